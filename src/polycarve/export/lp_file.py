@@ -12,7 +12,7 @@ from polycarve.model.arguments import class_index
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name, format_number
 from polycarve.reasons.arguments import by_column, level_codes
-from polycarve.reasons.constraints import Program, Variable
+from polycarve.reasons.program import Program, Variable
 from polycarve.tables.schema import UNSEEN, Level
 
 

@@ -9,7 +9,7 @@ from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.reasons.arguments import by_column, level_codes, number_bounds
-from polycarve.reasons.constraints import Program, Variable
+from polycarve.reasons.program import Program, Variable
 from polycarve.tables.encode import unseen_level
 from polycarve.tables.frames import is_missing
 from polycarve.tables.schema import UNSEEN, Column, Level

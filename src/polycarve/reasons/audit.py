@@ -20,13 +20,14 @@ from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name, numbered_region
 from polycarve.reasons import arguments, goals
+from polycarve.reasons.features import PRESENT, Limit
 from polycarve.reasons.limits import bound_restrictions, format_cell, scale_of
 from polycarve.reasons.pairing import on_common_columns, with_premise, with_twin
 from polycarve.reasons.relaxation import TOLERANCE
 from polycarve.reasons.rounding import rounded
 from polycarve.reasons.search import Search
-from polycarve.reasons.space import PRESENT, Limit
-from polycarve.reasons.tallies import planes_of
+from polycarve.reasons.sides import Planes
+from polycarve.reasons.tallies import inside, outside
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import UNSEEN, Column, Level, LevelIndex
 
@@ -123,8 +124,8 @@ def always(
         raise PolycarveError("when must be text, such as 'age > 30'. Give ranges in bounds.")
     when = " ".join(when.strip().splitlines())
     both, premise = with_premise(net, when)
-    given = goals.has_class(premise, [1])
     scope = _Scope(both, bounds, missing, time_limit)
+    given = goals.has_class(scope.planes, premise, 1)
     if when and scope.verdict("", given, lambda row: None):
         raise PolycarveError(f"No row within the bounds has {when}. Correct the conditions.")
 
@@ -134,7 +135,8 @@ def always(
 
     statement = f"the label is {format_level(net.classes[k])} "
     statement += f"whenever {when}" if when else "for every row"
-    return scope.verdict(statement, goals.both(given, goals.lacks_class(both, k)), check)
+    goal = goals.both(given, goals.lacks_class(scope.planes, both, k))
+    return scope.verdict(statement, goal, check)
 
 
 def ignores(
@@ -161,7 +163,7 @@ def ignores(
         labels = tuple(_label(net, cells) for cells in rows)
         return (rows, labels) if labels[0] != labels[1] else None
 
-    goal = _differ(first, second) if j in net.used_columns else []
+    goal = goals.differ(scope.planes, first, second) if j in net.used_columns else []
     return scope.verdict(f"{format_name(net.columns[j].name)} never changes the label", goal, check)
 
 
@@ -186,7 +188,7 @@ def agree(
         return ((cells,), (a, b)) if LevelIndex([b]).find(a) == UNSEEN else None
 
     scope = _Scope(first, bounds, missing, time_limit)
-    return scope.verdict("the two models agree", _differ(first, second), check)
+    return scope.verdict("the two models agree", goals.differ(scope.planes, first, second), check)
 
 
 def never_fires(
@@ -204,41 +206,20 @@ def never_fires(
     net = as_net(model)
     region, voting = numbered_region(net, rule), net.combine == "vote"
     earlier = () if voting else net.regions[: rule - 1] if rule else net.regions
-    shadow = goals.outside(goals.polytope(net, before) for before in earlier)
+    scope = _Scope(net, bounds, missing, time_limit)
+    own, *shadows = scope.planes.polytopes(net, (region, *earlier))
 
     def check(row: np.ndarray) -> _Evidence | None:
         cells, fired = decode(net.columns, row), net.apply(row[None], encoded=True)[0]
         fires = (not rule or fired[rule - 1]) if voting else fired == rule
         return ((cells,), (_label(net, cells),)) if fires else None
 
-    goal: goals.Goal = [(goals.inside(goals.polytope(net, region)), shadow)]
     statement = f"{f'rule {rule}' if rule else 'the default'} never fires"
-    return _Scope(net, bounds, missing, time_limit).verdict(statement, goal, check)
+    return scope.verdict(statement, [(inside(own), outside(shadows))], check)
 
 
 def _label(net: PolytopeNet, cells: Row) -> Level:
     return net.classes[net.predict_index(cells)[0]]
-
-
-def _differ(first: Structure, second: Structure) -> goals.Goal:
-    """The two nets, which share their columns, give different labels."""
-    goal: goals.Goal = []
-    same = [LevelIndex(second.classes).find(label) for label in first.classes]
-    for k, twin in enumerate(same):
-        here = goals.has_class(first, [k])
-        if twin == UNSEEN:
-            goal += here
-        elif first.combine == second.combine == "vote":
-            for j in (j for j in range(len(second.classes)) if j != twin):
-                case = [*here[0], goals.outvotes(second, j, twin)]
-                if j in same:  # in the sum of the two contests, the rules they share cancel
-                    a, b = goals.outvotes(first, k, same.index(j)), case[-1]
-                    points = [*a.points.items(), *b.points.items()]
-                    case.insert(0, goals.tally(points, a.least + b.least))
-                goal.append(tuple(case))
-        else:
-            goal += goals.both(here, goals.lacks_class(second, twin))
-    return goal
 
 
 class _Scope:
@@ -248,6 +229,7 @@ class _Scope:
         self, net: Structure, bounds: Bounds, missing: bool, time_limit: float | None
     ) -> None:
         self.columns: Sequence[Column] = net.columns
+        self.planes = Planes()
         self.bounds = {j: value for _, j, value in bound_restrictions(net, bounds)}
         self._used = net.used_columns
         self._blank = [None] if missing else []
@@ -265,13 +247,13 @@ class _Scope:
         self, statement: str, against: goals.Goal, check: Callable[[np.ndarray], _Evidence | None]
     ) -> Verdict:
         """Look for a row that meets the goal `against`; if there is none, that is the proof."""
-        read = sorted({term.column for plane in planes_of(against) for term in plane.terms})
+        read = sorted({term.column for plane in self.planes for term in plane.terms})
         # Starting from a typical row keeps a counter-example plausible.
         typical = [
             c.fill if c.kind == "number" else 0 if c.levels else UNSEEN for c in self.columns
         ]
         limits = {j: self._limit(j) for j in (*read, *self.bounds)}
-        search = Search(self.columns, against, np.array(typical, float), limits)
+        search = Search(self.columns, self.planes, against, np.array(typical, float), limits)
         node, _, proved = search.run(self._deadline, first=True)
         statement += " within the bounds" * bool(self.bounds)
         statement += ", if no cell is empty" * (not self._blank)

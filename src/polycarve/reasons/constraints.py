@@ -1,81 +1,18 @@
-"""The statement "the model predicts class c" as mixed-integer linear constraints.
-
-A solver accepts a binary of 0.99999 as 1, and a big-M of 1e9 turns that into an error of 10,000.
-So no binary here switches off more than `_MOST_STEP` units of a plane: a longer reach goes through
-a train of integer variables, each at most `_GEAR` times the one before. What can still leak is
-small and known, and each plane is moved by that much.
-"""
+"""The statement "the model predicts class c" as mixed-integer linear constraints."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import class_index, column_indices
-from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Plane
-from polycarve.reasons import arguments
-from polycarve.reasons.geometry import canonical, plane_unit, units
-from polycarve.reasons.goals import Case, Goal, Polytope, Side, has_class
-from polycarve.tables.encode import decode
-from polycarve.tables.schema import UNSEEN, Level
-
-LEAK = 2e-5  # twice the loosest default integrality tolerance among the common solvers
-_MOST_STEP = 10.0
-_GEAR = 1000.0
-_LEAST_WEIGHT = 1e-6  # solvers drop much smaller coefficients
-
-Role = Literal["value", "level", "missing", "seen", "side", "region", "case", "gear"]
-_Item = tuple[Polytope, bool, int]  # points for being inside (True) or outside a polytope
-
-
-class Variable(NamedTuple):
-    """One variable. The roles "value", "level" and "missing" are inputs; the rest are internal.
-
-    "value" is a number column in the user's units. "level" is 1 if a category has the level at
-    position `level` (-1 for any level that the model does not list). "missing" is 1 if the
-    cell is empty.
-    """
-
-    role: Role
-    low: float = 0.0
-    high: float = 1.0
-    integer: bool = True
-    column: int = -1
-    level: int = -1
-
-
-class Constraint(NamedTuple):
-    """`low <= sum(weight * variables[index] for index, weight in terms.items()) <= high`.
-
-    Either one end is infinite, or the two are equal. `terms` is never empty.
-    """
-
-    terms: dict[int, float]
-    low: float = -math.inf
-    high: float = math.inf
-
-
-@dataclass(frozen=True)
-class Program:
-    """Variables and constraints whose every solution is a row of one class."""
-
-    net: PolytopeNet
-    variables: tuple[Variable, ...]
-    constraints: tuple[Constraint, ...]
-
-    def row(self, values: Sequence[float]) -> dict[str, Level | None]:
-        """Return the row that a solution stands for, given a value for each variable."""
-        cells = [0.0] * len(self.net.columns)
-        for variable, value in zip(self.variables, values, strict=True):
-            value = min(max(value, variable.low), variable.high)
-            if variable.role == "value":
-                cells[variable.column] = round(value) if variable.integer else value
-            elif variable.role in ("level", "missing") and value > 0.5:
-                cells[variable.column] = variable.level if variable.role == "level" else math.nan
-        return decode(self.net.columns, cells)
+from polycarve.model.net import as_net
+from polycarve.reasons import arguments, goals
+from polycarve.reasons.program import Builder, Constraint, Program, Variable
+from polycarve.reasons.sides import Planes, bits, opposite
+from polycarve.reasons.tallies import Ranking, Tally
+from polycarve.tables.schema import Level
 
 
 def class_constraints(
@@ -116,10 +53,11 @@ def class_constraints(
         within the bounds has the class.
     """
     net = as_net(model)
-    goal = has_class(net, [class_index(net, label)])
+    planes = Planes()
+    (case,) = goals.has_class(planes, net, class_index(net, label))
     if not 0 < margin < math.inf:
         raise PolycarveError(f"margin is {margin!r}. Give a positive number.")
-    builder = _Builder(net, margin)
+    builder = Builder(net, margin)
     given = arguments.by_column(net, bounds, "bounds")
     whole, optional = (set(column_indices(net, names)) for names in (integer, missing))
     for j, column in enumerate(net.columns):
@@ -130,7 +68,7 @@ def class_constraints(
             known = arguments.known_codes(net, column)
             codes = arguments.level_codes(column, given[j]) if j in given else known
             builder.add_category(j, dict.fromkeys([*codes, *[None] * (j in optional)]))
-    if not builder.add_goal(goal):
+    if not all(map(_Logic(builder, planes).add, case)):
         raise PolycarveError(
             f"The model predicts {label!r} for no row within these bounds. Widen them, or choose "
             "another class."
@@ -143,188 +81,105 @@ def class_constraints(
     return Program(net, tuple(builder.variables), tuple(builder.constraints))
 
 
-class _Builder:
-    def __init__(self, net: PolytopeNet, margin: float) -> None:
-        self.net, self.margin = net, margin
-        self.variables: list[Variable] = []
-        self.constraints: list[Constraint] = []
-        self.unbounded: set[int] = set()
-        self._steps = units(net.columns, (canonical(plane, True)[0] for plane in net.planes))
-        self._inputs: dict[tuple[int, str, int], int] = {}  # what a term multiplies, if not 0
-        self._open: dict[int, Polytope | None] = {}  # by identity: planes are slow to hash
-        self._sides: dict[Side, int] = {}
-        self._regions: dict[tuple[Polytope, bool], int] = {}
+class _Logic:
+    """States tallies and rankings over a binary for each side that needs one."""
 
-    def _new(self, variable: Variable) -> int:
-        self.variables.append(variable)
-        return len(self.variables) - 1
+    def __init__(self, builder: Builder, planes: Planes) -> None:
+        self._builder, self._planes = builder, list(planes)
+        self._known = 0  # the sides that the bounds decide
+        for p, fires in enumerate(map(builder.settled, planes)):
+            self._known |= (fires is not None) << 2 * p + (not fires)
+        self._flags: dict[int, int] = {}
+        self._regions: dict[tuple[int, bool], int] = {}
 
-    def add_number(self, j: int, low: float, high: float, whole: bool, optional: bool) -> None:
-        if whole:
-            low, high = 0.0 - _floor(-low), _floor(high)
-            if low > high:
-                name = self.net.columns[j].name
-                raise PolycarveError(f"The bounds of {name!r} hold no whole number. Widen them.")
-        seen = value = self._new(Variable("value", low, high, whole, j))
-        if optional:
-            empty = self._inputs[j, "missing", -1] = self._new(Variable("missing", column=j))
-        if optional and j in self._steps:  # planes see the value, or the fill if it is missing
-            fill, present = self.net.columns[j].fill, self._new(Variable("side"))
-            seen = self._new(Variable("seen", min(low, fill), max(high, fill), False, j))
-            self.constraints.append(Constraint({empty: 1, present: 1}, 1, 1))
-            for sign in (1.0, -1.0):
-                self._at_least({seen: sign, value: -sign}, 0.0, self._steps[j], present, 0.0)
-                self._at_least({seen: sign}, sign * fill, self._steps[j], empty, 0.0)
-        self._inputs[j, "value", -1] = seen
+    def add(self, demand: Tally | Ranking) -> bool:
+        """Add a demand, or return False if the bounds alone rule it out."""
+        return self._add_tally(demand) if isinstance(demand, Tally) else self._add_ranking(demand)
 
-    def add_category(self, j: int, codes: Mapping[int | None, None]) -> None:
-        terms = {}
-        for code in codes or [UNSEEN]:
-            role: Role = "missing" if code is None else "level"
-            level = -1 if code is None else code
-            index = self._new(Variable(role, float(len(codes) < 2), 1.0, True, j, level))
-            self._inputs[j, role, level], terms[index] = index, 1.0
-        self.constraints.append(Constraint(terms, 1, 1))
-
-    def add_goal(self, goal: Goal) -> bool:
-        """Add the goal, or return False if the bounds alone rule it out."""
-        cases = [needs for needs in map(self._needs, goal) if needs is not None]
-        if not cases or not all(cases):
-            return bool(cases)
-        chosen = [self._new(Variable("case")) for _ in cases] if len(cases) > 1 else []
-        if chosen:
-            self.constraints.append(Constraint(dict.fromkeys(chosen, 1.0), 1, 1))
-        for c, needs in enumerate(cases):
-            for items, need in needs:
-                spare = sum(points for *_, points in items) - need
-                terms: dict[int, float] = defaultdict(float)
-                for sides, within, points in items:
-                    if not chosen and points > spare and (within or len(sides) == 1):
-                        for plane, fires in sides:  # no choice, so no binary and no big-M
-                            self._impose(plane, fires == within, None)
-                        need -= points
-                    else:
-                        terms[self._region(sides, within)] += points
-                if chosen:
-                    self.constraints.append(Constraint({**terms, chosen[c]: -need}, 0))
-                elif need > 0:
-                    self.constraints.append(Constraint(dict(terms), need))
+    def _add_tally(self, tally: Tally) -> bool:
+        items, need = [], tally.least  # points for being inside, or outside, a polytope
+        for sides, against, points in tally.items:
+            if not against & self._known:
+                if sides := sides & ~self._known:
+                    items.append((sides, points > 0, abs(points)))
+                need -= points if points < 0 or not sides else 0
+        spare = sum(points for *_, points in items) - need
+        if need <= 0 or spare < 0:
+            return spare >= 0
+        terms: dict[int, float] = defaultdict(float)
+        for sides, within, points in items:
+            if points > spare and (within or sides.bit_count() == 1):
+                for side in bits(sides if within else opposite(sides)):
+                    self._impose(side, None)  # no choice, so no binary and no big-M
+                need -= points
+            else:
+                terms[self._region(sides, within)] += points
+        if need > 0:
+            self._builder.constraints.append(Constraint(dict(terms), need))
         return True
 
-    def _needs(self, case: Case) -> list[tuple[list[_Item], int]] | None:
-        """Return what the bounds leave open of each tally, or None if one is out of reach."""
-        needs = []
-        for points, need in case:
-            items = []
-            for sides, number in points.items():
-                if (undecided := self._undecided(sides)) is not None:
-                    if undecided:
-                        items.append((undecided, number > 0, abs(number)))
-                    need -= number if number < 0 or not undecided else 0
-            if need > sum(number for *_, number in items):
-                return None
-            if need > 0:
-                needs.append((items, need))
-        return needs
+    def _add_ranking(self, ranking: Ranking) -> bool:
+        """Choose a wanted rule that holds the row, with no unwanted one before it that does.
 
-    def _undecided(self, sides: Polytope) -> Polytope | None:
-        """Return the sides that the bounds leave open, or None if they rule one out."""
-        if id(sides) not in self._open:
-            settled = {side: self._settled(*side) for side in sides}
-            left = tuple(side for side in sides if not settled[side])
-            self._open[id(sides)] = None if False in settled.values() else left
-        return self._open[id(sides)]
+        Binary `i` is 1 if the choice is wanted rule `i` or a later one, so that any run of rules
+        takes two terms and the program grows only as the rules do. The first is a constant 1.
+        """
+        choices: list[int] = []
+        bars: list[tuple[int, int]] = []  # the ways out of a rule, and the next wanted rule
+        for sides, against, wanted, _ in ranking.rules:
+            if against & self._known:
+                continue
+            if not wanted:
+                bars.append((opposite(sides & ~self._known), len(choices)))
+            elif sides & ~self._known:
+                choices.append(sides & ~self._known)
+            else:  # it holds every row, and so stands for the wanted rules just before it
+                choices[bars[-1][1] if bars else 0 :] = [0]
+            if not sides & ~self._known:
+                break
+        later = [None, *(self._builder.new(Variable("case")) for _ in choices[1:])]
+        for i in range(2, len(choices)):
+            self._require([], {later[i]: 1, later[i - 1]: -1})
+        runs: dict[int, dict[int | None, float]] = defaultdict(dict)
+        for start, before, sides in zip(later, [0, *choices], choices, strict=False):
+            for side in bits(before ^ sides):
+                runs[side][start] = 1 if sides >> side & 1 else -1
+        for side, chosen in runs.items():
+            self._require([side], chosen)
+        for exits, start in bars:
+            if start < len(choices):
+                self._require(list(bits(exits)), {later[start]: 1})
+        return bool(choices)
 
-    def _terms(self, plane: Plane) -> list[tuple[int, float]]:
-        keys = [((t.column, t.kind, t.level), t.weight) for t in plane.terms if t.weight]
-        return [(self._inputs[key], weight) for key, weight in keys if key in self._inputs]
+    def _require(self, sides: list[int], when: Mapping[int | None, float]) -> None:
+        """Ask for one of some sides whenever a sum of binaries is 1. None is the constant 1."""
+        if len(sides) == 1 and when == {None: 1}:
+            self._impose(sides[0], None)
+            return
+        terms = {self._flag(side): 1.0 for side in sides}
+        terms |= {index: -weight for index, weight in when.items() if index is not None}
+        self._builder.constraints.append(Constraint(terms, when.get(None, 0)))
 
-    def _range(self, terms: Iterable[tuple[int, float]]) -> tuple[float, float]:
-        """Bound a sum as the evaluator computes it: in order, and rounding is monotone."""
-        low = high = 0.0
-        for index, weight in terms:
-            ends = weight * self.variables[index].low, weight * self.variables[index].high
-            low, high = low + min(ends), high + max(ends)
-        return low, high
-
-    def _settled(self, plane: Plane, fires: bool) -> bool | None:
-        low, high = self._range(self._terms(plane))
-        return fires if low > plane.threshold else not fires if high <= plane.threshold else None
-
-    def _region(self, sides: Polytope, within: bool) -> int:
+    def _region(self, sides: int, within: bool) -> int:
         """Return a binary that may be 1 only if the row is within, or outside, a polytope."""
+        needed = list(bits(sides if within else opposite(sides)))
+        if len(needed) == 1:
+            return self._flag(needed[0])
         if (sides, within) not in self._regions:
-            flags = [self._side(plane, fires == within) for plane, fires in sides]
-            index = flags[0] if len(flags) == 1 else self._new(Variable("region"))
-            if len(flags) > 1:
-                for group in [[flag] for flag in flags] if within else [flags]:
-                    self.constraints.append(Constraint({**dict.fromkeys(group, 1), index: -1}, 0))
-            self._regions[sides, within] = index
+            index = self._regions[sides, within] = self._builder.new(Variable("region"))
+            for group in [[side] for side in needed] if within else [needed]:
+                self._require(group, {index: 1})
         return self._regions[sides, within]
 
-    def _side(self, plane: Plane, fires: bool) -> int:
-        if (plane, fires) not in self._sides:
-            index = self._sides[plane, fires] = self._new(Variable("side"))
-            self._impose(plane, fires, index)
-            if (plane, not fires) in self._sides:
-                opposite = self._sides[plane, not fires]
-                self.constraints.append(Constraint({index: 1, opposite: 1}, high=1))
-        return self._sides[plane, fires]
+    def _flag(self, side: int) -> int:
+        """Return a binary that may be 1 only if the row is on a side."""
+        if side not in self._flags:
+            index = self._flags[side] = self._builder.new(Variable("side"))
+            self._impose(side, index)
+            if side ^ 1 in self._flags:
+                both = {index: 1.0, self._flags[side ^ 1]: 1.0}
+                self._builder.constraints.append(Constraint(both, high=1))
+        return self._flags[side]
 
-    def _impose(self, plane: Plane, fires: bool, switch: int | None) -> None:
-        sign = 1.0 if fires else -1.0
-        terms: dict[int, float] = defaultdict(float)
-        for index, weight in self._terms(plane):
-            terms[index] += sign * weight
-        if all(self.variables[i].integer and w.is_integer() for i, w in terms.items()):
-            unit = 1.0 if switch is None else _GEAR
-            self._at_least(terms, sign * (_floor(plane.threshold) + fires), unit, switch, 0.0)
-            return
-        unit = plane_unit(plane, self._steps)
-        room = self.margin * unit + 1e-13 * abs(plane.threshold)
-        for index, weight in terms.items():  # these inputs may themselves be a little off
-            variable = self.variables[index]
-            slip = _MOST_STEP * self._steps[variable.column] if variable.role == "seen" else 0
-            room += LEAK * abs(weight) * (slip + variable.integer)
-        self._at_least(terms, sign * plane.threshold + room, unit, switch, LEAK)
-
-    def _at_least(
-        self, terms: dict[int, float], least: float, unit: float, switch: int | None, leak: float
-    ) -> None:
-        """Ask that a sum be at least `least`, always or whenever the binary `switch` is 1."""
-        terms = {index: weight for index, weight in terms.items() if weight}
-        factor = max([1 / unit, *(_LEAST_WEIGHT / abs(weight) for weight in terms.values())])
-        reach = least - self._range(terms.items())[0]
-        if reach == math.inf and switch is not None:
-            ends = ((self.variables[index], weight) for index, weight in terms.items())
-            self.unbounded.update(
-                v.column for v, w in ends if math.isinf(v.low if w > 0 else v.high)
-            )
-        elif switch is None:  # a sum that cancels to nothing still needs a variable to stand on
-            row = {index: factor * w for index, w in terms.items()}
-            self.constraints.append(
-                Constraint(row or {self._new(Variable("side", 0, 0)): 1}, factor * least)
-            )
-        elif reach > 0:
-            step = min(reach, _MOST_STEP * unit)
-            least, reach, step = least + leak * step, reach + leak * step, step + leak * step
-            slack, constant = self._gears(switch, reach / step)
-            row = {index: factor * w for index, w in terms.items()}
-            row |= {index: factor * step * w for index, w in slack.items()}
-            self.constraints.append(Constraint(row, factor * (least - step * constant)))
-
-    def _gears(self, switch: int, reach: float) -> tuple[dict[int, float], float]:
-        """Return a sum and a constant that add up to 0 if `switch` is 1, else to any `reach`."""
-        terms, constant, most = {switch: -1.0}, 1.0, 1.0
-        while most < reach:
-            ratio = min(_GEAR, math.ceil(reach / most))
-            most *= ratio
-            gear = self._new(Variable("gear", 0.0, most))
-            row = {index: ratio * weight for index, weight in terms.items()}
-            self.constraints.append(Constraint({**row, gear: -1.0}, -ratio * constant))
-            terms, constant = {gear: 1.0}, 0.0
-        return terms, constant
-
-
-def _floor(number: float) -> float:
-    return float(math.floor(number)) if math.isfinite(number) else number
+    def _impose(self, side: int, switch: int | None) -> None:
+        self._builder.impose(self._planes[side // 2], side % 2 == 0, switch)

@@ -13,6 +13,7 @@ from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Plane, Term
 from polycarve.model.text import format_level, format_name
 from polycarve.reasons import arguments, goals
+from polycarve.reasons.features import Limit
 from polycarve.reasons.limits import (
     Restriction,
     bound_restrictions,
@@ -23,7 +24,8 @@ from polycarve.reasons.limits import (
 )
 from polycarve.reasons.rounding import rounded
 from polycarve.reasons.search import Search
-from polycarve.reasons.space import Limit
+from polycarve.reasons.sides import Planes
+from polycarve.reasons.tallies import outside, tally
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column, Level
 
@@ -186,10 +188,12 @@ def counterfactual(
     net = as_net(model)
     deadline = time.monotonic() + arguments.seconds(time_limit)
     encoded, cells = arguments.one_row(net, row)
+    planes = Planes()
     if to is None:
-        goal = goals.lacks_class(net, int(net.predict_index(encoded[None], encoded=True)[0]))
+        own = int(net.predict_index(encoded[None], encoded=True)[0])
+        goal = goals.lacks_class(planes, net, own)
     else:
-        goal = goals.has_class(net, [class_index(net, to)])
+        goal = goals.has_class(planes, net, class_index(net, to))
     if integer is None:
         numbers = (column for column in net.columns if column.kind == "number")
         integer = [c.name for c in numbers if c.integer or (c.date and c.scale is None)]
@@ -204,14 +208,14 @@ def counterfactual(
     if max_changes is not None:
         most = whole_number("max_changes", max_changes, 0)
         restrictions.append(Restriction("max_changes", value=most))
-    question = _Question(net, encoded, cells, scales(net, scale), deadline)
+    question = _Question(net, planes, encoded, cells, scales(net, scale), deadline)
     answers = []
     for _ in range(whole_number("count", count, 1)):
         answer, moves = question.answer(goal, restrictions)
         answers.append(answer)
         if not moves:
             break
-        goal = goals.both(goal, [(goals.outside([moves]),)])
+        goal = goals.both(goal, [(outside([moves]),)])
     if answers[0].status == "infeasible":
         return replace(answers[0], blockers=question.blockers(goal, restrictions))
     return replace(answers[0], alternatives=tuple(filter(None, answers[1:])))
@@ -220,6 +224,7 @@ def counterfactual(
 @dataclass
 class _Question:
     net: PolytopeNet
+    planes: Planes
     row: np.ndarray
     cells: dict[str, Cell]
     scale: dict[int, float]
@@ -227,20 +232,21 @@ class _Question:
 
     def search(self, goal: goals.Goal, restrictions: Sequence[Restriction]) -> Search:
         limits = limits_of(self.net, self.row, restrictions, self.scale)
+        planes = Planes(self.planes)
         for kind, _, most in restrictions:
             if kind == "max_changes" and most < len(limits):
-                kept = [(self._unchanged(j, limit), 1) for j, limit in limits.items()]
-                goal = goals.both(goal, [(goals.tally(kept, len(kept) - most),)])
-        return Search(self.net.columns, goal, self.row, limits)
+                kept = [(self._unchanged(planes, j, limit), 1) for j, limit in limits.items()]
+                goal = goals.both(goal, [(tally(kept, len(kept) - most),)])
+        return Search(self.net.columns, planes, goal, self.row, limits)
 
     def answer(
         self, goal: goals.Goal, restrictions: Sequence[Restriction]
-    ) -> tuple[Counterfactual, goals.Polytope]:
+    ) -> tuple[Counterfactual, int]:
         """Return the cheapest answer, and the rows that make all of its moves."""
         search = self.search(goal, restrictions)
         node, bound, proved = search.run(self.deadline)
         if node is None:
-            return Counterfactual("infeasible" if proved else "unknown", lower_bound=bound), ()
+            return Counterfactual("infeasible" if proved else "unknown", lower_bound=bound), 0
         point = rounded(search, node)
         row, cost, columns = search.space.as_row(point), search.space.cost(point), self.net.columns
         moved = np.flatnonzero((row != self.row) & ~(np.isnan(row) & np.isnan(self.row))).tolist()
@@ -255,7 +261,7 @@ class _Question:
             min(bound, cost),
             _columns=changed,
         )
-        return answer, tuple(sorted(self._move(j, float(row[j])) for j in moved))
+        return answer, sum(self.planes.side(*self._move(j, float(row[j]))) for j in moved)
 
     def blockers(self, goal: goals.Goal, restrictions: Sequence[Restriction]) -> tuple[str, ...]:
         """Lift restrictions for as long as there is still no row, and name those that are left."""
@@ -276,7 +282,7 @@ class _Question:
                 groups += group[len(group) // 2 :], group[: len(group) // 2]
         return tuple(restriction.describe(self.net.columns) for restriction in kept)
 
-    def _move(self, j: int, cell: float) -> goals.Side:
+    def _move(self, j: int, cell: float) -> tuple[Plane, bool]:
         """Return the side that holds the rows whose column `j` has moved as to this cell."""
         start = float(self.row[j])
         if self.net.columns[j].kind == "category" or math.isnan(cell):
@@ -285,12 +291,12 @@ class _Question:
             return _is(j, start), False
         return (_above(j, start), True) if cell > start else (_at_least(j, start), False)
 
-    def _unchanged(self, j: int, limit: Limit) -> goals.Polytope:
+    def _unchanged(self, planes: Planes, j: int, limit: Limit) -> int:
         start = float(self.row[j])
         if self.net.columns[j].kind == "category" or math.isnan(start):
-            return ((_is(j, start), True),)
-        present = [(_is(j, math.nan), False)] * (None in limit.codes)
-        return tuple(sorted([(_at_least(j, start), True), (_above(j, start), False), *present]))
+            return planes.side(_is(j, start), True)
+        sides = planes.side(_at_least(j, start), True) | planes.side(_above(j, start), False)
+        return sides | planes.side(_is(j, math.nan), False) if None in limit.codes else sides
 
 
 def _is(j: int, cell: float) -> Plane:

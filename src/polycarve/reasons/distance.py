@@ -11,12 +11,12 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.reasons import arguments, goals, limits
-from polycarve.reasons.radii import Radii
+from polycarve.reasons.radii import quick_bounds
 from polycarve.reasons.search import Search
+from polycarve.reasons.sides import Planes
 from polycarve.tables.encode import encode, unseen_level
 
 NORMS = {"1": 1, "l1": 1, "2": 2, "l2": 2, "inf": math.inf, "linf": math.inf}
-_CHUNK_CELLS = 2**19  # planes times rows
 
 
 @dataclass(frozen=True)
@@ -84,27 +84,19 @@ def distance(
         raise PolycarveError(f"norm is {norm!r}. Choose 1, 2 or 'inf'.")
     given, held = limits.scales(net, scale), limits.column_restrictions(net, "frozen", frozen)
     free = sorted(set(net.used_columns).difference(r.column for r in held))
-    radii = Radii(net, {j: limits.scale_of(net.columns[j], given.get(j)) for j in free}, order)
+    scales = {j: limits.scale_of(net.columns[j], given.get(j)) for j in free}
     X = encode(net.columns, arguments.as_table(rows))
     labels = net.predict_index(X, encoded=True)
-    lower, witness = np.empty(len(X)), X.copy(order="F")
-    step = _CHUNK_CELLS // (len(net.planes) + len(net.regions) + 1) + 1
-    for chunk in (slice(start, start + step) for start in range(0, len(X), step)):
-        block = np.asfortranarray(X[chunk])
-        lower[chunk], planes = radii.lower(block, labels[chunk])
-        if net.planes:
-            witness[chunk] = radii.walk(block, labels[chunk], planes)
-    failed = net.predict_index(witness, encoded=True) == labels
-    witness[failed] = X[failed]
-    found = Distance(lower, np.where(failed, math.inf, radii.between(X, witness)), witness)
+    found = Distance(*quick_bounds(net, X, labels, scales, order))
     if exact:
         restrictions = [*held, limits.Restriction("allow_missing")]
-        others = {k: goals.lacks_class(net, k) for k in np.unique(labels).tolist()}
+        planes = Planes()
+        others = {k: goals.lacks_class(planes, net, k) for k in np.unique(labels).tolist()}
         for i in np.flatnonzero(~found.exact).tolist():
             allowed = limits.limits_of(net, X[i], restrictions, given)
-            search = Search(net.columns, others[labels[i]], X[i], allowed, order)
+            search = Search(net.columns, planes, others[labels[i]], X[i], allowed, order)
             _tighten(found, i, search, time.monotonic() + seconds)
-    return Distance(np.minimum(lower, found.upper), found.upper, _decoded(net, witness))
+    return Distance(np.minimum(found.lower, found.upper), found.upper, _decoded(net, found.witness))
 
 
 def _tighten(found: Distance, i: int, search: Search, deadline: float) -> None:

@@ -8,6 +8,8 @@ from polycarve.model.parts import Plane
 from polycarve.model.planes import cut_point, is_cut
 from polycarve.tables.schema import Column
 
+DUAL = {1: math.inf, 2: 2, math.inf: 1}  # a gap over this norm of the slopes is a distance
+
 
 def canonical(plane: Plane, fires: bool) -> tuple[Plane, bool]:
     """Rewrite a side of a cut as `x > t` or `x <= t`, true of exactly the same floats."""

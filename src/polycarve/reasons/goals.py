@@ -1,85 +1,101 @@
-"""Statements about a row, in one form that serves `first` and `vote` alike.
+"""Statements about the class that a net gives a row.
 
-A goal is an OR of cases. A case is an AND of tallies. A tally gives whole points to polytopes,
-and asks that those which hold the row add up to at least some number.
+A goal is an OR of cases, and a case is an AND of tallies and rankings. A `vote` net gives tallies.
+A `first` net gives one ranking, so a goal is never larger than the rules that it speaks of.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Container
 
-from polycarve.model.parts import Plane, Region, Structure
-from polycarve.reasons.geometry import canonical
+from polycarve.model.parts import Structure
+from polycarve.model.votes import vote_table
+from polycarve.reasons.sides import Planes, opposite
+from polycarve.reasons.tallies import Case, Ranking, Rule, Tally, tally
+from polycarve.tables.schema import UNSEEN, LevelIndex
 
-Side = tuple[Plane, bool]  # a plane, and whether it fires
-Polytope = tuple[Side, ...]  # sorted, so that equal ones meet in a dict
-
-
-class Tally(NamedTuple):
-    """True when the points of the polytopes that hold the row add up to `least` or more."""
-
-    points: dict[Polytope, int]
-    least: int
-
-
-Case = tuple[Tally, ...]
 Goal = list[Case]
 
 
-def polytope(net: Structure, region: Region) -> Polytope:
-    """Return a region's conditions, free of the net's numbering."""
-    return tuple(sorted({canonical(net.planes[p], fires) for p, fires in region.conditions}))
+class Contest:
+    """The points of a `vote` net."""
+
+    def __init__(self, planes: Planes, net: Structure) -> None:
+        polytopes = planes.polytopes(net, (net.default, *net.regions))
+        table = list(zip(polytopes, vote_table(net), strict=True))
+        self._points = [
+            [(sides, votes[k]) for sides, votes in table if votes[k]]
+            for k in range(len(net.classes))
+        ]
+
+    def beats(self, winner: int, loser: int) -> Tally:
+        """One class beats another. A tie goes to the earlier class."""
+        against = [(sides, -points) for sides, points in self._points[loser]]
+        return tally(self._points[winner] + against, int(loser < winner))
+
+    def wins(self, k: int) -> tuple[Tally, ...]:
+        """One class beats all the others."""
+        return tuple(self.beats(k, j) for j in range(len(self._points)) if j != k)
+
+    def loses(self, k: int) -> Goal:
+        """Some class beats this one."""
+        return [(self.beats(j, k),) for j in range(len(self._points)) if j != k]
 
 
-def tally(points: Iterable[tuple[Polytope, int]], least: int) -> Tally:
-    """Return a tally in which equal polytopes are merged, so that opposite points cancel."""
-    merged: dict[Polytope, int] = {}
-    for sides, number in points:
-        merged[sides] = merged.get(sides, 0) + number
-    least -= merged.pop((), 0)
-    return Tally({sides: number for sides, number in merged.items() if number}, least)
+def ranking(planes: Planes, net: Structure, classes: Container[int]) -> Ranking:
+    """A `first` net gives the row one of these classes."""
+    regions = (*net.regions, net.default)
+    # A row that got past the rule "A and c" has "not c" wherever it has A. In a net that is a
+    # tree, this gives each leaf its whole path.
+    passed: dict[int, int] = {}
+    rules = []
+    for region, conditions in zip(regions, planes.conditions(net, regions), strict=True):
+        sides = before = cell = side = 0
+        for side in conditions:
+            cell |= passed.get(sides, 0)
+            before, sides = sides, sides | side
+        cell |= passed.get(sides, 0) | sides
+        rules.append(Rule(sides, opposite(sides), region.label in classes, cell))
+        passed[before] = passed.get(before, 0) | opposite(side)
+    return Ranking(tuple(rules))
 
 
-def inside(sides: Polytope) -> Tally:
-    """The row is in this polytope."""
-    return tally([(sides, 1)], 1)
-
-
-def outside(polytopes: Iterable[Polytope]) -> Tally:
-    """The row is in none of these polytopes."""
-    return tally(((sides, -1) for sides in polytopes), 0)
-
-
-def outvotes(net: Structure, winner: int, loser: int) -> Tally:
-    """In a `vote` net, one class beats another. A tie goes to the earlier class."""
-    regions = [region for region in (net.default, *net.regions) if region.votes]
-    points = ((polytope(net, r), r.votes[winner] - r.votes[loser]) for r in regions)
-    return tally(points, int(loser < winner))
-
-
-def has_class(net: Structure, classes: Iterable[int]) -> Goal:
-    """The net gives the row one of these classes, which are positions in `net.classes`."""
-    wanted = set(classes)
+def has_class(planes: Planes, net: Structure, k: int) -> Goal:
+    """The net gives the row the class at this position."""
     if net.combine == "vote":
-        everyone = range(len(net.classes))
-        return [tuple(outvotes(net, k, j) for j in everyone if j != k) for k in sorted(wanted)]
-    goal: Goal = []
-    barred: list[Polytope] = []  # an earlier region of a wanted class need not be avoided
-    for region in (*net.regions, net.default):
-        if region.label in wanted:
-            goal.append((inside(polytope(net, region)), outside(barred)))
-        else:
-            barred.append(polytope(net, region))
-    return goal
+        return [Contest(planes, net).wins(k)]
+    return [(ranking(planes, net, [k]),)]
 
 
-def lacks_class(net: Structure, k: int) -> Goal:
+def lacks_class(planes: Planes, net: Structure, k: int) -> Goal:
     """The net gives the row any class but this one."""
-    others = [j for j in range(len(net.classes)) if j != k]
     if net.combine == "vote":
-        return [(outvotes(net, j, k),) for j in others]
-    return has_class(net, others)
+        return Contest(planes, net).loses(k)
+    return [(ranking(planes, net, set(range(len(net.classes))) - {k}),)]
 
 
 def both(first: Goal, second: Goal) -> Goal:
     """Both goals are met."""
     return [(*a, *b) for a in first for b in second]
+
+
+def differ(planes: Planes, first: Structure, second: Structure) -> Goal:
+    """The two nets, which share their columns, give different labels."""
+    goal: Goal = []
+    same = [LevelIndex(second.classes).find(label) for label in first.classes]
+    voting = first.combine == second.combine == "vote"
+    contests = [Contest(planes, net) for net in (first, second) if voting]
+    for k, twin in enumerate(same):
+        here = has_class(planes, first, k)
+        if twin == UNSEEN:
+            goal += here
+        elif voting:
+            for j in (j for j in range(len(second.classes)) if j != twin):
+                upset = contests[1].beats(j, twin)
+                case = (*here[0], upset)
+                if j in same:  # in the sum of the two contests, the rules they share cancel
+                    lead = contests[0].beats(k, same.index(j))
+                    points = [(sides, number) for sides, _, number in lead.items + upset.items]
+                    case = (tally(points, lead.least + upset.least), *case)
+                goal.append(case)
+        else:
+            goal += both(here, lacks_class(planes, second, twin))
+    return goal

@@ -11,7 +11,7 @@ from polycarve.model.arguments import column_indices
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name, format_value
 from polycarve.reasons import arguments
-from polycarve.reasons.space import PRESENT, Code, Limit, code_of
+from polycarve.reasons.features import PRESENT, Code, Limit, code_of
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 

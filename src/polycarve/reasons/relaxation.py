@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.errors import require
-from polycarve.reasons.space import Box, Space, bits
-from polycarve.reasons.tallies import Masked
+from polycarve.reasons.features import Box
+from polycarve.reasons.sides import as_flags, bits, opposite
+from polycarve.reasons.space import Space
+from polycarve.reasons.tallies import Case, Tally
 
 TOLERANCE = 1e-7  # how far a point must pass a plane, in that plane's units
 _SOLVER_TOLERANCE = 1e-9
@@ -39,10 +41,15 @@ class Solution(NamedTuple):
     rough: bool = False  # an L2 cost that solving again will refine
 
 
+def _nonzero(row: np.ndarray) -> Terms:
+    (index,) = row.nonzero()
+    return dict(zip(index.tolist(), row[index].tolist(), strict=True))
+
+
 class Relaxation:
     """One HiGHS model, of which only the bounds change from node to node."""
 
-    def __init__(self, space: Space, tallies: Iterable[Masked]) -> None:
+    def __init__(self, space: Space, tallies: Iterable[Tally]) -> None:
         self._highspy = require("highspy", "explain")
         self._space, self._n = space, len(space.numbers)
         self._steps = space.steps
@@ -52,16 +59,15 @@ class Relaxation:
         self._rest = np.r_[np.minimum(self._start, 0), -np.maximum(self._start, 0)]
         self._width = self._n + len(space.origin)
         self._rows: list[tuple[Terms, float, float]] = []
-        self._oblique = [p for p in bits(space.oblique) if p < len(space.planes)]
-        self._units = space.units[self._oblique]
+        self._oblique, self._units = space.slanted, space.units
         self._slacks = (space.sums(space.origin) - space.thresholds)[self._oblique] / self._units
         self._limits = space.thresholds[self._oblique] / self._units
         # A row that is already past a plane, however slightly, may stay where it is.
         self._margins = np.where(self._slacks > 0, np.minimum(self._slacks, TOLERANCE), TOLERANCE)
-        for p, unit in zip(self._oblique, self._units.tolist(), strict=True):
-            self._add(self._plane_terms(p, unit))
-        self._tally_rows: dict[Masked, int] = {}
-        self._least: dict[Masked, float] = {}
+        for slopes in self._by_variable(space.slopes):
+            self._add(_nonzero(slopes))
+        self._tally_rows: dict[Tally, int] = {}
+        self._least: dict[Tally, float] = {}
         tallies = list(tallies)
         if tallies and np.abs(np.r_[self._start, self._slacks]).max(initial=0) < _FAR:
             self._add_crossings()
@@ -69,22 +75,16 @@ class Relaxation:
         for span in space.spans.values():
             self._add(dict.fromkeys(range(self._n + span.start, self._n + span.stop), 1.0), 1, 1)
         self.counts_votes = bool(self._tally_rows)
-        self._case: tuple[Masked, ...] = ()
+        self._case: Case = ()
         self._build()
 
     def _add(self, terms: Terms, low: float = -math.inf, high: float = math.inf) -> None:
         self._rows.append((terms, low, high))
 
-    def _plane_terms(self, p: int, unit: float) -> Terms:
-        terms: dict[int, float] = defaultdict(float)
-        reads, weights = self._space.reads[p].tolist(), self._space.weights[p].tolist()
-        for f, weight in zip(reads, weights, strict=True):
-            if f < self._n:
-                terms[f] += weight * self._steps[f] / unit
-                terms[f + self._n] = -terms[f]
-            elif weight:
-                terms[f + self._n] += weight / unit
-        return terms
+    def _by_variable(self, slopes: np.ndarray) -> np.ndarray:
+        """Turn the slanted planes' slopes by feature into slopes by variable, in their units."""
+        rises = slopes[:, : self._n] * self._steps
+        return np.hstack([rises, -rises, slopes[:, self._n :]]) / self._units[:, None]
 
     def _add_crossings(self) -> None:
         space, n, planes = self._space, self._n, len(self._space.planes)
@@ -92,43 +92,38 @@ class Relaxation:
         self._width += planes
         self._own = space.own
         ladders: dict[int, list[tuple[float, float, int]]] = defaultdict(list)
-        for side in bits(space.opposite(self._own) & ~space.oblique):
-            share = first + side % planes
+        for side in bits(opposite(self._own) & ~space.oblique):
+            share = first + side // 2
             if side in space.cuts:
                 f, low, high = space.cuts[side]
-                move, end = (f, low) if side < planes else (f + n, high)
+                move, end = (f, low) if side % 2 == 0 else (f + n, high)
                 gap = min(abs(end - space.origin[f]) / self._steps[f], _FAR) * _SHORT
                 # Gaps may round to the same number; thresholds keep the true order.
-                rank = space.thresholds[side % planes] * (1 if side < planes else -1)
+                rank = space.thresholds[side // 2] * (1 if side % 2 == 0 else -1)
                 ladders[move].append((rank, gap, share))
             else:
-                self._add({share: 1, **{f + n: 1 for f in space.barred[side]}}, 1, 1)
+                self._add({share: 1, **{f + n: 1 for f in space.barred[side].tolist()}}, 1, 1)
         for move, ladder in ladders.items():
             ladder.sort()
             terms = {b[2]: a[1] - b[1] for a, b in pairwise([(0.0, 0.0, -1), *ladder])}
             self._add({move: 1, **terms}, self._rest[move])
             for (*_, nearer), (*_, further) in pairwise(ladder):
                 self._add({nearer: 1, further: -1}, 0)
-        for row, (p, slack) in enumerate(zip(self._oblique, self._slacks.tolist(), strict=True)):
-            sign = -1 if self._own >> p & 1 else 1
-            gains = {v: sign * weight for v, weight in self._rows[row][0].items()}
-            for span in space.spans.values():
-                own = gains.get(n + span.start, 0.0)
-                for v in range(n + span.start, n + span.stop):
-                    gains[v] = gains.get(v, 0.0) - own
-            gains = {v: gain for v, gain in gains.items() if gain > 0}
+        towards = np.maximum(self._by_variable(space.gains()), 0)
+        for p, slack, row in zip(self._oblique, self._slacks.tolist(), towards, strict=True):
+            gains = _nonzero(row)
             unmoved = sum(gain * self._rest[v] for v, gain in gains.items() if v < 2 * n)
             self._add({**gains, first + p: -abs(slack) * _SHORT}, unmoved)
 
     def _on(self, sides: int) -> tuple[Terms, int]:
         """Return how many of some sides the point is on, as terms and a constant."""
-        planes, own = len(self._space.planes), sides & self._own
+        own = sides & self._own
         terms: dict[int, float] = defaultdict(float)
         for side in bits(sides):
-            terms[self._first + side % planes] += -1 if own >> side & 1 else 1
+            terms[self._first + side // 2] += -1 if own >> side & 1 else 1
         return terms, own.bit_count()
 
-    def _add_tallies(self, tallies: Sequence[Masked]) -> None:
+    def _add_tallies(self, tallies: Sequence[Tally]) -> None:
         holds: dict[int, int] = {}
         linked: set[tuple[int, bool]] = set()
         for tally in tallies:
@@ -207,33 +202,30 @@ class Relaxation:
         self._rows.clear()
 
     def _flags(self, sides: int) -> np.ndarray:
-        count = 2 * len(self._space.planes)
-        packed = np.frombuffer(sides.to_bytes(count // 8 + 1, "little"), np.uint8)
-        return np.unpackbits(packed, count=count, bitorder="little").reshape(2, -1)
+        return as_flags(sides, len(self._space.planes))
 
-    def _choose(self, case: tuple[Masked, ...]) -> None:
+    def _choose(self, case: Case) -> None:
         for tallies, wanted in (self._case, False), (case, True):
             for tally in tallies:
-                if tally in self._tally_rows:
+                if isinstance(tally, Tally) and tally in self._tally_rows:
                     least = self._least[tally] if wanted else -math.inf
                     self._highs.changeRowBounds(self._tally_rows[tally], least, math.inf)
         self._case = case
 
     def solve(
         self,
-        case: tuple[Masked, ...],
+        case: Case,
         box: Box,
         known: int,
         imposed: int,
-        push: np.ndarray,
+        push: np.ndarray | float,
         fine: bool,
     ) -> Solution | None:
         """Return the cheapest point of a box that is on the imposed sides, if there is one.
 
-        `push` asks for more room on each plane, in its units.
+        `push` asks for more room on each slanted plane, in its units.
         """
         space, n, highs = self._space, self._n, self._highs
-        push = push[self._oblique]
         if self._rows:
             self._send_rows()
         if case is not self._case:

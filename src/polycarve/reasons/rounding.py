@@ -36,7 +36,7 @@ def rounded(search: Search, node: Node, extra: float = EXTRA_COST) -> np.ndarray
         )
         for push in room / np.array([3, 30, 300]):
             with suppress(SolverFailure):
-                inner = search.relax(replace(node, box=box, push=np.full(len(space.planes), push)))
+                inner = search.relax(replace(node, box=box, push=push))
                 if inner and space.cost(inner.point) <= budget and _valid(search, inner.point):
                     return _round_each(search, inner.point, budget)[0]
     return best

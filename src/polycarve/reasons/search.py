@@ -1,7 +1,8 @@
 """Branch and bound over the sides of planes: the cheapest row that meets a goal.
 
-A node is a case of the goal, some sides and a box. Its cheapest point either meets the goal or
-shows a plane to branch on. The children of a node cover it, so a search that ends is a proof.
+A node is a case of the goal, some sides and a box. If the case holds a ranking, the node has a
+child for each rule that may decide. Otherwise its cheapest point either meets the goal or shows a
+plane to branch on. The children of a node cover it, so a search that ends is a proof.
 """
 
 import heapq
@@ -15,10 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polycarve.reasons.features import Box, Limit
 from polycarve.reasons.goals import Goal
 from polycarve.reasons.relaxation import TOLERANCE, Relaxation, Solution, SolverFailure
-from polycarve.reasons.space import Box, Limit, Space, bits
-from polycarve.reasons.tallies import Masked, deduce, masked, planes_of
+from polycarve.reasons.sides import Planes, bits, opposite
+from polycarve.reasons.space import Space
+from polycarve.reasons.tallies import Case, Ranking, Tally, deduce
 from polycarve.tables.schema import Column
 
 _GAP = 1e-7  # a node must promise to be cheaper by this share
@@ -30,16 +33,20 @@ _TRIES = 5  # to push a point off a plane that rounding keeps it behind
 class Node:
     """The rows in `box` that are on the sides `known` and `new`, and meet `case`."""
 
-    case: tuple[Masked, ...]
+    case: Case
     box: Box
     known: int
     new: int = 0
     cost: float = 0.0  # no row here that clears the margins is cheaper
     bound: float = 0.0  # nor is any row at all cheaper than this
-    push: np.ndarray | None = None  # room asked of each plane, once rounding has called for it
+    push: np.ndarray | float = 0.0  # room asked of each slanted plane, if rounding calls for it
     tries: int = 0
     fine: bool = False  # its point would be an answer, but for the roughness of an L2 cost
     solution: Solution | None = None  # its own, or its parent's while that may still serve
+
+    def at_least(self, cost: float) -> None:
+        """Record that no row here is cheaper."""
+        self.cost, self.bound = max(self.cost, cost), max(self.bound, cost)
 
 
 class Outcome(NamedTuple):
@@ -56,16 +63,17 @@ class Search:
     def __init__(
         self,
         columns: Sequence[Column],
+        planes: Planes,
         goal: Goal,
         row: np.ndarray,
         limits: Mapping[int, Limit],
         norm: float = 1,
     ) -> None:
-        self.space = Space(columns, planes_of(goal), row, limits, norm)
-        self._cases = masked(goal, self.space)
+        self.space = Space(columns, list(planes), row, limits, norm)
+        self._cases = goal
         self._settled = self.space.settled()
-        tallies = {id(tally): tally for case in self._cases for tally in case}.values()
-        self._weighted = [tally for tally in tallies if tally.is_weighted()]
+        demands = {id(demand): demand for case in goal for demand in case}.values()
+        self._weighted = [d for d in demands if isinstance(d, Tally) and d.is_weighted()]
         self._reach = self.space.reach()
         self.nodes = 0
 
@@ -76,7 +84,7 @@ class Search:
     def meets(self, point: np.ndarray) -> bool:
         """Say whether a point meets the goal, by the evaluator's own arithmetic."""
         sides = self.space.sides(point)
-        return any(all(tally.surplus(sides) >= 0 for tally in case) for case in self._cases)
+        return any(all(demand.holds(sides) for demand in case) for case in self._cases)
 
     def run(self, deadline: float, first: bool = False, ceiling: float = math.inf) -> Outcome:
         """Look for rows cheaper than `ceiling`, until `time.monotonic()` passes the deadline.
@@ -86,23 +94,19 @@ class Search:
         best = None
         floor = doubt = math.inf  # the least bound of the nodes closed, and of those given up
         order = count()
-        heap: list[tuple[float, int, Node]] = []
-        for case in self._cases:
-            if time.monotonic() > deadline and len(heap) > _DIVE:
-                return Outcome(None, 0.0, False)
-            root = Node(case, self.space.box, 0, self._settled)
-            if self._narrow(root):
-                heap.append((root.cost, -next(order), root))
+        roots = (Node(case, self.space.box, 0, self._settled) for case in self._cases)
+        heap = [(0.0, -next(order), root) for root in roots]
         heapq.heapify(heap)
-        while heap and not (best and first) and (not self.nodes or time.monotonic() <= deadline):
+        for dives in count():
+            begun = self.nodes or dives > _DIVE  # even with no time, try for an answer
+            if not heap or (best and first) or (begun and time.monotonic() > deadline):
+                break
             dive = [heapq.heappop(heap)[2]]
             for _ in range(_DIVE):
                 node = dive.pop()
                 children: list[Node] | None = []
                 try:
-                    if node.cost < ceiling and not (self._narrow(node) and self._solve(node)):
-                        break
-                    if node.cost < ceiling and (children := self._branch(node)) is None:
+                    if (children := self._children(node, ceiling)) is None:
                         best, ceiling = node, node.cost * (1 - _GAP)
                 except SolverFailure:
                     doubt = min(doubt, node.bound)
@@ -117,43 +121,72 @@ class Search:
         proved = doubt >= ceiling and (not heap or heap[0][0] >= ceiling)
         return Outcome(best, max(0.0, min([floor, *(node.bound for *_, node in heap)])), proved)
 
+    def _children(self, node: Node, ceiling: float) -> list[Node] | None:
+        """Return the parts of a node that are still open; None if its point is an answer."""
+        if node.cost < ceiling and not self._narrow(node):
+            node.at_least(math.inf)
+        if node.cost >= ceiling:
+            return []
+        if any(isinstance(demand, Ranking) for demand in node.case):
+            return self._open(node)
+        self._solve(node, ceiling)
+        return self._branch(node) if node.cost < ceiling else []
+
+    def _child(self, node: Node, case: Case, new: int) -> Node:
+        reach = self._furthest(new & ~node.known)
+        return Node(case, node.box, node.known, new, max(node.cost, reach), max(node.bound, reach))
+
+    def _furthest(self, sides: int) -> float:
+        return max(map(self._reach.__getitem__, bits(sides & ~self.space.own)), default=0.0)
+
+    def _open(self, node: Node) -> list[Node]:
+        """Return a child for each way to meet the node's first ranking, the cheapest first."""
+        ranking = next(demand for demand in node.case if isinstance(demand, Ranking))
+        rest = tuple(demand for demand in node.case if demand is not ranking)
+        ways = ranking.ways(node.known, rest)
+        children = [self._child(node, (*rest, bars), cell) for cell, bars in ways]
+        if not children:
+            node.at_least(math.inf)
+        return sorted(children, key=lambda child: child.cost)
+
     def _narrow(self, node: Node) -> bool:
         """Take in a node's new sides and all that follows. Return False if nothing is left."""
-        if not node.new and node.known:
-            return True
-        known = deduce(self.space, node.case, node.known, node.new)
+        known = deduce(node.case, self.space.implied, node.known, node.new)
         if known is None:
             return False
         new = known & ~node.known
         node.box, node.known, node.new = self.space.narrowed(node.box, new), known, 0
-        reach = max((self._reach[side] for side in bits(new)), default=0.0)
-        node.cost, node.bound = max(node.cost, reach), max(node.bound, reach)
-        return reach < math.inf
+        node.at_least(self._furthest(new))
+        return True
 
-    def _solve(self, node: Node) -> bool:
+    def _solve(self, node: Node, ceiling: float) -> None:
+        """Find a node's cheapest point, or raise its cost to the ceiling or beyond."""
         space = self.space
         if node.solution and not node.known & ~space.sides(node.solution.point):
-            return True
+            return
         self.nodes += 1
         point = space.nearest(node.box)
-        if point is None:
-            return False
+        cost = math.inf if point is None else space.cost(point)
+        node.at_least(cost)
+        if point is None or cost >= ceiling:
+            return
+        node.solution = Solution(point, cost, cost)
         if self._weighted or node.known & space.oblique & ~space.sides(point):
             node.solution = self.relax(node)
-            if not node.solution and node.tries > 1:  # ruled out by more than the tolerance
-                raise SolverFailure
-        else:
-            node.solution = Solution(point, space.cost(point), space.cost(point))
         if node.solution:
             node.cost = max(node.cost, node.solution.cost)
             node.bound = max(node.bound, node.solution.bound)
-        return node.solution is not None
+        elif node.tries > 1:  # ruled out by more than the tolerance
+            raise SolverFailure
+        else:
+            node.at_least(math.inf)
 
     def relax(self, node: Node) -> Solution | None:
         """Return the node's cheapest point, which may have fractions where a row may not."""
-        push = np.zeros(len(self.space.planes)) if node.push is None else node.push
         imposed = node.known & self.space.oblique & ~self._settled
-        return self._relaxation.solve(node.case, node.box, node.known, imposed, push, node.fine)
+        return self._relaxation.solve(
+            node.case, node.box, node.known, imposed, node.push, node.fine
+        )
 
     def _branch(self, node: Node) -> list[Node] | None:
         """Return a node's children, the most promising first; None if its point is an answer."""
@@ -161,14 +194,15 @@ class Search:
         assert solution is not None
         case, box, known, cost, bound = node.case, node.box, node.known, node.cost, node.bound
         actual = space.sides(solution.point)
-        sides = actual & ~space.opposite(known) | known
-        surplus, tally = min(((tally.surplus(sides), tally) for tally in case), default=(0, None))
+        sides = actual & ~opposite(known) | known
+        tallies = (demand for demand in case if isinstance(demand, Tally))
+        surplus, tally = min(((t.surplus(sides), t) for t in tallies), default=(0, None))
         if tally and surplus < 0:
-            side = self._side_to_cross(tally, sides, known, solution.crossed)
-            reach, kept = self._reach[side], None if solution.crossed else solution
+            side = 1 << self._side_to_cross(tally, sides, known, solution.crossed)
+            kept = None if solution.crossed else solution
             return [
-                Node(case, box, known, 1 << side, max(cost, reach), max(bound, reach)),
-                Node(case, box, known, space.opposite(1 << side), cost, bound, solution=kept),
+                self._child(node, case, side),
+                Node(case, box, known, opposite(side), cost, bound, solution=kept),
             ]
         if boxes := space.split(box, solution.point):
             return [
@@ -180,25 +214,23 @@ class Search:
             return None
         if node.tries == _TRIES:
             raise SolverFailure
-        sizes = np.abs(space.weights * solution.point[space.reads]).sum(axis=1) / space.units
-        push = (TOLERANCE + 1e-15 * sizes) * 30**node.tries
+        sizes = np.abs(space.weights * solution.point[space.reads]).sum(axis=1)
+        push = (TOLERANCE + 1e-15 * sizes[space.slanted] / space.units) * 30**node.tries
         return [Node(case, box, known, 0, cost, bound, push, node.tries + 1)]
 
     def _side_to_cross(
-        self, tally: Masked, sides: int, known: int, crossed: Sequence[float] | None
+        self, tally: Tally, sides: int, known: int, crossed: Sequence[float] | None
     ) -> int:
         """Choose a side, not yet known, that would bring a failing tally nearer to its need."""
-        planes, own = len(self.space.planes), self.space.own
+        own = self.space.own
         scored: list[tuple[float, float, int]] = []
         for within, against, points in tally.items:
             if against & known or (points > 0) != bool(against & sides):
                 continue  # it is decided, or already as the tally would have it
-            wanted = list(
-                bits(within & ~sides if points > 0 else self.space.opposite(within & ~known))
-            )
+            wanted = list(bits(within & ~sides if points > 0 else opposite(within & ~known)))
             if crossed:
                 for side in wanted:
-                    share = crossed[side % planes]
+                    share = crossed[side // 2]
                     share = 1 - share if own >> side & 1 else share
                     scored.append((share * abs(points), abs(points), side))
             elif wanted:

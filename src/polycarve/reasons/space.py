@@ -1,66 +1,21 @@
-"""The rows that a search may visit, as vectors, and the planes that cut them."""
+"""The planes that cut the rows of a search."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from polycarve.model.parts import Plane
 from polycarve.model.planes import is_choice, is_cut
-from polycarve.reasons.geometry import plane_unit, units
+from polycarve.reasons.features import Box, Features, Limit
+from polycarve.reasons.geometry import DUAL, plane_unit, units
+from polycarve.reasons.sides import as_mask, bits
 from polycarve.tables.schema import Column
 
-PRESENT = 0  # the code of a number that is not missing
-Code = int | None  # a level's position, -1 for any other level, or None for missing
 
-
-class Limit(NamedTuple):
-    """What one cell may become. The rest applies to a number only while it is not missing."""
-
-    codes: Sequence[Code]
-    scale: float = 1.0
-    low: float = -math.inf
-    high: float = math.inf
-    whole: bool = False
-
-
-class Box(NamedTuple):
-    """The least and the greatest value of each feature."""
-
-    low: np.ndarray
-    high: np.ndarray
-
-    def copy(self) -> "Box":
-        return Box(self.low.copy(), self.high.copy())
-
-
-def code_of(column: Column, cell: float) -> Code:
-    """Return the code of an encoded cell."""
-    return None if math.isnan(cell) else PRESENT if column.kind == "number" else int(cell)
-
-
-def bits(mask: int) -> Iterator[int]:
-    """Yield the positions of the bits that are set."""
-    while mask:
-        yield (mask & -mask).bit_length() - 1
-        mask &= mask - 1
-
-
-def as_mask(flags: np.ndarray) -> int:
-    """Pack booleans into an integer, the first in the lowest bit."""
-    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-
-
-class Space:
-    """The rows within some limits, around one row, the origin.
-
-    A point holds features: the value that planes see for each number, then a 0 or 1 for each
-    code of each column that has a choice, then a constant 0. Side `p` says that plane `p` fires,
-    and side `p + len(planes)` that it does not. A set of sides is a bit mask.
-
-    The cost of a point is the `norm` of its scaled changes; for L2, the square of it.
-    """
+class Space(Features):
+    """Features, and planes over them. Plane `p` has the sides `2 * p` and `2 * p + 1`."""
 
     def __init__(
         self,
@@ -70,114 +25,63 @@ class Space:
         limits: Mapping[int, Limit],
         norm: float = 1,
     ) -> None:
-        self.columns, self.planes, self.row, self.limits = columns, planes, row, limits
-        self.norm = norm
-        self.numbers = [j for j in limits if columns[j].kind == "number"]
-        self.value_at = {j: f for f, j in enumerate(self.numbers)}
-        self.code_at: dict[tuple[int, Code], int] = {}
-        self.spans: dict[int, slice] = {}
-        self._lay_out()
-        width = max((len(plane.terms) for plane in planes), default=0)
-        self.reads = np.full((len(planes), max(width, 1)), len(self.origin) - 1)
-        self.weights = np.zeros(self.reads.shape)
-        for p, plane in enumerate(planes):
-            for k, (j, weight, kind, level) in enumerate(plane.terms):
-                key = j, level if kind == "level" else None
-                f = self.value_at[j] if kind == "value" else self.code_at.get(key)
-                if f is not None:
-                    self.reads[p, k], self.weights[p, k] = f, weight
+        terms = [term for plane in planes for term in plane.terms]
+        codes = [(j, level if kind == "level" else None) for j, _, kind, level in terms]
+        read = {code for code, term in zip(codes, terms, strict=True) if term.kind != "value"}
+        super().__init__(columns, read, row, limits, norm)
+        self.planes = planes
+        nothing = len(self.origin) - 1
+        lengths = np.array([len(plane.terms) for plane in planes], int)
+        used = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        self.reads, self.weights = np.full(used.shape, nothing), np.zeros(used.shape)
+        self.reads[used] = [
+            self.value_at[term.column] if term.kind == "value" else self.code_at.get(code, nothing)
+            for code, term in zip(codes, terms, strict=True)
+        ]
+        self.weights[used] = [term.weight for term in terms]
+        self.weights[self.reads == nothing] = 0
+        self.thresholds = np.array([plane.threshold for plane in planes], float)
         steps = units(columns, planes)
         self.steps = np.array([steps.get(j, limits[j].scale) for j in self.numbers])
-        self.units = np.array([plane_unit(plane, steps) for plane in planes])
-        self.thresholds = np.array([plane.threshold for plane in planes], float)
         self.cuts: dict[int, tuple[int, float, float]] = {}  # side: feature, low, high
-        self.barred: dict[int, list[int]] = {}  # side: the codes that are not on it
-        self.oblique = 0  # the sides that no box can express
+        self.barred: dict[int, np.ndarray] = {}  # side: the codes that are not on it
+        self.slanted: list[int] = []  # the planes that no box can express
         self.implied = [1 << side for side in range(2 * len(planes))]
         self._sort_sides()
+        self.oblique = sum(3 << 2 * p for p in self.slanted)  # their sides
+        self.units = np.array([plane_unit(planes[p], steps) for p in self.slanted])
+        self.slopes = self._dense(self.slanted)
         self.own = self.sides(self.origin)
 
-    def _lay_out(self) -> None:
-        read = {
-            (t.column, t.level if t.kind == "level" else None)
-            for plane in self.planes
-            for t in plane.terms
-            if t.kind != "value"
-        }
-        features = []
-        for j in self.numbers:
-            codes, scale, low, high, _ = self.limits[j]
-            fill, cell = self.columns[j].fill, float(self.row[j])
-            if None in codes:
-                low, high = (min(low, fill), max(high, fill)) if PRESENT in codes else (fill, fill)
-            features.append((fill if math.isnan(cell) else cell, low, high, 1 / scale))
-        for j, limit in self.limits.items():
-            own, number = code_of(self.columns[j], self.row[j]), j in self.value_at
-            if number and own is not None and (j, None) not in read:
-                fill = self.columns[j].fill
-                usable = limit.low <= fill <= limit.high and not (limit.whole and fill % 1)
-                if usable or None not in limit.codes:  # the fill does all that a blank could
-                    continue
-            others = [code for code in limit.codes if code != own]
-            # The codes that no plane reads are all alike, so one stands for them.
-            unread = [code for code in others if (j, code) not in read][:1]
-            start = len(features)
-            self.code_at[j, own] = start
-            features.append((1.0, 0.0, float(own in limit.codes), 0.0))
-            for code in [code for code in others if (j, code) in read] + unread:
-                self.code_at[j, code] = len(features)
-                features.append((0.0, 0.0, 1.0, 1.0 if number else 1 / limit.scale))
-            self.spans[j] = slice(start, len(features))
-        self.origin, low, high, self.prices = np.array([*features, (0.0,) * 4]).T.copy()
-        self.box = Box(low, high)
-        self.is_whole = np.array([self.limits[j].whole for j in self.numbers], bool)
-        self.whole = np.flatnonzero(self.is_whole)
-        for f in self.whole.tolist():
-            low[f], high[f] = self.tightened(f, low[f], high[f])
-        for span in self.spans.values():
-            low[span] = high[span] * (high[span].sum() == 1)
+    def _dense(self, planes: list[int]) -> np.ndarray:
+        """Return what each feature adds to the sums of some planes, shape (planes, features)."""
+        table = np.zeros((len(planes), len(self.origin)))
+        rows = np.arange(len(planes))[:, None]
+        np.add.at(table, (rows, self.reads[planes]), self.weights[planes])
+        return table
 
     def _sort_sides(self) -> None:
-        n = len(self.planes)
         ladders: dict[int, list[tuple[float, int]]] = {}
+        choices = []
         for p, plane in enumerate(self.planes):
             if is_cut(plane):
                 f, t = self.value_at[plane.terms[0].column], plane.threshold
-                self.cuts[p] = f, *self.tightened(f, math.nextafter(t, math.inf), math.inf)
-                self.cuts[p + n] = f, *self.tightened(f, -math.inf, t)
-                ladders.setdefault(f, []).append((t, p))
+                self.cuts[2 * p] = f, *self.tightened(f, math.nextafter(t, math.inf), math.inf)
+                self.cuts[2 * p + 1] = f, *self.tightened(f, -math.inf, t)
+                ladders.setdefault(f, []).append((t, 2 * p))
             elif is_choice(plane):
-                span = self.spans[plane.terms[0].column]
-                sums = dict.fromkeys(range(span.start, span.stop), 0.0)
-                for f, weight in zip(self.reads[p].tolist(), self.weights[p].tolist(), strict=True):
-                    if weight:
-                        sums[f] += weight
-                self.barred[p] = [f for f in sums if sums[f] <= plane.threshold]
-                self.barred[p + n] = [f for f in sums if sums[f] > plane.threshold]
+                choices.append(p)
             else:
-                self.oblique |= 1 << p | 1 << p + n
+                self.slanted.append(p)
+        for p, sums in zip(choices, self._dense(choices), strict=True):
+            span = self.spans[self.planes[p].terms[0].column]
+            fires, codes = sums[span] > self.thresholds[p], np.arange(span.start, span.stop)
+            self.barred[2 * p], self.barred[2 * p + 1] = codes[~fires], codes[fires]
         for ladder in ladders.values():
-            order = [p for _, p in sorted(ladder)]
-            for sides in order, [p + n for p in reversed(order)]:
-                for weaker, stronger in zip(sides, sides[1:], strict=False):
+            order = [side for _, side in sorted(ladder)]
+            for sides in order, [side + 1 for side in reversed(order)]:
+                for weaker, stronger in pairwise(sides):
                     self.implied[stronger] |= self.implied[weaker]
-
-    def exceptions(self, f: int) -> tuple[float, ...]:
-        """Return the values that a whole number may have though they are not whole."""
-        j = self.numbers[f]
-        return self.origin[f], *[self.columns[j].fill] * ((j, None) in self.code_at)
-
-    def tightened(self, f: int, low: float, high: float) -> tuple[float, float]:
-        """Shrink an interval to the values that a number may take."""
-        if not self.limits[self.numbers[f]].whole:
-            return low, high
-        kept = [value for value in self.exceptions(f) if low <= value <= high]
-        return min([np.ceil(low), *kept]), max([np.floor(high), *kept])
-
-    def opposite(self, sides: int) -> int:
-        """Return the other side of each side in a mask."""
-        n = len(self.planes)
-        return sides >> n | (sides & (1 << n) - 1) << n
 
     def sums(self, point: np.ndarray) -> np.ndarray:
         """Return each plane's sum bit for bit as the evaluator does: `cumsum` keeps the order."""
@@ -185,8 +89,8 @@ class Space:
 
     def sides(self, point: np.ndarray) -> int:
         """Return the sides that a point is on."""
-        fires, n = as_mask(self.sums(point) > self.thresholds), len(self.planes)
-        return fires | (fires ^ (1 << n) - 1) << n
+        fires = self.sums(point) > self.thresholds
+        return as_mask(fires, ~fires)
 
     def settled(self) -> int:
         """Return the sides that every point is on. Rounding is monotone, so this is exact."""
@@ -194,25 +98,31 @@ class Space:
         rises, falls = self.weights > 0, self.weights < 0
         least = (self.weights * np.where(rises, low, np.where(falls, high, 0))).cumsum(axis=1)
         most = (self.weights * np.where(rises, high, np.where(falls, low, 0))).cumsum(axis=1)
-        return as_mask(np.r_[least[:, -1] > self.thresholds, most[:, -1] <= self.thresholds])
+        return as_mask(least[:, -1] > self.thresholds, most[:, -1] <= self.thresholds)
+
+    def gains(self) -> np.ndarray:
+        """Return how far a unit of each feature takes the origin towards each slanted plane."""
+        gains = self.slopes.copy()
+        for span in self.spans.values():  # a switch also gives up the origin's own code
+            gains[:, span] -= gains[:, span.start, None]
+        gains[(self.sums(self.origin) > self.thresholds)[self.slanted]] *= -1
+        return gains
 
     def reach(self) -> list[float]:
         """Return, for each side, a cost below which no point is on it."""
-        reach, n = [0.0] * (2 * len(self.planes)), len(self.numbers)
-        power = 2 if self.norm == 2 else 1
-        slacks = np.abs(self.sums(self.origin) - self.thresholds).tolist()
-        for side in bits(self.opposite(self.own)):
-            p = side % len(self.planes)
-            if side in self.cuts:
-                f, low, high = self.cuts[side]
-                step = max(low - self.origin[f], self.origin[f] - high)
-                reach[side] = float(step * self.prices[f]) ** power
-            elif self.oblique >> side & 1 and self.norm == 1:
-                used = self.weights[p] != 0
-                reads, weights = self.reads[p, used], self.weights[p, used]
-                if used.any() and reads.max() < n and len(set(reads.tolist())) == len(reads):
-                    reach[side] = slacks[p] / float(np.abs(weights / self.prices[reads]).max())
-        return reach
+        reach, origin = np.zeros(2 * len(self.planes)), self.origin
+        if self.cuts:
+            f, low, high = map(np.array, zip(*self.cuts.values(), strict=True))
+            steps = np.maximum(np.maximum(low - origin[f], origin[f] - high), 0)
+            reach[list(self.cuts)] = steps * self.prices[f]
+        gains, slanted = self.gains(), np.array(self.slanted, int)
+        free = np.where(gains > 0, self.box.high > origin, self.box.low < origin) & (gains != 0)
+        slacks = (self.sums(origin) - self.thresholds)[slanted]
+        with np.errstate(all="ignore"):
+            rates = np.where(free, gains / self.prices, 0)
+            rates = np.linalg.norm(rates, DUAL[self.norm], axis=1)
+            reach[2 * slanted + (slacks > 0)] = np.where(rates > 0, np.abs(slacks) / rates, 0)
+        return (reach**2 if self.norm == 2 else reach).tolist()
 
     def narrowed(self, box: Box, sides: int) -> Box:
         """Return the part of a box that is on these sides, as far as a box can express it."""
@@ -225,81 +135,3 @@ class Space:
             else:
                 high[self.barred[side]] = 0
         return box
-
-    def nearest(self, box: Box) -> np.ndarray | None:
-        """Return the cheapest point of a box, or None if it is empty."""
-        if (box.low > box.high).any():
-            return None
-        point = np.minimum(np.maximum(self.origin, box.low), box.high)
-        for span in self.spans.values():
-            if not point[span.start]:  # the origin's own code comes first
-                f = span.start + int(box.high[span].argmax())
-                if not box.high[f]:
-                    return None
-                point[f] = 1
-        return point
-
-    def cost(self, point: np.ndarray) -> float:
-        """Return the cost of a point."""
-        return self.total(self.prices * np.abs(point - self.origin))
-
-    def total(self, changes: np.ndarray) -> float:
-        """Return the cost of some scaled changes."""
-        return float(changes.max() if self.norm == math.inf else (changes**self.norm).sum())
-
-    def as_row(self, point: np.ndarray) -> np.ndarray:
-        """Return a point as an encoded row."""
-        row = self.row.copy()
-        row[self.numbers] = point[: len(self.numbers)]
-        for (j, code), f in self.code_at.items():
-            if point[f] and (code is None or j not in self.value_at):
-                row[j] = math.nan if code is None else code
-        return row
-
-    def split(self, box: Box, point: np.ndarray) -> list[Box] | None:
-        """Return None if a point is a row; else boxes, likeliest first, that hold all but it."""
-        codes = point[len(self.numbers) :]
-        if (doubt := np.minimum(codes, 1 - codes)).any():
-            f = len(self.numbers) + int(doubt.argmax())
-            span = next(span for span in self.spans.values() if f < span.stop)
-            if f == span.start:
-                return [_without(box, [f]), _without(box, range(f + 1, span.stop))]
-            rest = [g for g in range(span.start, span.stop) if g != f]
-            return [_without(box, rest), _without(box, [f])]
-        empty = set()
-        for j in self.spans.keys() & self.value_at.keys():
-            f, fill, limit = self.value_at[j], self.columns[j].fill, self.limits[j]
-            blank, filled = self.code_at.get((j, None)), self.code_at.get((j, PRESENT))
-            if blank is not None and point[blank]:
-                empty.add(f)
-                fits = point[f] == fill
-            else:
-                fits = limit.low <= point[f] <= limit.high
-            if not fits:
-                return [
-                    self._between(_without(box, [blank]), f, limit.low, limit.high),
-                    self._between(_without(box, [filled]), f, fill, fill),
-                ]
-        values = point[self.whole]
-        broken = (values != values.round()) & (values != self.origin[self.whole])
-        for f in self.whole[broken][np.argsort(-self.prices[self.whole][broken])]:
-            if f not in empty:
-                below = self._between(box, f, -math.inf, math.nextafter(point[f], -math.inf))
-                above = self._between(box, f, math.nextafter(point[f], math.inf), math.inf)
-                boxes = [above, below] if point[f] > self.origin[f] else [below, above]
-                if point[f] in self.exceptions(f):
-                    filled = self.code_at[self.numbers[f], PRESENT]
-                    boxes.append(self._between(_without(box, [filled]), f, point[f], point[f]))
-                return boxes
-        return None
-
-    def _between(self, box: Box, f: int, low: float, high: float) -> Box:
-        box = box.copy()
-        box.low[f], box.high[f] = self.tightened(f, max(low, box.low[f]), min(high, box.high[f]))
-        return box
-
-
-def _without(box: Box, features: Iterable[int | None]) -> Box:
-    box = box.copy()
-    box.high[[f for f in features if f is not None]] = 0
-    return box
