@@ -131,7 +131,7 @@ def test_recount_counts_the_rows_that_each_rule_decides():
     counted = net.recount([[3], [1], [1], [2]], ["a", "b", "a", "new"], [2, 3, 1, 1])
     found = [(r.support, r.precision) for r in (*counted.regions, counted.default)]
     assert found == [(2, 1), (5, 0.6), (0, None)]
-    with pytest.raises(PolycarveError, match="each of the 2 rows"):
+    with pytest.raises(PolycarveError, match="2 rows and y has 1"):
         net.recount([[1], [2]], ["a"])
 
 

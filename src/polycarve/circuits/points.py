@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.model.edits import recount
+from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Plane, Term, Training
 from polycarve.model.planes import plane_sums, term_values
 from polycarve.tables.encode import encode
 from polycarve.tables.fingerprint import fingerprint
-from polycarve.tables.frames import as_frame
+from polycarve.tables.frames import Encoded, as_frame
 from polycarve.tables.infer import infer_classes, infer_columns
 
 MAX_ROWS = 100_000  # distinct ones
@@ -136,7 +136,7 @@ class Points:
         cells, labels = self._all_cells, self._all_labels
         if not np.array_equal(net.predict_index(cells, encoded=True), labels):
             raise AssertionError("A construction mislabelled a training row. Please report this.")
-        net = recount(net, net.apply(cells, encoded=True), labels, None)
+        net = with_support(net, count_rules(net, Encoded(cells), labels, np.ones(len(labels))))
         return replace(net, training=Training(len(labels), fingerprint(cells, labels)))
 
 

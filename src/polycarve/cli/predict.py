@@ -12,7 +12,7 @@ from polycarve.cli.table_options import (
     check_output,
     table_options,
 )
-from polycarve.errors import PolycarveError, suggest
+from polycarve.errors import PolycarveError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -63,18 +63,14 @@ def run(args: argparse.Namespace) -> None:
 
 def _with_threshold(net: "PolytopeNet", args: argparse.Namespace) -> "PolytopeNet":
     from polycarve.files.notes import note
-    from polycarve.tables.schema import UNSEEN, LevelIndex
+    from polycarve.model.arguments import class_index
 
     if args.threshold is None:
         if args.positive is not None:
             raise PolycarveError("--positive only says what --threshold applies to. Add that.")
         return net
     if args.positive is not None:
-        position = LevelIndex(net.classes).find(args.positive)
-        if position == UNSEEN:
-            hint = suggest(args.positive, net.classes)
-            raise PolycarveError(f"The model has no class {args.positive!r}. {hint}")
-        return net.with_cutoff(args.threshold, net.classes[position])
+        return net.with_cutoff(args.threshold, net.classes[class_index(net, args.positive)])
     if len(net.classes) != 2:
         raise PolycarveError(f"The model has {len(net.classes)} classes. Name one with --positive.")
     label = "+1" if net.classes == ("+1", "-1") else net.classes[1]  # as text, +1 sorts first
@@ -133,7 +129,7 @@ def _outputs(
     style = {"unit": " rows", "unit_scale": True, "delay": 1, "leave": False}
     with tqdm(total=total, disable=not shown, **style) as bar:
         for frame, found in _answers(predictions, stream, args.scheduler):
-            findings.merge(found)
+            findings += found
             yield frame
             rows += frame.height
             bar.update(frame.height)

@@ -9,8 +9,8 @@ from polycarve.errors import PolycarveError
 from polycarve.files.matching import ModelSource
 from polycarve.large.cluster import file_parts
 from polycarve.large.scoring import score_parts
-from polycarve.learn.counting import with_support
 from polycarve.learn.crew import Crew
+from polycarve.model.counts import with_support
 from polycarve.model.layout import format_net
 from polycarve.model.loading import load
 from polycarve.model.text import format_level

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from polycarve.errors import PolycarveError
-from polycarve.estimators.inputs import checked_weights, is_lazy, original_classes, training_table
+from polycarve.estimators.inputs import is_lazy, original_classes, training_table
 from polycarve.learn.crew import Crew
 from polycarve.learn.fitting import learn
 from polycarve.learn.options import resolve
@@ -130,7 +130,7 @@ class PolytopeClassifier(ClassifierMixin, BaseEstimator):
                 from polycarve.large.lazy import collection_parts
                 from polycarve.large.source import Streamed
 
-                parts = collection_parts(X, y, sample_weight, checked_weights)
+                parts = collection_parts(X, y, sample_weight)
                 parts.say, named = crew.say, hasattr(X, "columns")
                 self._fit_source(Streamed(parts), crew)
             else:
@@ -177,7 +177,7 @@ class PolytopeClassifier(ClassifierMixin, BaseEstimator):
         from polycarve.large.scoring import score_parts
 
         check_is_fitted(self)
-        parts = collection_parts(X, y, sample_weight, checked_weights)
+        parts = collection_parts(X, y, sample_weight)
         return score_parts(self.net_, parts).tally.accuracy
 
     def __sklearn_is_fitted__(self) -> bool:

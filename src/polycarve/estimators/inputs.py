@@ -8,6 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from polycarve.errors import PolycarveError
 from polycarve.learn.table import Table
+from polycarve.model.arguments import check_labels, row_weights
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.encode import encode_labels, label_frame
 from polycarve.tables.frames import as_frame
@@ -19,29 +20,14 @@ def is_lazy(X: object) -> bool:
     return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
 
 
-def checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
-    """Return one finite weight from 0 up for each row."""
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
-    if weights.shape not in ((), (rows,)):
-        raise PolycarveError(
-            f"sample_weight has shape {weights.shape}. Give one weight for each of the {rows} rows."
-        )
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise PolycarveError("sample_weight must be finite and 0 or more. Mend the other weights.")
-    return np.broadcast_to(weights, rows)
-
-
 def training_table(X: Any, y: Any, sample_weight: Any) -> Table:
     """Return the rows that have weight, with their schema."""
     frame, y = as_frame(X), y.compute() if is_lazy(y) else y
     if not hasattr(y, "to_frame") and np.asarray(y).ndim != 1:
         y = column_or_1d(y, warn=True)
     target = label_frame(y)
-    if target.rows != frame.rows:
-        raise PolycarveError(
-            f"X has {frame.rows} rows and y has {target.rows}. Give one label a row."
-        )
-    weights = checked_weights(sample_weight, frame.rows)
+    check_labels(target.rows, frame.rows)
+    weights = row_weights(sample_weight, frame.rows)
     if not weights.all():
         kept = np.flatnonzero(weights)
         if not len(kept):

@@ -42,10 +42,11 @@ class Findings:
             self.counts[key] += count
             self.examples[key] = sorted({*self.examples.get(key, ()), *examples})[:4]
 
-    def merge(self, other: "Findings") -> None:
-        """Add another chunk's counts."""
+    def __add__(self, other: "Findings") -> "Findings":
+        both = Findings(self.counts.copy(), self.examples.copy())
         for (what, remedy), count in other.counts.items():
-            self.add(what, count, remedy, other.examples[what, remedy])
+            both.add(what, count, remedy, other.examples[what, remedy])
+        return both
 
     def report(self) -> None:
         """Issue one note for each thing counted."""

@@ -83,8 +83,6 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     source.keep_text([target] if target else [])
     source.names.check_single(roles.wanted)
     chunk = source.read()
-    findings = Findings()
-    findings.merge(chunk.findings)
 
     def read_column(name: str) -> tuple[Kind, pl.Series, Findings]:
         cells = Cells(chunk.cells[name], source, chosen, whole=True)
@@ -96,9 +94,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     # Threads pay only where each column is long.
     columns = list((in_order if len(chunk.rows) > 100_000 else map)(read_column, names))
     tell([kind for kind, _, _ in columns])
-    for _, _, found in columns:
-        findings.merge(found)
-    findings.report()
+    sum((found for _, _, found in columns), chunk.findings).report()
     return pl.DataFrame([column for _, column, _ in columns])
 
 

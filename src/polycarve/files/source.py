@@ -51,16 +51,13 @@ def join(chunks: Sequence[Chunk]) -> Chunk:
     """Return the chunks as one. A column whose type changes, other than among numbers, is text."""
     if len(chunks) == 1:
         return chunks[0]
-    findings = Findings()
-    for chunk in chunks:
-        findings.merge(chunk.findings)
     mixed = _partly_text(chunks)
     frames = [c.cells.with_columns(as_text(c.cells[name]) for name in mixed) for c in chunks]
     return Chunk(
         pl.concat(frames, how="vertical_relaxed"),
         np.concatenate([chunk.rows for chunk in chunks]),
         {number: name for chunk in chunks for number, name in chunk.files.items()},
-        findings,
+        sum((chunk.findings for chunk in chunks), Findings()),
     )
 
 

@@ -22,7 +22,7 @@ class TablePart(Generic[Table]):
         """Yield the piece's rows in order, in tables of at most some tens of megabytes.
 
         That is one table for Parquet and for plain delimited text. Gzipped or UTF-16 text and
-        JSON Lines have a single part that yields many. No notes are issued: merge the tables'
+        JSON Lines have a single part that yields many. No notes are issued: add up the tables'
         `findings` over one pass, and call `report` on the sum.
         """
         return map(self.convert, self.part.chunks())
@@ -58,7 +58,7 @@ class TableStream(Generic[Table]):
         findings = Findings()
         for chunk in self.source.chunks():
             table = self.convert(chunk)
-            findings.merge(table.findings)
+            findings += table.findings
             yield table
         if report:
             findings.report()

@@ -94,8 +94,7 @@ class Plan:
 
     def apply(self, chunk: Chunk) -> ModelTable:
         """Type the rows. An error names the first cell that does not fit."""
-        findings = Findings()
-        findings.merge(chunk.findings)
+        findings = Findings() + chunk.findings
         labels = weights = None
         if self.label is not None:
             chunk, labels = take_labels(chunk, self.label, findings)

@@ -8,10 +8,9 @@ from functools import partial
 import numpy as np
 
 from polycarve.large.source import Key, Streamed, add_sums, row_lots
-from polycarve.large.tally import recount, tally
-from polycarve.learn.counting import with_support
 from polycarve.learn.source import Chance, Source, Sums
 from polycarve.learn.table import Table
+from polycarve.model.counts import count_answers, count_rules, with_support
 from polycarve.model.net import PolytopeNet
 from polycarve.model.tally import Tally
 from polycarve.tables.encode import encode
@@ -63,9 +62,8 @@ def _without_held(split: _Split, work: Callable[[Table], Sums], part: Table, key
 def _judge(split: _Split, net: PolytopeNet, part: Table, key: Key) -> tuple[Tally, np.ndarray]:
     cells, labels, weights = encode(net.columns, part.frame), part.labels, part.weights
     held = split.held(replace(part, frame=Encoded(cells)), row_lots(key, part.rows))
-    return tally(net, cells[held], labels[held], weights[held]), recount(
-        net, cells, labels, weights
-    )
+    score = count_answers(net, cells[held], labels[held], weights[held])
+    return score, count_rules(net, Encoded(cells), labels, weights)
 
 
 def _merge(a: tuple[Tally, np.ndarray], b: tuple[Tally, np.ndarray]) -> tuple[Tally, np.ndarray]:

@@ -13,10 +13,9 @@ from polycarve.errors import PolycarveError
 from polycarve.files.notes import Findings
 from polycarve.large.cluster import OnDask, opaque
 from polycarve.large.parts import Batch
+from polycarve.model.arguments import row_weights
 from polycarve.tables.encode import label_frame
 from polycarve.tables.frames import as_frame
-
-Check = Callable[[Any, int], np.ndarray]  # of a partition's weights, given its rows
 
 
 def _by_rows(X: Any) -> Any:
@@ -67,7 +66,7 @@ def _cut_like(X: Any, column: Any, name: str) -> Sequence[Any]:
     return _partitions(column.rechunk((lengths,)))
 
 
-def _batches(check: Check, piece: tuple[Any, Any, Any]) -> Iterator[Batch]:
+def _batches(piece: tuple[Any, Any, Any]) -> Iterator[Batch]:
     X, y, weights = piece
     frame, target = as_frame(X), label_frame(y)
     if target.rows != frame.rows:
@@ -75,16 +74,17 @@ def _batches(check: Check, piece: tuple[Any, Any, Any]) -> Iterator[Batch]:
             f"A partition of X has {frame.rows} rows and that of y has {target.rows}. "
             "Take both from one frame, or repartition them alike."
         )
-    yield Batch(frame, target, None if weights is None else check(weights, frame.rows), Findings())
+    weights = None if weights is None else row_weights(weights, frame.rows)
+    yield Batch(frame, target, weights, Findings())
 
 
-def collection_parts(X: Any, y: Any, sample_weight: Any, check: Check) -> OnDask:
+def collection_parts(X: Any, y: Any, sample_weight: Any) -> OnDask:
     """Return a Dask table's partitions. Labels and weights may be lazy or at hand."""
     X = _by_rows(X)
     if not X.shape[1]:
         raise PolycarveError("The table has no columns. Pass some besides the target.")
     cut = _cut_like(X, y, "y"), _cut_like(X, sample_weight, "sample_weight")
-    return OnDask(list(zip(_partitions(X), *cut, strict=True)), partial(_batches, check))
+    return OnDask(list(zip(_partitions(X), *cut, strict=True)), _batches)
 
 
 def _with_index(X: Any, answer: Callable[[Any], np.ndarray], names: Any) -> Any:

@@ -7,11 +7,12 @@ import numpy as np
 
 from polycarve.files.notes import Findings
 from polycarve.large.parts import Batch, Parts, Place
-from polycarve.large.tally import recount, tally
+from polycarve.model.counts import count_answers, count_rules
 from polycarve.model.net import PolytopeNet
 from polycarve.model.tally import Tally
 from polycarve.tables.encode import encode, encode_labels
 from polycarve.tables.fingerprint import row_hashes
+from polycarve.tables.frames import Encoded
 from polycarve.tables.infer import as_level
 from polycarve.tables.schema import Level
 
@@ -20,7 +21,7 @@ class Score(NamedTuple):
     """What some rows say of a net."""
 
     tally: Tally
-    counts: np.ndarray  # see `recount`
+    counts: np.ndarray  # see `count_rules`
     hashed: np.ndarray  # the sum of the hashes of the rows that have weight
     strays: int  # rows whose label is no class
     stray: Level | None  # the first such label
@@ -28,16 +29,13 @@ class Score(NamedTuple):
 
     def merge(self, other: "Score") -> "Score":
         """Return the score of both sets of rows."""
-        findings = Findings()
-        findings.merge(self.findings)
-        findings.merge(other.findings)
         return Score(
             self.tally.merge(other.tally),
             self.counts + other.counts,
             self.hashed + other.hashed,
             self.strays + other.strays,
             self.stray if self.strays else other.stray,
-            findings,
+            self.findings + other.findings,
         )
 
 
@@ -50,8 +48,8 @@ def score_batch(net: PolytopeNet, batch: Batch, place: Place = (0, 0)) -> Score:
         (code,), values = batch.target.take(strays[:1]).factors(0)
         stray = as_level(values[code]) if code >= 0 else None
     return Score(
-        tally(net, cells, labels, weights),
-        recount(net, cells, labels, weights),
+        count_answers(net, cells, labels, weights),
+        count_rules(net, Encoded(cells), labels, weights),
         row_hashes(cells.T, labels)[weights > 0].sum(dtype=np.uint64, keepdims=True),
         len(strays),
         stray,

@@ -143,11 +143,8 @@ def _merge(a: Survey, b: Survey) -> Survey:
             f"The target has over {MAX_CLASSES:,} different values, so it looks continuous or "
             "like an identifier. Group it into fewer classes."
         )
-    findings = Findings()
-    findings.merge(a.findings)
-    findings.merge(b.findings)
     seen = list(map(partial(_merge_seen, _room(len(a.names))), a.names, a.seen, b.seen))
-    return Survey(a.names, seen, rows, a.class_weights + b.class_weights, findings)
+    return Survey(a.names, seen, rows, a.class_weights + b.class_weights, a.findings + b.findings)
 
 
 def _merge_seen(points: int, name: str, a: _Seen, b: _Seen) -> _Seen:

@@ -9,7 +9,7 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.learn.building import build_net
 from polycarve.learn.choosing import choose
-from polycarve.learn.counting import count, with_probabilities, with_support
+from polycarve.learn.counting import count, with_probabilities
 from polycarve.learn.crew import Crew
 from polycarve.learn.design import Design
 from polycarve.learn.features import Feature, choose_features, make_design
@@ -23,6 +23,7 @@ from polycarve.learn.sketch import Sketch
 from polycarve.learn.source import Source
 from polycarve.learn.table import Table
 from polycarve.learn.thawing import behind, thaw
+from polycarve.model.counts import with_support
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import PathPoint, Training
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from polycarve.learn.lanes import WIDTH
 from polycarve.learn.limits import falling
@@ -78,7 +79,7 @@ class Marks(NamedTuple):
     wrong: np.ndarray  # (rows,)
     surprise: np.ndarray  # (cautions, rows): minus the log-probability of the row's class
     risk: np.ndarray  # (rows,): the probability of the last class
-    soft_risk: np.ndarray  # for a single plane, its sum, which ranks as a logistic regression does
+    soft_risk: np.ndarray  # for a single plane, its sigmoid, as in a logistic regression
 
 
 def mark(judge: Trainer, sketch: Sketch) -> Marks:
@@ -103,5 +104,5 @@ def mark(judge: Trainer, sketch: Sketch) -> Marks:
     )
     risk = soft_risk = tables[2, leaf, -1]
     if judge.limits.family == "linear" and sketch.table.shape == (3, 2):
-        soft_risk = judge.sums(sketch.weights[0])
+        soft_risk = expit(judge.sums(sketch.weights[0]))
     return Marks(tables[2].argmax(axis=1)[leaf] != label, surprise, risk, soft_risk)

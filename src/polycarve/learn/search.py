@@ -14,6 +14,7 @@ from polycarve.learn.limits import Limits
 from polycarve.learn.runs import Run, begin, ladder
 from polycarve.learn.sketch import Sketch
 from polycarve.learn.trainer import Trainer
+from polycarve.model.tally import Ranking
 
 _PARTS = 5
 _SMALL = 45
@@ -60,9 +61,9 @@ class Rung:
 
     def auc(self, soft: bool = False) -> float:
         """Return the chance that a row of the second class ranks above one of the first."""
-        _, level = np.unique(self.soft_risk if soft else self.risk, return_inverse=True)
-        low, high = (np.bincount(level, self.weight * (self.label == k)) for k in (0, 1))
-        return float((high * (low.cumsum() - low / 2)).sum() / (low.sum() * high.sum() or 1))
+        hits, others = (self.weight * (self.label == k) for k in (1, 0))
+        won, pairs = Ranking.of(self.soft_risk if soft else self.risk, hits, others).pairs()
+        return won / (pairs or 1)
 
 
 class Search:

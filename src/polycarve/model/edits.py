@@ -6,10 +6,8 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeVar
 
-import numpy as np
-
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import class_index, row_weights
+from polycarve.model.arguments import class_index
 from polycarve.model.checks import MAX_VOTE
 from polycarve.model.parts import Condition, Region, Structure
 from polycarve.model.text import (
@@ -154,25 +152,3 @@ def _shift_base(net: Net, probability: float, k: int) -> Net:
     moved[k] = tilt - net.point_scale * shift
     default = _following(net, net.default, replace(net.default, votes=tuple(votes)))
     return replace(net, default=default, point_offsets=tuple(moved))
-
-
-def recount(net: Net, fired: np.ndarray, labels: np.ndarray, weights: Any) -> Net:
-    """Return the net with the counts of a table, given its `apply` and its class indices."""
-    if labels.shape != (len(fired),):
-        raise PolycarveError(f"Give one label for each of the {len(fired)} rows.")
-    weights = row_weights(weights, len(fired))
-    regions = (net.default, *net.regions)
-    favoured = np.array([favoured_class(net, region) for region in regions])
-    if net.combine == "first":
-        support = np.bincount(fired, weights, len(regions))
-        right = np.bincount(fired, weights * (favoured[fired] == labels), len(regions))
-    else:
-        held = [np.ones(len(fired), bool), *fired.T]
-        support = np.array([weights[rows].sum() for rows in held])
-        pairs = zip(held, favoured, strict=True)
-        right = np.array([weights[rows & (labels == k)].sum() for rows, k in pairs])
-    default, *counted = (
-        replace(region, support=float(n), precision=min(float(hits / n), 1.0) if n else None)
-        for region, n, hits in zip(regions, support, right, strict=True)
-    )
-    return replace(net, regions=tuple(counted), default=default)

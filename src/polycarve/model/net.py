@@ -9,10 +9,13 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.model import edits, modes, notebook, saving, simplifying
+from polycarve.model.arguments import check_labels, row_weights
 from polycarve.model.checks import check_structure
+from polycarve.model.counts import count_rules, with_support
 from polycarve.model.layout import format_net
 from polycarve.model.parts import Structure
 from polycarve.tables.encode import encode_labels
+from polycarve.tables.frames import as_frame
 from polycarve.tables.schema import Level
 
 if TYPE_CHECKING:
@@ -171,7 +174,10 @@ class PolytopeNet(Structure):
 
         Labels and probabilities stay as they are.
         """
-        return edits.recount(self, self.apply(X), encode_labels(self.classes, y), sample_weight)
+        frame, labels = as_frame(X), encode_labels(self.classes, y)
+        check_labels(len(labels), frame.rows)
+        weights = row_weights(sample_weight, frame.rows)
+        return with_support(self, count_rules(self, frame, labels, weights))
 
     def _repr_html_(self) -> str:
         return notebook.to_html(self)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import column_indices
+from polycarve.model.arguments import check_labels, column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.encode import encode, encode_labels
 from polycarve.tables.schema import Column, Level
@@ -31,12 +31,15 @@ class Rows:
         """Return some of the rows."""
         return Rows(self.cells[chosen], self.labels[chosen], self.classes)
 
+    def model_labels(self, net: PolytopeNet) -> np.ndarray:
+        """Return the labels with -1 for one that is no class of the net."""
+        return np.where(self.labels < len(net.classes), self.labels, -1)
+
 
 def read_labels(classes: Sequence[Level], y: Any, rows: int) -> tuple[np.ndarray, tuple]:
     """Return the labels' positions, and the classes with one more for any other label."""
     labels = encode_labels(classes, y)
-    if len(labels) != rows:
-        raise PolycarveError(f"X has {rows} rows, but y has {len(labels)}. Give one label a row.")
+    check_labels(len(labels), rows)
     if (labels >= 0).all():
         return labels, tuple(classes)
     if (labels < 0).all():

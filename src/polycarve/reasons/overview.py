@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
+from polycarve.model.arguments import check_labels
+from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.text import favoured_class
 from polycarve.tables.encode import encode, encode_labels
-from polycarve.tables.frames import is_missing
+from polycarve.tables.frames import Encoded, is_missing
 from polycarve.tables.schema import Level
 
 _SHUFFLED_ROWS = 50_000  # a share measured on so many has a standard error below 0.003
@@ -106,7 +108,7 @@ def overview(model: Any, X: Any, y: Any = None) -> Overview:
     shares = dict.fromkeys((column.name for column in whole.columns), 0.0) | _importance(net, cells)
     return Overview(
         len(cells),
-        _share(right[known]),
+        float(right[known].mean()) if known.any() else None,
         _rule_scores(net, cells, truth, known),
         dict(sorted(shares.items(), key=lambda item: -item[1])),
     )
@@ -127,29 +129,24 @@ def _truth(net: PolytopeNet, y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]
     if y is None:
         return np.full(rows, -1), np.zeros(rows, bool)
     truth = encode_labels(net.classes, y)
-    if len(truth) != rows:
-        raise PolycarveError(f"X has {rows} rows but y has {len(truth)}. Give one label a row.")
+    check_labels(len(truth), rows)
     known = truth >= 0
     if not known.all():
         known[~known] = [not is_missing(label) for label in np.asarray(y, object).ravel()[~known]]
     return truth, known
 
 
-def _share(flags: np.ndarray) -> float | None:
-    return float(flags.mean()) if len(flags) else None
-
-
 def _rule_scores(
     net: PolytopeNet, cells: np.ndarray, truth: np.ndarray, known: np.ndarray
 ) -> tuple[RuleScore, ...]:
-    applied = net.apply(cells, encoded=True)
-    numbered = list(enumerate(net.regions, 1))
-    scores = []
-    for number, region in numbered if net.combine == "vote" else [*numbered, (0, net.default)]:
-        inside = applied[:, number - 1] if net.combine == "vote" else applied == number
-        k = favoured_class(net, region)
-        precision = _share(truth[inside & known] == k)
-        scores.append(RuleScore(number, net.classes[k], int(inside.sum()), precision))
+    supports = count_rules(net, Encoded(cells), truth, np.ones(len(cells))).sum(axis=1)
+    labelled = with_support(net, count_rules(net, Encoded(cells), truth, known))
+    regions = list(enumerate(labelled.regions, 1))
+    regions += [(0, labelled.default)] * (net.combine == "first")
+    scores = (
+        RuleScore(number, net.classes[favoured_class(net, region)], int(rows), region.precision)
+        for (number, region), rows in zip(regions, supports, strict=False)
+    )
     return tuple(scores)
 
 

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from polycarve.model.counts import count_answers
 from polycarve.model.net import PolytopeNet
-from polycarve.model.tally import Tally, auc
+from polycarve.model.tally import auc
 from polycarve.plot.rows import Rows
 from polycarve.tables.fingerprint import fingerprint
 
@@ -26,8 +27,7 @@ def score(net: PolytopeNet, data: Rows, weights: np.ndarray) -> Scores:
     """Measure the net as `polycarve score` does. A label that is no class counts as wrong."""
     classes, given = len(net.classes), net.predict_index(data.cells, encoded=True)
     confusion = np.bincount(data.labels * classes + given, weights, len(data.classes) * classes)
-    labels = np.where(data.labels < classes, data.labels, -1)
-    tally = Tally.of(labels, given, net.predict_proba(data.cells, encoded=True), weights)
+    tally = count_answers(net, data.cells, data.model_labels(net), weights)
     return Scores(
         confusion.reshape(-1, classes),
         tally.accuracy,

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.model import edits, text
+from polycarve.model import text
 from polycarve.model.arguments import row_weights
+from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import shared_prefix
 from polycarve.plot.marks import SMALLEST_GROUP
@@ -16,6 +17,7 @@ from polycarve.report import form, measures
 from polycarve.report.page import Page, render
 from polycarve.report.pictures import pictures
 from polycarve.tables.encode import label_frame
+from polycarve.tables.frames import Encoded
 
 _WIDEST_MATRIX = 30  # classes
 _MOST_COLUMNS = 15
@@ -65,7 +67,7 @@ def report(
     cells = whole.cells if len(kept) == len(labelled) else np.asfortranarray(whole.cells[kept])
     data = Rows(cells, labels, whole.classes[: max(len(net.classes), labels.max() + 1)])
     scores = measures.score(net, data, weights)
-    counted = edits.recount(net, net.apply(data.cells, encoded=True), labels, weights)
+    counted = with_support(net, count_rules(net, Encoded(cells), data.model_labels(net), weights))
     tables = [data] if cells is whole.cells else [data, whole]
     origins = {measures.origin(net, rows) for rows in tables}
     shuffled = overview(net, X).importance.items()
