@@ -6,10 +6,12 @@ from scipy.special import expit, logsumexp
 
 from polycarve.learn import descent, terms
 from polycarve.learn.design import Design
+from polycarve.learn.features import Feature
 from polycarve.learn.limits import UNLIMITED, Limits
 from polycarve.learn.sketch import Sketch
 from polycarve.learn.sweep import CHANGES, CURVES, SLOPES
 from polycarve.learn.trainer import Loss, Trainer
+from polycarve.model.parts import Term
 
 ROWS, FEATURES, CLASSES = 300, 6, 3
 LOSS = Loss(temper=0.5, floor=0.1, ridge=0.3, shrink=0.2)
@@ -18,12 +20,10 @@ LOSS = Loss(temper=0.5, floor=0.1, ridge=0.3, shrink=0.2)
 def setting(voting):
     rng = np.random.default_rng(0)
     values = np.vstack([np.ones(ROWS), rng.normal(size=(FEATURES - 1, ROWS))]).astype(np.float32)
-    design = Design(
-        values, rng.integers(CLASSES, size=ROWS), rng.uniform(1, 2, ROWS), CLASSES, None
-    )
-    trainer = Trainer(
-        design, design.weight, Limits(99, UNLIMITED, UNLIMITED, np.zeros(FEATURES)), 0
-    )
+    features = [Feature(Term(j, 1.0)) for j in range(FEATURES - 1)]
+    labels, weights = rng.integers(CLASSES, size=ROWS), rng.uniform(1, 2, ROWS)
+    design = Design(values, labels, weights, CLASSES, features)
+    trainer = Trainer(design, design.weight, Limits(99, UNLIMITED, UNLIMITED, {}), 0)
     depth = np.array([0, 1, 2, 1, 0, 0] if voting else [0, 1, 2, 1, 2, 0, 1, 0])
     planes = [0, 1, 2, 3, 4] if voting else [0, 1, 3, 5]
     weights = np.zeros((len(depth), FEATURES))

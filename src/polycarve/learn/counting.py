@@ -6,11 +6,12 @@ from functools import partial
 import numpy as np
 
 from polycarve.learn.hard import leaf_probabilities
+from polycarve.learn.options import Options
 from polycarve.learn.source import Source
 from polycarve.learn.table import Table
-from polycarve.model.counts import count_rules
+from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Region
+from polycarve.model.parts import PathPoint, Region, Training
 from polycarve.tables.fingerprint import digest, row_hashes
 
 
@@ -20,21 +21,31 @@ def _count_part(net: PolytopeNet, part: Table) -> tuple[np.ndarray, np.uint64]:
     return counts, hashes.sum(dtype=np.uint64)
 
 
-def count(net: PolytopeNet, source: Source) -> tuple[np.ndarray, str]:
-    """Return each rule's weight of each class, the default last, and the table's fingerprint."""
-    counts, sums = np.zeros((len(net.regions) + 1, len(net.classes))), []
+def counted(
+    net: PolytopeNet, source: Source, options: Options, caution: float, path: tuple[PathPoint, ...]
+) -> PolytopeNet:
+    """Return the net with its probabilities, supports, cut-off and record of training."""
+    counts, hashes = np.zeros((len(net.regions) + 1, len(net.classes))), []
     for more, hashed in source.map(partial(_count_part, net)):
         counts += more
-        sums.append(hashed)
-    return counts, digest(np.array(sums, np.uint64))
+        hashes.append(hashed)
+    rows = int(source.class_rows.sum())
+    if net.combine == "first":
+        unit = max(rows / counts.sum(), 1)  # weights that add up to 1 still stand for rows
+        net = _with_probabilities(net, counts * options.class_weights * unit, caution, options)
+    net = with_support(net, counts)
+    if options.threshold is not None:
+        rarer = len(net.classes) - 1 - int(source.class_weights[::-1].argmin())
+        net = net.with_cutoff(options.threshold, net.classes[rarer])
+    return replace(net, training=Training(rows, digest(np.array(hashes, np.uint64)), path))
 
 
-def with_probabilities(
-    net: PolytopeNet, counts: np.ndarray, caution: float, monotonic: bool, fixed: int
+def _with_probabilities(
+    net: PolytopeNet, counts: np.ndarray, caution: float, options: Options
 ) -> PolytopeNet:
-    """Return a `first` net with the counts' probabilities. The first `fixed` rules keep labels."""
-    regions = []
-    shares = leaf_probabilities(counts, caution, monotonic)
+    """Return a `first` net with the counts' probabilities. Fixed rules keep their labels."""
+    regions, fixed = [], len(options.fixed.regions) if options.fixed else 0
+    shares = leaf_probabilities(counts, caution, bool(options.signs))
     for r, (region, p) in enumerate(zip((*net.regions, net.default), shares, strict=True)):
         if r < fixed and p.argmax() != region.label:
             p[region.label] = 1.001 * p.max()  # the least that agrees with the label

@@ -1,14 +1,18 @@
 """The training rows as the kernels want them: scaled features, in blocks that share a class."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from polycarve.jit import kernel
+from polycarve.learn.features import Feature, places
 from polycarve.learn.lanes import WIDTH, aligned
 from polycarve.learn.splits import BINS
+
+PARTS = 5
 
 
 @kernel()
@@ -37,8 +41,15 @@ class Design:
     label: np.ndarray
     weight: np.ndarray
     classes: int
-    group: np.ndarray  # rows with equal features share a number
+    features: Sequence[Feature]  # without the constant
+    part: np.ndarray | None = None  # the run that holds each row out
     points: np.ndarray | None = None  # (classes, rows): the log-odds that fixed votes give
+    screened: Sequence[Sequence[Feature]] = ()  # if not all, the features that each run may use
+
+    def narrowed(self, features: Sequence[Feature]) -> "Design":
+        """Return the same rows with some of the features."""
+        values = self.values[places(features, self.features)]
+        return replace(self, values=values, features=features, screened=())
 
     @cached_property
     def rare(self) -> bool:
@@ -75,11 +86,11 @@ class Design:
         counts = np.bincount(self.label[rows], minlength=self.classes)
         spans = -(-counts // WIDTH)
         shift = (spans.cumsum() - spans) * WIDTH - (counts.cumsum() - counts)
-        places = np.arange(len(rows)) + shift[self.label[rows]]
+        spots = np.arange(len(rows)) + shift[self.label[rows]]
         source = np.zeros(spans.sum() * WIDTH, np.intp)
-        source[places] = rows
+        source[spots] = rows
         weight = np.zeros(len(source))
-        weight[places] = weights[rows]
+        weight[spots] = weights[rows]
         label = np.repeat(np.arange(self.classes), spans)
         return self.lay_out(source, weight, label)
 

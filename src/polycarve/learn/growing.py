@@ -44,7 +44,7 @@ def _split_leaves(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> S
     rows = home.argsort(kind="stable")
     bounds = np.append(0, np.bincount(home, minlength=n)[leaves].cumsum())
     child, cuts, halves = splits.grow_trees(
-        _binned(trainer), rows, bounds, count, classes, limits.signs
+        _binned(trainer), rows, bounds, count, classes, trainer.signs
     )
     if len(blocks.label) > 4 * classes:
         trainer.regroup(rows)
@@ -88,7 +88,7 @@ def _add_regions(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> Sk
         targets, roots = unrest.argmax(axis=1), np.arange(classes)
     items, targets = np.append(items, np.full(len(roots), n - 1)), np.append(targets, roots)
     cuts, worth = splits.split_regions(
-        _binned(trainer), members, slopes, curves, items, targets, limits.signs, limits.monotonic
+        _binned(trainer), members, slopes, curves, items, targets, trainer.signs, limits.monotonic
     )
     # Cuts of one region for one class overlap, so each counts for less than the one before.
     gains = worth[:, :, 0]
@@ -127,7 +127,7 @@ def add_terms(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> None:
     have, most = planes.counts, limits.terms
     room = np.minimum(4 + have // 3, min(count, planes.ridge.shape[1]))
     room = np.minimum(room, most + (most > 1) + 1 - have) * (have > 0)  # one spare allows a swap
-    offers = [_offer(planes, trainer.limits.signs, room)]
+    offers = [_offer(planes, trainer.signs, room)]
     classes = sketch.table.shape[1]
     if rest and classes > 2:
         room = np.full(classes, 2 + count // (2 * classes))

@@ -1,12 +1,10 @@
 """What the user forbids: too many terms or regions, and weights of the wrong sign."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
-
-from polycarve.learn.sketch import Sketch
 
 UNLIMITED = 10**9
 # "linear" has few planes under a strong penalty: for two classes, a sparse logistic regression.
@@ -17,7 +15,7 @@ Family = Literal["regions", "linear", "tree", "votes", "bands", "voting bands"]
 class Limits:
     """Bounds on a sketch.
 
-    A model is monotonic if its planes fire more as the constrained features move the right way,
+    A model is monotonic if its planes fire more as the constrained columns move the right way,
     and firing never hurts the second class: its leaves' probabilities fall down the list, or all
     its points are positive.
     """
@@ -25,7 +23,7 @@ class Limits:
     size: int
     terms: int
     regions: int
-    signs: np.ndarray  # for each feature, the sign that its weights must have, or 0
+    signs: Mapping[int, int]  # by column, the sign that the weights on its value must have
     ranking: bool = False  # good probabilities matter more than few errors
     family: Family = "regions"
 
@@ -34,25 +32,15 @@ class Limits:
         """Whether the family's rules vote."""
         return self.family in ("votes", "voting bands")
 
-    @cached_property
+    @property
     def monotonic(self) -> bool:
-        """Whether some feature is constrained."""
-        return bool(self.signs.any())
+        """Whether some column is constrained."""
+        return bool(self.signs)
 
     @property
     def surprise_worth(self) -> float:
         """How many errors one nat of log-loss counts for, when hard models are compared."""
         return 3.0 if self.ranking else 0.1
-
-    def drop_wrong_signs(self, sketch: Sketch) -> bool:
-        """Zero the weights and points that break monotonicity. Say whether there were any."""
-        if not self.monotonic:
-            return False
-        wrong = sketch.weights * self.signs < 0
-        sketch.weights[wrong] = 0
-        against = (sketch.table[:-1] < 0) & sketch.voting
-        sketch.table[:-1][against] = 0
-        return bool(wrong.any() or against.any())
 
 
 def falling(counts: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from polycarve.model.arguments import whole_number
 from polycarve.model.edits import with_regions
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parsing import parse_rules
-from polycarve.model.parts import Region
+from polycarve.model.parts import Region, Term
 from polycarve.tables.encode import encode_labels
 
 LARGEST_SIZE = 16_384
@@ -37,6 +37,22 @@ class Options:
     fixed: PolytopeNet | None
     threshold: float | None
     seed: int
+
+    @property
+    def ranking(self) -> bool:
+        """Whether good probabilities matter more than few errors."""
+        return self.automatic or self.threshold is not None
+
+    @property
+    def likely_size(self) -> int:
+        """The size to draw samples for. An automatic one is seldom near its ceiling."""
+        return min(self.size, 300) if self.automatic else self.size
+
+    @property
+    def given_terms(self) -> list[Term]:
+        """The terms of the starting rules."""
+        nets = filter(None, (self.init, self.fixed))
+        return [term for net in nets for plane in net.planes for term in plane.terms]
 
 
 def _count(params: Mapping[str, Any], name: str) -> int | None:
@@ -75,7 +91,7 @@ def resolve(params: Mapping[str, Any], source: Source, seed: int) -> Options:
     return Options(
         room,
         size is None,
-        combine,
+        init.combine if init else combine,
         terms or UNLIMITED,
         rules,
         signs,

@@ -69,14 +69,11 @@ class ByDoubt:
         return np.concatenate([self._doubts(piece) for piece in pieces])
 
     def _doubts(self, part: Table) -> np.ndarray:
-        sketch = self.sketch
-        used = np.append(0, np.flatnonzero(sketch.weights[:, 1:].any(axis=0)) + 1)
-        values = read_features(part, [self.features[f - 1] for f in used[1:]])
+        used = [self.features[f - 1] for f in self.sketch.inputs[1:]]
         ones = np.ones(part.rows)
-        design = Design(values, part.labels, ones, len(part.classes), ones)
-        trainer = Trainer(design, ones, Limits(0, UNLIMITED, UNLIMITED, np.zeros(len(used))), 0)
-        narrow = Sketch(sketch.depth, sketch.weights[:, used], sketch.table, sketch.voting)
-        return np.maximum(1 - trainer.chances(narrow, Loss(1, 1, 0, 0)), 1e-6)
+        design = Design(read_features(part, used), part.labels, ones, len(part.classes), used)
+        trainer = Trainer(design, ones, Limits(0, UNLIMITED, UNLIMITED, {}), 0)
+        return np.maximum(1 - trainer.chances(self.sketch.over(self.features, used), Loss()), 1e-6)
 
     def __call__(self, part: Table) -> np.ndarray:
         return np.clip(self.factor * self.doubts(part), self.floor[part.labels], 1)

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from polycarve.learn.crew import Crew
-from polycarve.learn.design import Design
-from polycarve.learn.hard import Marks, mark
+from polycarve.learn.design import PARTS, Design
+from polycarve.learn.hard import CAUTIONS, Marks, mark
 from polycarve.learn.lanes import WIDTH
 from polycarve.learn.limits import Limits
 from polycarve.learn.runs import Run, begin, ladder
@@ -16,7 +16,6 @@ from polycarve.learn.sketch import Sketch
 from polycarve.learn.trainer import Trainer
 from polycarve.model.tally import Ranking
 
-_PARTS = 5
 _SMALL = 45
 
 
@@ -25,16 +24,20 @@ def _light(design: Design) -> bool:
     return len(design.label) < 2000
 
 
-def _held_weights(design: Design, limits: Limits) -> list[np.ndarray]:
-    """Return, for each run, the weight that it holds out of each row."""
-    groups, first, group = np.unique(design.group, return_index=True, return_inverse=True)
-    if design.few or len(groups) < _PARTS:
-        return [design.weight / _PARTS]
-    turn = design.label[first].argsort(kind="stable").argsort()[group] % _PARTS
-    # More runs where "within noise" needs the noise to be small, and where they are cheap.
-    rows = len(design.label) / (6 if limits.ranking or limits.size <= _SMALL else 1)
-    runs = _PARTS if rows < 1000 else 3 if rows < 3000 else 2
-    return [design.weight * (turn == part) for part in range(runs)]
+def count_runs(rows: int, features: int, size: int, ranking: bool) -> int:
+    """Return how many runs to make: more where noise must be small, and where they are cheap."""
+    cost = rows / (np.clip(384 / (features + 1), 1.5, 6) if ranking or size <= _SMALL else 1)
+    return PARTS if cost < 1000 else 3 if cost < 3000 else 2
+
+
+def _splits(design: Design, limits: Limits) -> list[tuple[Design, np.ndarray]]:
+    """Return each run's design, and the weight that it holds out of each row."""
+    assert design.part is not None
+    if design.few or design.part.max() < PARTS - 1:
+        return [(design, design.weight / PARTS)]
+    runs = count_runs(len(design.label), len(design.features), limits.size, limits.ranking)
+    designs = list(map(design.narrowed, design.screened)) or [design] * runs
+    return [(own, design.weight * (design.part == k)) for k, own in enumerate(designs)]
 
 
 @dataclass
@@ -44,13 +47,13 @@ class Rung:
     size: int
     limits: Limits
     soft: Sequence[Sketch]
-    hard: Sequence[Sketch]
+    hard: Sketch  # the first run's
     weight: np.ndarray
     label: np.ndarray
     wrong: np.ndarray
     risk: np.ndarray
     soft_risk: np.ndarray
-    caution: int  # the position of the best among `hard.CAUTIONS`
+    caution: float  # the best of `hard.CAUTIONS`
     surprise: np.ndarray
     error: float = field(init=False)
     log_loss: float = field(init=False)
@@ -70,17 +73,20 @@ class Search:
     """The splits of one design. Every family is marked on the same held-out rows."""
 
     def __init__(self, design: Design, limits: Limits, seed: int) -> None:
-        self._light = _light(design)
-        held = _held_weights(design, limits)
-        self._trainers = [Trainer(design, design.weight - part, limits, seed) for part in held]
-        self._judges = [Trainer(design, part, limits, seed) for part in held]
+        self._design, splits = design, _splits(design, limits)
+        self._trainers = [Trainer(own, own.weight - held, limits, seed) for own, held in splits]
+        self._judges = [Trainer(own, held, limits, seed) for own, held in splits]
         blocks = [judge.blocks for judge in self._judges]
         self._weight = np.concatenate([part.weight.ravel() for part in blocks]).astype(float)
         self._label = np.concatenate([np.repeat(part.label, WIDTH) for part in blocks])
 
     def climb(self, limits: Limits, crew: Crew, start: Sketch | None = None) -> Iterator[Rung]:
         """Yield one family's rungs until more size stops helping."""
-        runs = [begin(trainer.under(limits), start) for trainer in self._trainers]
+        features = self._design.features
+        runs = [
+            begin(trainer.under(limits), start and start.over(features, trainer.design.features))
+            for trainer in self._trainers
+        ]
         pairs = [(run, judge.under(limits)) for run, judge in zip(runs, self._judges, strict=True)]
         least = min(runs[0].soft.size, limits.size)
         error, log_loss, idle = np.inf, np.inf, 0
@@ -102,12 +108,16 @@ class Search:
     def _rung(
         self, pairs: list[tuple[Run, Trainer]], limits: Limits, size: int, cycles: int, crew: Crew
     ) -> Rung:
-        hard, marks = zip(*crew.map(partial(_step, size, cycles), pairs, self._light), strict=True)
+        steps = crew.map(partial(_step, size, cycles), pairs, _light(self._design))
+        hard, marks = zip(*steps, strict=True)
         wrong, surprise, risk, soft_risk = (np.hstack(part) for part in zip(*marks, strict=True))
-        caution = int((surprise * self._weight).sum(axis=1).argmin())
-        soft = [run.soft for run, _ in pairs]
+        best = int((surprise * self._weight).sum(axis=1).argmin())
+        features = self._design.features
+        soft = [run.soft.over(run.trainer.design.features, features) for run, _ in pairs]
+        first = hard[0].over(self._trainers[0].design.features, features)
         rows = self._weight, self._label, wrong, risk, soft_risk
-        return Rung(size, limits, soft, hard, *rows, caution, surprise[caution])
+        caution = CAUTIONS[first.voting][best]
+        return Rung(size, limits, soft, first, *rows, caution, surprise[best])
 
 
 def _step(size: int, cycles: int, pair: tuple[Run, Trainer]) -> tuple[Sketch, Marks]:
@@ -127,5 +137,5 @@ def refit(design: Design, rung: Rung, seed: int, crew: Crew) -> tuple[Trainer, S
         return float((faults * trainer.blocks.weight.ravel()).sum()), trainer, hard
 
     steady = rung.limits.family not in ("regions", "votes")
-    starts = rung.soft[: 1 if steady else _PARTS if rung.limits.size <= _SMALL else 2]
+    starts = rung.soft[: 1 if steady else PARTS if rung.limits.size <= _SMALL else 2]
     return min(crew.map(finish, starts, _light(design)), key=lambda result: result[0])[1:]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polycarve.learn.features import Feature, places
 from polycarve.learn.items import link
 
 
@@ -60,6 +61,19 @@ class Sketch:
     def take(self, items: np.ndarray) -> "Sketch":
         """Return a copy with the given items."""
         return Sketch(self.depth[items], self.weights[items], self.table[items], self.voting)
+
+    @property
+    def inputs(self) -> np.ndarray:
+        """The constant, and the features that some plane reads."""
+        return np.append(0, np.flatnonzero(self.weights[:, 1:].any(axis=0)) + 1)
+
+    def over(self, old: Sequence[Feature], new: Sequence[Feature]) -> "Sketch":
+        """Return the same net over another list of features, which holds those that it reads."""
+        if old is new:
+            return self
+        weights, inputs = np.zeros((len(self.depth), len(new) + 1)), self.inputs
+        weights[:, places([old[f - 1] for f in inputs[1:]], new)] = self.weights[:, inputs]
+        return Sketch(self.depth, weights, self.table, self.voting)
 
     def copy(self) -> "Sketch":
         """Return a copy."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polycarve.tables.encode import encode, encode_column
-from polycarve.tables.frames import Encoded, Frame
+from polycarve.tables.frames import Encoded, Frame, is_sparse
 from polycarve.tables.schema import Column, Level
 
 _ENCODED_CELLS = 2**22
@@ -29,6 +29,21 @@ class Table:
     def read(self, j: int) -> np.ndarray:
         """Return one column, encoded."""
         return encode_column(self.columns[j], self.frame, j)
+
+    @property
+    def stored_rows(self) -> int:
+        """The number of cells that a typical column stores."""
+        data = self.frame.data
+        return data.nnz // len(self.columns) if is_sparse(data) else self.rows
+
+    def stored(self, numbers: list[int]) -> tuple[np.ndarray, ...]:
+        """Return the rows, places in the list and values of some columns' cells. The rest are 0."""
+        if is_sparse(self.frame.data):
+            cells = self.frame.data[:, numbers].astype(float).tocoo()
+            cells.sum_duplicates()
+            return cells.row, cells.col, cells.data
+        places, rows = np.indices((len(numbers), self.rows), sparse=True)
+        return tuple(np.broadcast_arrays(rows, places, list(map(self.read, numbers))))
 
     def take(self, rows: np.ndarray | slice) -> "Table":
         """Return some of the rows."""

@@ -108,6 +108,9 @@ class Trainer:
     def __init__(self, design: Design, weight: np.ndarray, limits: Limits, seed: int) -> None:
         self.design, self.limits, self.blocks = design, limits, design.blocks(weight)
         self.counts = np.bincount(design.label, weight, design.classes)
+        used = (feature.term for feature in design.features)
+        signs = (limits.signs.get(term.column, 0) * (term.kind == "value") for term in used)
+        self.signs = np.array([0, *signs], float)  # by feature
         self.random = np.random.default_rng(seed)
         self._shares = self.counts / (self.counts.sum() or 1)
         self._notebook, self.points = Notebook(), np.zeros((0, WIDTH), np.float32)
@@ -240,5 +243,13 @@ class Trainer:
             for layer in survey.layers:
                 layer.write(theta[: len(layer.theta)])
                 theta = theta[len(layer.theta) :]
-            if not self.limits.drop_wrong_signs(sketch):
+            if not (self.limits.monotonic and self._drop_wrong_signs(sketch)):
                 return
+
+    def _drop_wrong_signs(self, sketch: Sketch) -> bool:
+        """Zero the weights and points that break monotonicity. Say whether there were any."""
+        wrong = sketch.weights * self.signs < 0
+        sketch.weights[wrong] = 0
+        against = (sketch.table[:-1] < 0) & sketch.voting
+        sketch.table[:-1][against] = 0
+        return bool(wrong.any() or against.any())
