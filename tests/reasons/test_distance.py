@@ -78,3 +78,15 @@ def test_no_rules_no_rows_and_a_bad_norm():
     assert distance(net, np.zeros((0, 1))).witness.shape == (0, 1)
     with pytest.raises(PolycarveError, match="Choose 1, 2"):
         distance(net, [[1.0]], 3)
+
+
+@pytest.mark.parametrize("combine", ["first", "vote"])
+@pytest.mark.parametrize("size", [1e-300, 1e160, 1.7e308])
+def test_the_fast_bounds_hold_at_the_ends_of_the_floats(combine, size):
+    for seed in range(6):
+        net = random_net(seed, combine, categories=0)
+        X = random_rows(net, 30, seed).clip(-1, 1) * size
+        found = distance(net, X)
+        changed = net.predict(found.witness) != net.predict(X)
+        assert (changed == np.isfinite(found.upper)).all()
+        assert (found.lower <= found.upper).all()

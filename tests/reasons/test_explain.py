@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -34,6 +35,14 @@ def test_label_probability_and_reason_name_one_class(combine):
             for check in (c for rule in why.applied + why.passed_over for c in rule.conditions):
                 assert not check.slack or (check.slack > 0) == check.holds
             assert str(why) and json.dumps(why.to_dict(), allow_nan=False)
+
+
+def test_an_explanation_is_a_value():
+    net = parse_rules(RULES)
+    why = explain(net, [50, None, "clerk"])
+    copy = pickle.loads(pickle.dumps(why))
+    assert copy == why != explain(net, [51, None, "clerk"])
+    assert copy.passed_over == why.passed_over and str(copy) == str(why)
 
 
 def test_the_words():

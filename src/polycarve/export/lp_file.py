@@ -12,11 +12,11 @@ from polycarve.model.arguments import class_index
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name, format_number
 from polycarve.reasons.arguments import by_column, level_codes
-from polycarve.reasons.program import Program, Variable
+from polycarve.reasons.program import Key, Program, Variable, code_key
 from polycarve.tables.schema import UNSEEN, Level
 
 
-def input_names(net: Structure) -> dict[tuple[str, int, int], str]:
+def input_names(net: Structure) -> dict[Key, str]:
     """Return the name of each input that a program can have, by its role, column and level."""
     names = {("level", j, code): f"is_{word}" for (j, code), word in level_words(net).items()}
     for j, word in enumerate(words([column.name for column in net.columns])):
@@ -41,7 +41,8 @@ def _meaning(net: Structure, variable: Variable) -> str:
 
 
 def _costs(program: Program, objective: Mapping[str, Any] | None) -> dict[int, float]:
-    net, wanted = program.net, {}
+    net = program.net
+    wanted: dict[Key, Any] = {}
     for j, cost in by_column(net, objective, "The objective").items():
         column = net.columns[j]
         if column.kind == "number":
@@ -51,13 +52,13 @@ def _costs(program: Program, objective: Mapping[str, Any] | None) -> dict[int, f
         else:
             for level, own in cost.items():
                 (code,) = level_codes(column, [level])
-                wanted[("missing", j, -1) if code is None else ("level", j, code)] = own
+                wanted[code_key(j, code)] = own
     for (_, j, _), cost in wanted.items():
         if not (isinstance(cost, numbers.Real) and math.isfinite(cost)):
             raise PolycarveError(f"The cost of {net.columns[j].name!r} is {cost!r}. Give a number.")
     # Every input stands in the objective, or a reader would drop those that no row mentions.
     return {
-        index: float(wanted.get((v.role, v.column, v.level), 0))
+        index: float(wanted.get(v.key, 0))
         for index, v in enumerate(program.variables)
         if v.role in ("value", "level", "missing")
     }
@@ -76,10 +77,7 @@ def _wrapped(pieces: Iterable[str]) -> list[str]:
 def write(program: Program, label: Level, objective: Mapping[str, Any] | None, most: bool) -> str:
     """Return the file's text. With `most` the objective is maximised."""
     net, known = program.net, input_names(program.net)
-    names = [
-        known.get((v.role, v.column, v.level), f"{v.role}{index}")
-        for index, v in enumerate(program.variables)
-    ]
+    names = [known.get(v.key, f"{v.role}{index}") for index, v in enumerate(program.variables)]
 
     def products(terms: Mapping[int, float]) -> list[str]:
         sizes = ("" if abs(w) == 1 else f"{format_number(abs(w))} " for w in terms.values())

@@ -9,16 +9,10 @@ from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.reasons.arguments import by_column, level_codes, number_bounds
-from polycarve.reasons.program import Program, Variable
-from polycarve.tables.encode import unseen_level
+from polycarve.reasons.program import Key, Program, Variable, code_key
+from polycarve.tables.encode import decode
 from polycarve.tables.frames import is_missing
-from polycarve.tables.schema import UNSEEN, Column, Level
-
-
-def _level(column: Column, code: int | None) -> Level | None:
-    if code is None:
-        return None
-    return unseen_level(column) if code == UNSEEN else column.levels[code]
+from polycarve.tables.schema import Column, Level
 
 
 class Inputs:
@@ -28,7 +22,7 @@ class Inputs:
         self.pyo, self.net, self.bounds = pyo, net, bounds
         self.integer: list[int] = []
         self.missing: list[int] = []
-        self._given: dict[tuple[str, int, int], Any] = {}  # by role, column and level
+        self._given: dict[Key, Any] = {}
         self._empty: set[int] = set()
 
     def read(self, variables: Any, integer: Iterable[str], missing: Iterable[str]) -> None:
@@ -72,7 +66,7 @@ class Inputs:
         self.bounds.setdefault(column.name, list(given.keys()))
         for level, binary in given.items():
             (code,) = level_codes(column, [level])
-            self._given[("missing", j, -1) if code is None else ("level", j, code)] = binary
+            self._given[code_key(j, code)] = binary
 
     def block(self, program: Program) -> Any:
         """Return the block."""
@@ -94,14 +88,15 @@ class Inputs:
         role, low, high, whole, j, level = variable
         if role == "missing" and j in self._empty:
             low = 1
-        given = self._given.pop((role, j, level), None)
+        given = self._given.pop(variable.key, None)
         plain = given is not None and given.is_variable_type() and whole == given.is_integer()
         if plain or (given is not None and not whole):
             if math.isfinite(low) or math.isfinite(high):  # the big-M values count on these
                 block.rows.add((_end(low), given, _end(high)))
             return given
         if role == "level":
-            own = block.level[self.net.columns[j].name, _level(self.net.columns[j], level)]
+            (name_and_level,) = decode([self.net.columns[j]], [level]).items()
+            own = block.level[name_and_level]
         elif role in ("value", "missing"):
             own = block.component(role)[self.net.columns[j].name]
         else:

@@ -13,6 +13,8 @@ from polycarve.tables.encode import decode, encode, locate, unseen_level
 from polycarve.tables.frames import Frame, as_frame, is_missing
 from polycarve.tables.schema import UNSEEN, Column, Level
 
+Cell = Level | None
+
 
 def by_column(net: Structure, values: Any, what: str) -> dict[int, Any]:
     """Return by position a dict by column, or a sequence with an item for every column."""
@@ -38,7 +40,7 @@ def as_table(rows: Any) -> Frame:
     return as_frame(rows)
 
 
-def one_row(net: Structure, row: Any) -> tuple[np.ndarray, dict[str, Level | None]]:
+def one_row(net: Structure, row: Any) -> tuple[np.ndarray, dict[str, Cell]]:
     """Return one row encoded, and by column name with unseen levels as they were given."""
     frame = as_table(row)
     if frame.rows != 1:

@@ -9,11 +9,11 @@ import numpy as np
 from polycarve.model import text
 from polycarve.model.layout import WIDTH
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane
+from polycarve.model.parts import Condition, Plane, Region
 from polycarve.model.planes import is_choice, is_cut, row_sum
-from polycarve.tables.schema import UNSEEN, Column, Level
+from polycarve.reasons.arguments import Cell
+from polycarve.tables.schema import UNSEEN, Column
 
-Cell = Level | None
 _FEW_COLUMNS = 3  # a sum of more gets a line for each
 
 
@@ -55,6 +55,11 @@ class Check:
     words: str
     pushes: tuple[Push, ...] = ()
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values that JSON can hold."""
+        pushes = tuple(dict(vars(push)) for push in self.pushes)
+        return vars(self) | {"values": dict(self.values), "pushes": pushes}
+
     def lines(
         self, indent: str, opening: str = "", joint: str = ": ", most: int | None = None
     ) -> list[str]:
@@ -73,7 +78,29 @@ class Check:
         return lines + [f"{deeper}and {rest} more"] * bool(rest)
 
 
-def check_condition(
+class Checker:
+    """Applies a net's conditions to one row, each at most once: rules share them."""
+
+    def __init__(self, net: PolytopeNet, row: np.ndarray, cells: dict[str, Cell]) -> None:
+        self.net, self._row, self._cells = net, row.tolist(), cells
+        self._fires = net.sides(row[None], encoded=True)[0].tolist()
+        self._checks: dict[Condition, Check] = {}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Checker) and (self._cells, self.net) == (other._cells, other.net)
+
+    def first_failure(self, region: Region) -> Condition | None:
+        """Return the first condition that keeps the row out of a region, if one does."""
+        return next((c for c in region.conditions if self._fires[c.plane] != c.fires), None)
+
+    def check(self, condition: Condition) -> Check:
+        if condition not in self._checks:
+            holds = self._fires[condition.plane] == condition.fires
+            self._checks[condition] = _check(self.net, condition, holds, self._row, self._cells)
+        return self._checks[condition]
+
+
+def _check(
     net: PolytopeNet, condition: Condition, holds: bool, row: list[float], cells: dict[str, Cell]
 ) -> Check:
     plane, _ = text.as_printed(net, condition)
@@ -128,6 +155,9 @@ def _fact(column: Column, cell: Any, valued: bool) -> str:
 
 def _short(number: float, threshold: float = 0.0) -> str:
     """Write a number to six digits, or to as many as keep it on its side of a threshold."""
-    shorter = (float(f"{number:.{digits}g}") for digits in range(6, 18))
-    side = np.sign(number - threshold)
-    return text.format_number(next((x for x in shorter if np.sign(x - threshold) == side), number))
+    side = number > threshold, number < threshold
+    for digits in range(6, 18):
+        short = float(f"{number:.{digits}g}")
+        if (short > threshold, short < threshold) == side:
+            break
+    return text.format_number(short)

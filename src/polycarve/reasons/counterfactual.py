@@ -3,22 +3,22 @@
 import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from polycarve.model.arguments import class_index, whole_number
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Plane, Term
-from polycarve.model.text import format_level, format_name
 from polycarve.reasons import arguments, goals
+from polycarve.reasons.arguments import Cell
+from polycarve.reasons.changes import Change, Counterfactual
 from polycarve.reasons.features import Limit
 from polycarve.reasons.limits import (
     Restriction,
     bound_restrictions,
     column_restrictions,
-    format_cell,
     limits_of,
     scales,
 )
@@ -27,105 +27,7 @@ from polycarve.reasons.search import Search
 from polycarve.reasons.sides import Planes
 from polycarve.reasons.tallies import outside, tally
 from polycarve.tables.encode import decode
-from polycarve.tables.schema import Column, Level
-
-Cell = Level | None
-
-
-class Change(NamedTuple):
-    """One cell before and after. None is missing."""
-
-    before: Cell
-    after: Cell
-
-
-@dataclass(frozen=True)
-class Counterfactual:
-    """The answer of `counterfactual`. It is false if it holds no row.
-
-    Attributes
-    ----------
-    status : {"optimal", "feasible", "infeasible", "unknown"}
-        "optimal": no row costs 0.01% less. "feasible": the row works, but the search stopped
-        early. "infeasible": proved that no row exists. "unknown": stopped before any was found.
-    row : dict or None
-        Every column. Unchanged numbers come back bit for bit; None is missing.
-    label : str, int, float, bool or None
-        The class of `row`.
-    changes : dict of Change
-        By column, `(before, after)`.
-    cost : float
-        The sum of |change| / scale; infinite if there is no row.
-    lower_bound : float
-        No row costs less.
-    blockers : tuple of str
-        If infeasible, restrictions that together rule every row out; none of them is needless,
-        time allowing. Empty if the model gives that class to no row at all.
-    alternatives : tuple of Counterfactual
-        Further answers, if `count` asks for them.
-    """
-
-    status: Literal["optimal", "feasible", "infeasible", "unknown"]
-    row: dict[str, Cell] | None = None
-    label: Level | None = None
-    changes: dict[str, Change] = field(default_factory=dict)
-    cost: float = math.inf
-    lower_bound: float = math.inf
-    blockers: tuple[str, ...] = ()
-    alternatives: tuple["Counterfactual", ...] = ()
-    _columns: tuple[Column, ...] = field(default=(), repr=False, compare=False)  # the changed ones
-
-    @property
-    def optimal(self) -> bool:
-        """Whether the row is proved to be the cheapest."""
-        return self.status == "optimal"
-
-    @property
-    def gap(self) -> float:
-        """The share of the cost that a better row might still save; 1 while none is found."""
-        if self.row is None:
-            return float(self.status == "unknown")
-        return max(0.0, 1 - self.lower_bound / self.cost) if self.cost else 0.0
-
-    def __bool__(self) -> bool:
-        return self.row is not None
-
-    def __str__(self) -> str:
-        if self.status == "unknown":
-            return (
-                "No change was found before the search stopped, and none is ruled out. "
-                f"Any would cost at least {self.lower_bound:.4g}."
-            )
-        if self.label is None:
-            if not self.blockers:
-                return "No change works: the model gives no row that label."
-            return "\n  ".join(["No change works while:", *self.blockers])
-        label = format_level(self.label)
-        if not self.changes:
-            return f"The row is {label} as it is."
-        proof = "proved cheapest" if self.optimal else f"not proved cheapest, gap {self.gap:.1%}"
-        lines = [f"It becomes {label} with (cost {self.cost:.4g}, {proof}):"]
-        for column, cells in zip(self._columns, self.changes.values(), strict=True):
-            before, after = (format_cell(column, cell) for cell in cells)
-            lines.append(f"  {format_name(column.name)}: {before} -> {after}")
-        for other in self.alternatives:
-            lines.append("Or i" + str(other)[1:].replace("cheapest", "next cheapest", 1))
-        return "\n".join(lines)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return plain values that JSON can hold. An infinite cost is None."""
-        return {
-            "status": self.status,
-            "optimal": self.optimal,
-            "label": self.label,
-            "row": self.row,
-            "changes": {name: change._asdict() for name, change in self.changes.items()},
-            "cost": self.cost if self else None,
-            "lower_bound": None if self.lower_bound == math.inf else self.lower_bound,
-            "gap": self.gap,
-            "blockers": list(self.blockers),
-            "alternatives": [other.to_dict() for other in self.alternatives],
-        }
+from polycarve.tables.schema import Level
 
 
 def counterfactual(

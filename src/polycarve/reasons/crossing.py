@@ -45,7 +45,9 @@ inlined = register_jitable(forceinline=True, _nrt=False, error_model="numpy")
 @inlined
 def grown(total: float, part: float, norm: float) -> float:
     """Add a part to a running norm, of which `length` takes the root."""
-    return total + part * part if norm == 2 else total + part if norm == 1 else max(total, part)
+    if norm == 2:  # a square that underflowed to 0 would put a plane out of reach
+        return total + max(part * part, 1e-300 * (part > 0))
+    return total + part if norm == 1 else max(total, part)
 
 
 @inlined

@@ -17,6 +17,7 @@ from polycarve.reasons.sides import Planes
 from polycarve.tables.encode import encode, unseen_level
 
 NORMS = {"1": 1, "l1": 1, "2": 2, "l2": 2, "inf": math.inf, "linf": math.inf}
+_FURTHEST = 1e150  # the search squares distances
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def distance(
         restrictions = [*held, limits.Restriction("allow_missing")]
         planes = Planes()
         others = {k: goals.lacks_class(planes, net, k) for k in np.unique(labels).tolist()}
-        for i in np.flatnonzero(~found.exact).tolist():
+        for i in np.flatnonzero(~found.exact & (found.lower < _FURTHEST)).tolist():
             allowed = limits.limits_of(net, X[i], restrictions, given)
             search = Search(net.columns, planes, others[labels[i]], X[i], allowed, order)
             _tighten(found, i, search, time.monotonic() + seconds)

@@ -1,14 +1,15 @@
 """Why one row gets its label."""
 
-from dataclasses import asdict, dataclass, field
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from polycarve.model import text
 from polycarve.model.net import as_net
 from polycarve.model.parts import Condition
 from polycarve.reasons.arguments import one_row
-from polycarve.reasons.checks import Check, check_condition
+from polycarve.reasons.checks import Check, Checker
 from polycarve.tables.schema import Level
 
 
@@ -20,6 +21,17 @@ class RuleCheck:
     outcome: str
     holds: bool
     conditions: tuple[Check, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values that JSON can hold."""
+        return vars(self) | {"conditions": tuple(check.to_dict() for check in self.conditions)}
+
+
+def _rule_check(checker: Checker, number: int) -> RuleCheck:
+    region = text.numbered_region(checker.net, number)
+    checks = tuple(map(checker.check, region.conditions))
+    holds = all(check.holds for check in checks)
+    return RuleCheck(number, text.format_outcome(checker.net, region), holds, checks)
 
 
 @dataclass(frozen=True)
@@ -45,7 +57,12 @@ class Explanation:
     rule: int | None
     points: dict[Level, int] | None
     applied: tuple[RuleCheck, ...]
-    passed_over: tuple[RuleCheck, ...] = field(repr=False)
+    _failures: tuple[tuple[int, Condition], ...] = field(repr=False)  # of the rules passed over
+    _checker: Checker = field(repr=False)
+
+    @cached_property  # they may be hundreds, and printing needs few of their conditions
+    def passed_over(self) -> tuple[RuleCheck, ...]:
+        return tuple(_rule_check(self._checker, number) for number, _ in self._failures)
 
     def __str__(self) -> str:
         chance = text.format_share(self.probabilities[self.label])
@@ -56,22 +73,16 @@ class Explanation:
                 lines.append(f"  {name}: {rule.outcome}")
             for check in rule.conditions:
                 lines += check.lines("  " if self.points is None else "    ")
-        if self.passed_over:
+        if self._failures:
             lines.append("Rules that do not vote:" if self.points else "Rules that do not apply:")
         # Rules that share leading conditions often fail on the same one, which is said once.
-        groups: list[tuple[Check, list[RuleCheck]]] = []
-        for rule in self.passed_over:
-            failed = next(check for check in rule.conditions if not check.holds)
-            if not groups or groups[-1][0] != failed:
-                groups.append((failed, []))
-            groups[-1][1].append(rule)
-        for failed, rules in groups:
-            numbers = ", ".join(str(rule.number) for rule in rules)
-            who = (
-                f"rules {numbers} need"
-                if rules[1:]
-                else f"rule {numbers} ({rules[0].outcome}) needs"
-            )
+        net = self._checker.net
+        for failed, group in groupby(self._failures, lambda pair: self._checker.check(pair[1])):
+            first, *others = (number for number, _ in group)
+            if others:
+                who = f"rules {', '.join(map(str, [first, *others]))} need"
+            else:
+                who = f"rule {first} ({text.format_outcome(net, net.regions[first - 1])}) needs"
             lines += failed.lines("  ", f"{who} ", ", but ", most=3)
         return "\n".join(lines)
 
@@ -94,9 +105,8 @@ class Explanation:
             | ({"points": self.points[label]} if self.points else {})
             for label, p in self.probabilities.items()
         ]
-        rules = {
-            name: list(map(asdict, getattr(self, name))) for name in ("applied", "passed_over")
-        }
+        parts = {"applied": self.applied, "passed_over": self.passed_over}
+        rules = {name: [rule.to_dict() for rule in part] for name, part in parts.items()}
         return {"label": self.label, "rule": self.rule, "classes": classes, **rules}
 
 
@@ -114,33 +124,21 @@ def explain(model: Any, row: Any) -> Explanation:
     """
     net = as_net(model)
     encoded, cells = one_row(net, row)
-    X, values = encoded[None], encoded.tolist()
-    fires = net.sides(X, encoded=True)[0].tolist()
-
-    @cache  # rules share conditions
-    def check(condition: Condition) -> Check:
-        return check_condition(
-            net, condition, fires[condition.plane] == condition.fires, values, cells
-        )
-
-    def rule_check(number: int) -> RuleCheck:
-        region = text.numbered_region(net, number)
-        checks = tuple(map(check, region.conditions))
-        holds = all(check.holds for check in checks)
-        return RuleCheck(number, text.format_outcome(net, region), holds, checks)
-
+    X, checker = encoded[None], Checker(net, encoded, cells)
     rule, points, numbers = None, None, list(range(len(net.regions) + 1))
     if net.combine == "vote":
         points = dict(zip(net.classes, net.points(X, encoded=True)[0].tolist(), strict=True))
     else:
         rule = int(net.apply(X, encoded=True)[0])
         numbers = numbers[1 : rule + 1] if rule else [*numbers[1:], 0]
-    checked = list(map(rule_check, numbers))
+    regions = (net.default, *net.regions)
+    failures = {number: checker.first_failure(regions[number]) for number in numbers}
     return Explanation(
         net.classes[net.predict_index(X, encoded=True)[0]],
         dict(zip(net.classes, net.predict_proba(X, encoded=True)[0].tolist(), strict=True)),
         rule,
         points,
-        tuple(check for check in checked if check.holds),
-        tuple(check for check in checked if not check.holds),
+        tuple(_rule_check(checker, number) for number in numbers if not failures[number]),
+        tuple((number, failed) for number, failed in failures.items() if failed),
+        checker,
     )

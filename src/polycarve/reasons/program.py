@@ -25,6 +25,12 @@ _GEAR = 1000.0
 _LEAST_WEIGHT = 1e-6  # solvers drop much smaller coefficients
 
 Role = Literal["value", "level", "missing", "seen", "side", "region", "case", "gear"]
+Key = tuple[str, int, int]  # names an input by its role, column and level
+
+
+def code_key(column: int, code: int | None) -> Key:
+    """Return the key of the binary for a level's code; None stands for missing."""
+    return ("missing", column, -1) if code is None else ("level", column, code)
 
 
 class Variable(NamedTuple):
@@ -41,6 +47,10 @@ class Variable(NamedTuple):
     integer: bool = True
     column: int = -1
     level: int = -1
+
+    @property
+    def key(self) -> Key:
+        return self.role, self.column, self.level
 
 
 class Constraint(NamedTuple):
@@ -83,7 +93,7 @@ class Builder:
         self.constraints: list[Constraint] = []
         self.unbounded: set[int] = set()
         self._steps = units(net.columns, (canonical(plane, True)[0] for plane in net.planes))
-        self._inputs: dict[tuple[int, str, int], int] = {}  # what a term multiplies, if not 0
+        self._inputs: dict[Key, int] = {}  # what a term multiplies, if not 0
 
     def new(self, variable: Variable) -> int:
         self.variables.append(variable)
@@ -97,7 +107,7 @@ class Builder:
                 raise PolycarveError(f"The bounds of {name!r} hold no whole number. Widen them.")
         seen = value = self.new(Variable("value", low, high, whole, j))
         if optional:
-            empty = self._inputs[j, "missing", -1] = self.new(Variable("missing", column=j))
+            empty = self._inputs["missing", j, -1] = self.new(Variable("missing", column=j))
         if optional and j in self._steps:  # planes see the value, or the fill if it is missing
             fill, present = self.net.columns[j].fill, self.new(Variable("side"))
             seen = self.new(Variable("seen", min(low, fill), max(high, fill), False, j))
@@ -105,7 +115,7 @@ class Builder:
             for sign in (1.0, -1.0):
                 self._at_least({seen: sign, value: -sign}, 0.0, self._steps[j], present, 0.0)
                 self._at_least({seen: sign}, sign * fill, self._steps[j], empty, 0.0)
-        self._inputs[j, "value", -1] = seen
+        self._inputs["value", j, -1] = seen
 
     def add_category(self, j: int, codes: Mapping[int | None, None]) -> None:
         terms = {}
@@ -113,11 +123,11 @@ class Builder:
             role: Role = "missing" if code is None else "level"
             level = -1 if code is None else code
             index = self.new(Variable(role, float(len(codes) < 2), 1.0, True, j, level))
-            self._inputs[j, role, level], terms[index] = index, 1.0
+            self._inputs[role, j, level], terms[index] = index, 1.0
         self.constraints.append(Constraint(terms, 1, 1))
 
     def _terms(self, plane: Plane) -> list[tuple[int, float]]:
-        keys = [((t.column, t.kind, t.level), t.weight) for t in plane.terms if t.weight]
+        keys = [((t.kind, t.column, t.level), t.weight) for t in plane.terms if t.weight]
         return [(self._inputs[key], weight) for key, weight in keys if key in self._inputs]
 
     def _range(self, terms: Iterable[tuple[int, float]]) -> tuple[float, float]:

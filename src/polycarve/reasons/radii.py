@@ -31,7 +31,9 @@ def quick_bounds(
     regions = _regions(net, planes)
     parts = columns, *_planes(net, planes, scales, dual), *regions
     lower, upper = walk(witness, labels, *parts, float(norm), dual)
-    failed = (net.predict_index(witness, encoded=True) == labels).nonzero()
+    lost = ~np.isfinite(upper)  # the walk overflowed
+    witness[lost] = X[lost]
+    failed = net.predict_index(witness, encoded=True) == labels
     witness[failed], upper[failed] = X[failed], math.inf
     return lower, upper, witness
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from polycarve.reasons.features import Box, Limit
 from polycarve.reasons.goals import Goal
+from polycarve.reasons.reach import Reach
 from polycarve.reasons.relaxation import TOLERANCE, Relaxation, Solution, SolverFailure
 from polycarve.reasons.sides import Planes, bits, opposite
 from polycarve.reasons.space import Space
@@ -73,13 +74,16 @@ class Search:
         self._cases = goal
         self._settled = self.space.settled()
         demands = {id(demand): demand for case in goal for demand in case}.values()
-        self._weighted = [d for d in demands if isinstance(d, Tally) and d.is_weighted()]
-        self._reach = self.space.reach()
+        weighted = [d for d in demands if isinstance(d, Tally) and d.is_weighted()]
+        self._reach = Reach(self.space, weighted)
+        # Under the other norms a move spreads over the columns, and the program's count of
+        # votes bounds the cost less well than `Reach` does.
+        self._counted = weighted if norm == 1 else []
         self.nodes = 0
 
     @cached_property
     def _relaxation(self) -> Relaxation:
-        return Relaxation(self.space, dict.fromkeys(self._weighted))
+        return Relaxation(self.space, list(dict.fromkeys(self._counted)))
 
     def meets(self, point: np.ndarray) -> bool:
         """Say whether a point meets the goal, by the evaluator's own arithmetic."""
@@ -94,15 +98,17 @@ class Search:
         best = None
         floor = doubt = math.inf  # the least bound of the nodes closed, and of those given up
         order = count()
-        roots = (Node(case, self.space.box, 0, self._settled) for case in self._cases)
-        heap = [(0.0, -next(order), root) for root in roots]
+        roots = [
+            self._child(Node(case, self.space.box, 0), case, self._settled) for case in self._cases
+        ]
+        heap = [(root.cost, -next(order), root) for root in roots]
         heapq.heapify(heap)
         for dives in count():
             begun = self.nodes or dives > _DIVE  # even with no time, try for an answer
             if not heap or (best and first) or (begun and time.monotonic() > deadline):
                 break
             dive = [heapq.heappop(heap)[2]]
-            for _ in range(_DIVE):
+            for _ in range(1 if best else _DIVE):  # a dive serves to find the first answer
                 node = dive.pop()
                 children: list[Node] | None = []
                 try:
@@ -133,11 +139,8 @@ class Search:
         return self._branch(node) if node.cost < ceiling else []
 
     def _child(self, node: Node, case: Case, new: int) -> Node:
-        reach = self._furthest(new & ~node.known)
+        reach = max(self._reach.furthest(new), self._reach.upset(case, node.known | new))
         return Node(case, node.box, node.known, new, max(node.cost, reach), max(node.bound, reach))
-
-    def _furthest(self, sides: int) -> float:
-        return max(map(self._reach.__getitem__, bits(sides & ~self.space.own)), default=0.0)
 
     def _open(self, node: Node) -> list[Node]:
         """Return a child for each way to meet the node's first ranking, the cheapest first."""
@@ -156,7 +159,7 @@ class Search:
             return False
         new = known & ~node.known
         node.box, node.known, node.new = self.space.narrowed(node.box, new), known, 0
-        node.at_least(self._furthest(new))
+        node.at_least(max(self._reach.furthest(new), self._reach.upset(node.case, known)))
         return True
 
     def _solve(self, node: Node, ceiling: float) -> None:
@@ -171,7 +174,7 @@ class Search:
         if point is None or cost >= ceiling:
             return
         node.solution = Solution(point, cost, cost)
-        if self._weighted or node.known & space.oblique & ~space.sides(point):
+        if self._counted or node.known & space.oblique & ~space.sides(point):
             node.solution = self.relax(node)
         if node.solution:
             node.cost = max(node.cost, node.solution.cost)
@@ -184,9 +187,8 @@ class Search:
     def relax(self, node: Node) -> Solution | None:
         """Return the node's cheapest point, which may have fractions where a row may not."""
         imposed = node.known & self.space.oblique & ~self._settled
-        return self._relaxation.solve(
-            node.case, node.box, node.known, imposed, node.push, node.fine
-        )
+        case, box, known = node.case, node.box, node.known
+        return self._relaxation.solve(case, box, known, imposed, node.push, node.fine)
 
     def _branch(self, node: Node) -> list[Node] | None:
         """Return a node's children, the most promising first; None if its point is an answer."""
@@ -234,5 +236,7 @@ class Search:
                     share = 1 - share if own >> side & 1 else share
                     scored.append((share * abs(points), abs(points), side))
             elif wanted:
-                scored.append((max if points > 0 else min)((self._reach[s], 0, s) for s in wanted))
+                costs = ((self._reach.of_side[side], side) for side in wanted)
+                cost, side = (max if points > 0 else min)(costs)
+                scored.append((cost, 0, side))
         return max(scored)[-1]

@@ -9,7 +9,7 @@ import numpy as np
 from polycarve.model.parts import Plane
 from polycarve.model.planes import is_choice, is_cut
 from polycarve.reasons.features import Box, Features, Limit
-from polycarve.reasons.geometry import DUAL, plane_unit, units
+from polycarve.reasons.geometry import plane_unit, units
 from polycarve.reasons.sides import as_mask, bits
 from polycarve.tables.schema import Column
 
@@ -107,22 +107,6 @@ class Space(Features):
             gains[:, span] -= gains[:, span.start, None]
         gains[(self.sums(self.origin) > self.thresholds)[self.slanted]] *= -1
         return gains
-
-    def reach(self) -> list[float]:
-        """Return, for each side, a cost below which no point is on it."""
-        reach, origin = np.zeros(2 * len(self.planes)), self.origin
-        if self.cuts:
-            f, low, high = map(np.array, zip(*self.cuts.values(), strict=True))
-            steps = np.maximum(np.maximum(low - origin[f], origin[f] - high), 0)
-            reach[list(self.cuts)] = steps * self.prices[f]
-        gains, slanted = self.gains(), np.array(self.slanted, int)
-        free = np.where(gains > 0, self.box.high > origin, self.box.low < origin) & (gains != 0)
-        slacks = (self.sums(origin) - self.thresholds)[slanted]
-        with np.errstate(all="ignore"):
-            rates = np.where(free, gains / self.prices, 0)
-            rates = np.linalg.norm(rates, DUAL[self.norm], axis=1)
-            reach[2 * slanted + (slacks > 0)] = np.where(rates > 0, np.abs(slacks) / rates, 0)
-        return (reach**2 if self.norm == 2 else reach).tolist()
 
     def narrowed(self, box: Box, sides: int) -> Box:
         """Return the part of a box that is on these sides, as far as a box can express it."""
