@@ -1,14 +1,19 @@
 import pickle
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+import scipy.special
 from nets import boundary_rows, random_net, random_rows, reference_index
 
-from polycarve import PolycarveError
+from polycarve import PolycarveError, parse_rules
+from polycarve.model import evaluator
+from polycarve.model.planes import plane_sums
 from polycarve.tables.encode import decode
+from polycarve.tables.frames import as_frame
 
 
 @pytest.mark.parametrize("combine", ["first", "vote"])
@@ -49,3 +54,86 @@ def test_infinity_is_refused_with_its_place(wrap):
 def test_a_missing_column_is_named():
     with pytest.raises(PolycarveError, match="lacks the model's column 'c1'"):
         random_net(0, categories=0).predict(pd.DataFrame({"c0": [1], "c2": [1], "c3": [1]}))
+
+
+NUMBER_TYPES = ["float64", "float32", "int64", "int8", "uint32", "uint64", "bool"]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("types", list(combinations(NUMBER_TYPES, 2)))
+def test_columns_read_together_are_rounded_as_each_alone(library, types):
+    large = np.array([2**53 + 1, 2**24 + 1, 127, 0])
+    cells = {name: large.astype(kind) for name, kind in zip("ab", types, strict=True)}
+    frame = as_frame(library.DataFrame(cells))
+    plain = [j for j in (0, 1) if j not in frame.irregular()]
+    for k, j in enumerate(plain):
+        assert (frame.matrix(plain)[:, k].astype(float) == cells["ab"[j]].astype(float)).all()
+
+
+@pytest.mark.parametrize("chunk", [2**24, 100])
+@pytest.mark.parametrize("categories", [0, 2])
+def test_one_net_reads_frames_of_changing_order_and_type(categories, chunk, monkeypatch):
+    monkeypatch.setattr(evaluator, "_FRAME_CELLS", chunk)
+    net = random_net(3, categories=categories)
+    X = random_rows(net, 200)
+    expected = [reference_index(net, row) for row in X]
+    rows = [decode(net.columns, row) for row in X]
+    first = next(column.name for column in net.columns if column.kind == "number")
+    frame, other = pd.DataFrame(rows), pl.DataFrame(rows)
+    for table in (
+        frame,
+        frame.astype({first: "Float64"}),
+        frame.astype({first: object}),
+        frame.assign(spare=np.inf).iloc[:, ::-1],
+        other.with_columns(pl.col(first).cast(pl.String)),
+        other.select(pl.lit(np.inf).alias("spare"), pl.all()),
+        other,
+    ):
+        assert net.predict_index(table).tolist() == expected
+        assert net.predict_index(table[:0]).tolist() == []
+
+
+@pytest.mark.parametrize("chunk", [2**24, 100])
+@pytest.mark.parametrize("rule", ["a > 0", 'a > 0 and k = "x"'])
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_infinity_in_a_frame_is_refused_even_if_unused(name, rule, chunk, monkeypatch):
+    monkeypatch.setattr(evaluator, "_FRAME_CELLS", chunk)
+    net = parse_rules(f"columns: a, b, k (category)\n1 if {rule}\notherwise 0")
+    cells = {"k": ["x"] * 300, "b": np.zeros(300), "a": np.zeros(300)}
+    cells[name][250] = np.inf
+    for table in (cells, pd.DataFrame(cells), pl.DataFrame(cells)):
+        with pytest.raises(PolycarveError, match=f"'{name}' has an infinite value in row 250"):
+            net.predict(table)
+
+
+def test_repeated_sparse_entries_add_up():
+    net = parse_rules("columns: x0, x1\n1 if x1 > 2.5\notherwise 0")
+    X = scipy.sparse.csr_array(([1, 2, 9, 2], [1, 1, 0, 1], [0, 2, 2, 4]), shape=(3, 2))
+    assert net.predict(X).tolist() == net.predict(X.toarray()).tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("rows", [1, 63, 64, 65, 200])
+@pytest.mark.parametrize("combine", ["first", "vote"])
+def test_sides_members_and_sums_match_numpy(combine, rows):
+    net = random_net(rows, combine, hostile=True)
+    X = np.resize(boundary_rows(net), (rows, len(net.columns)))
+    sums = [plane_sums(net.columns, plane.terms, X) for plane in net.planes]
+    for plane, total in zip(net.planes, sums, strict=True):
+        compiled = evaluator.term_sums(net.columns, plane.terms, X, np.arange(rows))
+        assert np.array_equal(compiled, total, equal_nan=True)
+    sides = np.transpose(sums) > [plane.threshold for plane in net.planes]
+    assert np.array_equal(net.sides(X, encoded=True), sides)
+    inside = [[all(row[p] == s for p, s in r.conditions) for r in net.regions] for row in sides]
+    assert net.members(X, encoded=True).tolist() == inside
+
+
+@pytest.mark.parametrize("offsets", ["", " + [0.5, 0, -1]"])
+@pytest.mark.parametrize("points", [3, 255, 256, 10**9])
+def test_vote_probabilities_are_a_softmax(points, offsets):
+    net = parse_rules(
+        f"classes: 0, 1, 2\nprobabilities: softmax(0.01 * points{offsets})\n"
+        f"+{points} for 1 if x0 > 0\nbase +1 for 2"
+    )
+    X = np.array([[-1.0], [1.0], [-1.0]])
+    logits = 0.01 * net.points(X) + (net.point_offsets or 0)
+    assert np.allclose(net.predict_proba(X), scipy.special.softmax(logits, axis=1))

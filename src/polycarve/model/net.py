@@ -49,6 +49,10 @@ class PolytopeNet(Structure):
         labels.flags.writeable = False
         return labels
 
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return self.rule_probabilities()
+
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's label, shape (rows,)."""
         return self.classes_.take(self._evaluator.run(X, modes.LABEL))
@@ -60,9 +64,7 @@ class PolytopeNet(Structure):
     def predict_proba(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return each row's probabilities, shape (rows, classes)."""
         if self.combine == "first":
-            return self.rule_probabilities().take(
-                self._evaluator.run(X, modes.RULE, encoded), axis=0
-            )
+            return self._shares.take(self._evaluator.run(X, modes.RULE, encoded), axis=0)
         from polycarve.model.softmax import softmax
 
         offsets = np.array(self.point_offsets, float)
@@ -80,11 +82,11 @@ class PolytopeNet(Structure):
 
     def members(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each region holds each row, whatever the order, shape (rows, regions)."""
-        return self._evaluator.run(X, modes.MEMBERS, encoded).astype(bool)
+        return self._evaluator.run(X, modes.MEMBERS, encoded)
 
     def sides(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each plane fires on each row, shape (rows, planes)."""
-        return self._evaluator.run(X, modes.SIDES, encoded).astype(bool)
+        return self._evaluator.run(X, modes.SIDES, encoded)
 
     def points(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return each class's points in a `vote` net, shape (rows, classes)."""

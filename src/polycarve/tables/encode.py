@@ -42,6 +42,13 @@ def infinity_error(name: str, row: int) -> PolycarveError:
     )
 
 
+def refuse_infinity(name: str, cells: np.ndarray) -> np.ndarray:
+    """Return a column's cells, if none is infinite."""
+    if np.count_nonzero(infinite := np.isinf(cells)):
+        raise infinity_error(name, int(infinite.argmax()))
+    return cells
+
+
 def encode_column(column: Column, frame: Frame, j: int) -> np.ndarray:
     """Return the frame's column `j` as the model's `column` sees it."""
     if isinstance(frame, Encoded):
@@ -49,10 +56,7 @@ def encode_column(column: Column, frame: Frame, j: int) -> np.ndarray:
     if column.kind == "category":
         codes, values = frame.factors(j)
         return np.array([*map(column.code, values), np.nan])[codes]
-    cells = frame.numbers(j)
-    if np.isinf(cells).any():
-        raise infinity_error(column.name, int(np.isinf(cells).argmax()))
-    return cells
+    return refuse_infinity(column.name, frame.numbers(j))
 
 
 def encode(columns: Sequence[Column], X: Any, only: Sequence[int] | None = None) -> np.ndarray:

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from polycarve.errors import PolycarveError
 
 Content = Literal["number", "category", "date"]
-_FEW_ROWS = 1_000  # up to here, a copy of a table costs less than a visit to each column
 Factors = tuple[np.ndarray, list[Any]]  # each row's position in the list; -1 where missing
 
 
@@ -31,10 +31,12 @@ class Frame:
         self.data = data
         self.rows, self.width = data.shape
         self.named = names is not None
-        self.names = names if names is not None else [f"x{j}" for j in range(self.width)]
-        if self.named and len(set(self.names)) < self.width:
-            name = Counter(self.names).most_common(1)[0][0]
-            raise PolycarveError(f"Two columns are named {name!r}. Rename one of them.")
+        if names is not None:
+            self.names = names
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [f"x{j}" for j in range(self.width)]
 
     def _cells(self, j: int) -> np.ndarray:
         return self.data[:, j]
@@ -60,9 +62,13 @@ class Frame:
         real = all(issubclass(kind, numbers.Real | Decimal) for kind in types)
         return "number" if real and types != {bool} else "category"
 
-    def may_be_infinite(self) -> bool:
-        """Return False if one quick look at the whole table shows no infinite number."""
-        return True
+    def irregular(self) -> list[int]:
+        """Return the positions of the columns that `matrix` cannot read."""
+        return [] if self.data.dtype.kind in "biuf" else list(range(self.width))
+
+    def matrix(self, chosen: list[int] | None) -> np.ndarray:
+        """Return some columns of plain numbers, or all, in one step. NaN is missing."""
+        return self.data if chosen is None else self.data[:, chosen]
 
     def numbers(self, j: int) -> np.ndarray:
         """Return column `j` as float64, NaN where missing; dates as days since 1970."""
@@ -110,12 +116,16 @@ class _Sparse(Frame):
     def content(self, j: int) -> Content:
         return "number"
 
+    def irregular(self) -> list[int]:
+        return list(range(self.width))
+
 
 class _Pandas(Frame):
     def __init__(self, data: Any) -> None:
-        whole = int | np.integer
-        names = [f"x{c}" if isinstance(c, whole) else str(c) for c in data.columns.tolist()]
-        super().__init__(data, names)
+        names = np.asarray(data.columns, object).tolist()
+        if set(map(type, names)) != {str}:
+            names = [f"x{c}" if isinstance(c, int | np.integer) else str(c) for c in names]
+        super().__init__(data, _distinct(names))
         self._found: dict[int, Any] = {}
 
     def _series(self, j: int) -> Any:
@@ -127,11 +137,13 @@ class _Pandas(Frame):
             )
         return self._found[j]
 
-    def may_be_infinite(self) -> bool:
-        if self.rows > _FEW_ROWS or any(dtype == np.dtype("O") for dtype in set(self.data.dtypes)):
-            return True
-        floats = self.data.select_dtypes("floating")
-        return bool(np.isinf(floats.to_numpy(np.float64, na_value=np.nan)).any())
+    def irregular(self) -> list[int]:
+        dtypes = self.data.dtypes.tolist()
+        return [j for j, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
+
+    def matrix(self, chosen: list[int] | None) -> np.ndarray:
+        part = self.data if chosen is None else self.data.take(chosen, axis=1)
+        return part.to_numpy(np.float64, na_value=np.nan)
 
     def take(self, rows: np.ndarray | slice) -> Frame:
         return _Pandas(self.data.iloc[rows])
@@ -163,11 +175,13 @@ class _Polars(Frame):
     def take(self, rows: np.ndarray | slice) -> Frame:
         return _Polars(self.data[rows])
 
-    def may_be_infinite(self) -> bool:
-        import polars as pl
+    def irregular(self) -> list[int]:
+        kinds = list(map(type, self.data.dtypes))
+        odd = set(kinds) - _plain_polars_types()
+        return [j for j, kind in enumerate(kinds) if kind in odd] if odd else []
 
-        floats = self.data.select(pl.selectors.float())
-        return self.rows > _FEW_ROWS or bool(np.isinf(floats.to_numpy()).any())
+    def matrix(self, chosen: list[int] | None) -> np.ndarray:
+        return (self.data if chosen is None else self.data[:, chosen]).to_numpy()
 
     def _cells(self, j: int) -> np.ndarray:
         series = self.data.to_series(j)
@@ -178,8 +192,7 @@ class _Polars(Frame):
         return "number" if dtype.is_numeric() else "date" if dtype.is_temporal() else "category"
 
     def numbers(self, j: int) -> np.ndarray:
-        text = self.content(j) == "category"
-        return super().numbers(j) if text or self.content(j) == "date" else self._cells(j)
+        return self._cells(j) if self.content(j) == "number" else super().numbers(j)
 
     def factors(self, j: int) -> Factors:
         import polars as pl
@@ -192,6 +205,22 @@ class _Polars(Frame):
         values = series.drop_nulls().unique().cast(pl.String)
         codes = series.cast(pl.String).cast(pl.Enum(values)).to_physical()
         return codes.cast(pl.Int64).fill_null(-1).to_numpy(), values.to_list()
+
+
+@cache
+def _plain_polars_types() -> set[type]:
+    """Return the types of which any mix becomes one array, rounded as each column would be."""
+    import polars as pl
+
+    whole = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32}
+    return {pl.Float32, pl.Float64, *whole}
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise PolycarveError(f"Two columns are named {name!r}. Rename one of them.")
+    return names
 
 
 def _plain(cell: Any) -> Any:
@@ -228,12 +257,12 @@ def as_frame(X: Any) -> Frame:
         return _Sparse(X.tocsc())
     if isinstance(X, Mapping):
         if any(np.ndim(cells) for cells in X.values()):
-            return Frame(_as_array(list(X.values())).T, list(map(str, X)))
+            return Frame(_as_array(list(X.values())).T, _distinct(list(map(str, X))))
         X = [X]
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         names = list({name: None for row in X for name in row})
         cells = [[row.get(name) for name in names] for row in X]
-        return Frame(_as_array(cells), list(map(str, names)))
+        return Frame(_as_array(cells), _distinct(list(map(str, names))))
     return Frame(_as_array(X))
 
 
