@@ -40,7 +40,7 @@ def test_separation_agrees_with_linear_programming(seed):
     space /= np.linalg.norm(space, axis=1, keepdims=True)
     signed = space * np.repeat([1, -1], width)[:, None]
     solved = linprog(np.zeros(width), -signed, -np.ones(2 * width), bounds=(None, None))
-    plane = widest(space, np.arange(width), np.arange(width, 2 * width))
+    plane = widest(space.T.copy(), np.arange(width), np.arange(width, 2 * width))
     assert (signed @ plane > 0).all() == plane.any() == solved.success
 
 

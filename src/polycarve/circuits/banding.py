@@ -19,7 +19,7 @@ from polycarve.model.parts import Condition, Plane, Region, Term
 MAX_TERMS = 10_000_000  # in all planes together
 _STARTS = 24  # random directions
 _STEPS = 150  # random turns of the best one
-_REGION_EFFORT = 3e7
+_REGION_EFFORT = 1e7
 
 
 def bands(X: Any, y: Any, *, random_state: int = 0) -> PolytopeNet:
@@ -114,15 +114,15 @@ def _hints(points: Points, rng: np.random.Generator) -> Iterator[np.ndarray]:
         yield widest(points.space, friends, foes)
         if shape := Grower(points.space).grow(seed, friends, foes, _REGION_EFFORT):
             yield from shape.planes[:_STARTS]
-    yield from rng.normal(size=(_STARTS, points.space.shape[1]))
+    yield from rng.normal(size=(_STARTS, len(points.space)))
 
 
 def _search(points: Points, rng: np.random.Generator) -> np.ndarray:
     """Return a direction with few changes, by turning the best hint in random steps."""
-    scores = points.space[:, :-1] / points.space[:, -1:]
+    scores = points.space[:-1] / points.space[-1]
 
     def changes(direction: np.ndarray) -> float:
-        return _changes(scores @ direction, points.labels)
+        return _changes(direction @ scores, points.labels)
 
     best = min((hint[:-1] for hint in _hints(points, rng)), key=changes)
     fewest = changes(best)

@@ -1,7 +1,7 @@
 """Any finite table as a few convex regions, without a training error."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import cycle, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +15,9 @@ from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
 
 # Effort is counted in arithmetic, never in time, so that a run can be repeated.
-_EFFORT = 2e9  # about a second; past it, no further attempt starts and regions get one seed each
-_REGION_EFFORT = 2e9
+_EFFORT = 4e7  # about 10 ms; past it, no further attempt starts, and seeds must be cheap
+_REGION_EFFORT = 1e9
+_UPKEEP = 2e6  # the interpreter's time for one region, in the same units
 _SEEDS = 3
 _ATTEMPTS = 6
 _PATIENCE = 2  # attempts without a gain
@@ -71,13 +72,13 @@ def cover(
     points = Points(X, y)
     search = _Search(points, Grower(points.space, limit), ordered, rng)
     best, stale = None, 0
-    for number, default in zip(range(_ATTEMPTS), search.defaults(), strict=False):
+    for default in islice(search.defaults(), _ATTEMPTS):
         attempt = search.attempt(default, np.inf if best is None else best.units)
         if attempt and (best is None or attempt.units < best.units):
             best, stale = attempt, 0
         else:
             stale += 1
-        if stale > _PATIENCE or search.spent > _EFFORT * (1 if number else 2):
+        if stale > _PATIENCE or search.spent > _EFFORT:
             break
     assert best is not None  # the first attempt has nothing to beat
     return points.finish(assemble(points, *best))
@@ -98,57 +99,64 @@ class _Search:
     def defaults(self) -> Iterator[int | None]:
         """Yield for each attempt the class that needs no regions; None leaves that open."""
         largest = np.argsort(-np.bincount(self.points.labels), kind="stable")[:2].tolist()
-        choices = [*largest, None] if self.ordered else largest
-        return (choices[turn % len(choices)] for turn in count())
+        return cycle([None, *largest])
 
     def attempt(self, default: int | None, to_beat: float) -> _Attempt | None:
         labels = self.points.labels
-        left = np.ones(len(labels), bool)
+        left, counts = np.ones(len(labels), bool), np.bincount(labels)
         pieces: list[Piece] = []
         walls = 0
-        while True:
-            present = np.unique(labels[left])
-            if len(present) == 1:
-                break
-            open_rows = np.flatnonzero(left & (labels != default))
-            pieces.append(self._next_piece(left, open_rows, len(open_rows) / self._pace(pieces)))
-            left[pieces[-1].held] = False
-            walls += len(pieces[-1].walls)
+        while np.count_nonzero(counts) > 1:
+            pieces.append(piece := self._next_piece(left, default, self._pace(pieces)))
+            left[piece.held] = False
+            counts[piece.label] -= len(piece.held)
+            # Large regions do best to take any class. Small ones share planes if one class stays.
+            if default is None and (counts[piece.label] > 2 * len(piece.held) or not self.ordered):
+                default = int(np.where(np.arange(len(counts)) == piece.label, 0, counts).argmax())
+            walls += len(piece.walls)
             if len(pieces) + walls / 3 > to_beat:  # more than pruning and sharing would save
                 return None
-        pieces = prune(self.points, pieces, int(present[0]))
-        return _Attempt(pieces, *share(self.points, pieces), int(present[0]))
+        default = int(counts.argmax())
+        pieces = prune(self.points, pieces, default)
+        return _Attempt(pieces, *share(self.points, pieces), default)
 
     def _pace(self, pieces: list[Piece]) -> float:
         """Return the rows that recent regions took."""
-        return float(np.mean([len(p.held) for p in pieces[-8:]])) if pieces else np.inf
+        recent = [len(piece.held) for piece in pieces[-8:]]
+        return sum(recent) / len(recent) if recent else np.inf
 
     def _sides(self, seed: int, left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows that the seed's region should take, and those that it must not."""
         same = self.points.labels == self.points.labels[seed]
-        return np.flatnonzero(left & same), np.flatnonzero(~same & (left | (not self.ordered)))
+        return (left & same).nonzero()[0], (left & ~same if self.ordered else ~same).nonzero()[0]
 
-    def _next_piece(self, left: np.ndarray, open_rows: np.ndarray, to_come: float) -> Piece:
-        grower, start, shapes = self.grower, self.spent, []
-        effort = _REGION_EFFORT / (1 + to_come / 10)
-        untried = open_rows
+    def _seed(self, rows: np.ndarray, on_rim: bool) -> int:
+        if not on_rim:
+            return int(rows[self.rng.integers(len(rows))])
+        space = self.points.space
+        return int(rows[(self.rng.normal(size=len(space)) @ space / space[-1])[rows].argmax()])
+
+    def _next_piece(self, left: np.ndarray, default: int | None, pace: float) -> Piece:
+        grower, labels, start, shapes = self.grower, self.points.labels, self.spent, []
+        untried = left.copy() if default is None else left & (labels != default)
+        rows = untried.nonzero()[0]
+        to_come = len(rows) / pace
+        enough = _UPKEEP + _EFFORT / (1 + to_come)
         for turn in range(_SEEDS):
-            if turn % 2 or grower.limit == 1:  # a row on the rim needs few planes
-                direction = self.rng.normal(size=grower.space.shape[1])
-                space = grower.space[untried]
-                seed = untried[(space @ direction / space[:, -1]).argmax()]
-            else:
-                seed = self.rng.choice(untried)
+            seed = self._seed(rows, turn == 1 or grower.limit == 1)  # the rim needs few planes
             friends, foes = self._sides(seed, left)
-            if shape := grower.grow(seed, friends, foes, effort):
+            if shape := grower.grow(seed, friends, foes, _REGION_EFFORT / (1 + to_come / 10)):
                 shapes.append((shape, foes))
-                untried = np.setdiff1d(untried, shape.held, assume_unique=True)
-            if not len(untried) or shapes and (self.spent - start) * (1 + to_come) > _EFFORT:
+                untried[shape.held] = False
+            if default is None and not turn:  # a second class gets its chance at any cost
+                rows = (untried & (labels != labels[seed])).nonzero()[0]
+            elif shapes and self.spent - start > enough or not len(rows := untried.nonzero()[0]):
                 break
+        grower.work += int(_UPKEEP)
         for shape, foes in sorted(shapes, key=lambda s: (-len(s[0].held), len(s[0].planes))):
             if piece := from_shape(self.points, grower.fewest_planes(shape, foes), foes):
                 return piece
-        return self._certain_piece(int(seed), left)
+        return self._certain_piece(seed, left)
 
     def _certain_piece(self, seed: int, left: np.ndarray) -> Piece:
         """Return a region that needs no margin, for rows that the search cannot tell apart."""

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.model.counts import count_rules, with_support
+from polycarve.model.evaluator import term_sums
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Plane, Term, Training
-from polycarve.model.planes import plane_sums, term_values
+from polycarve.model.planes import term_values
 from polycarve.tables.encode import encode
 from polycarve.tables.fingerprint import fingerprint
 from polycarve.tables.frames import Encoded, as_frame
@@ -30,8 +32,8 @@ class Points:
         The encoded rows, and their positions in `classes`.
     terms : list of Term
         What the search for oblique planes may use, each weighted to unit spread.
-    space : ndarray of shape (rows, terms + 1)
-        The terms' standard scores and a constant, scaled to unit length, which tames outliers.
+    space : ndarray of shape (terms + 1, rows)
+        Each row's standard scores and a constant, scaled to unit length, which tames outliers.
     """
 
     def __init__(self, X: Any, y: Any) -> None:
@@ -87,10 +89,9 @@ class Points:
             ranking = np.argsort([-self._relevance(term) for term in terms], kind="stable")
             terms = [terms[t] for t in sorted(ranking[:_SEARCHED])]
         self.terms = terms
-        self.space = np.column_stack([*map(self._scores, terms), np.ones(len(self.rows))])
-        self.space[:, -1] = 2 * np.sqrt(max(len(terms), 1))  # outweighs a typical row's scores
-        self.space /= np.linalg.norm(self.space, axis=1, keepdims=True)
-        self.space = np.ascontiguousarray(self.space)
+        constant = 2 * np.sqrt(max(len(terms), 1))  # outweighs a typical row's scores
+        self.space = np.array([*map(self._scores, terms), np.full(len(self.rows), constant)])
+        self.space /= np.linalg.norm(self.space, axis=0)
 
     def _middle(self, term: Term) -> float:
         return self.columns[term.column].fill if term.kind == "value" else 0.0
@@ -107,22 +108,26 @@ class Points:
         between = np.bincount(self.labels, scores) ** 2 / np.bincount(self.labels)
         return float(between.sum() / (scores @ scores + 1e-12))
 
-    def sums(self, terms: Sequence[Term], rows: Any = slice(None)) -> np.ndarray:
-        """Return a plane's sums on some rows."""
-        return plane_sums(self.columns, terms, self.cells, rows)
+    def sums(self, terms: Sequence[Term], rows: np.ndarray | None = None) -> np.ndarray:
+        """Return a plane's sums on some rows, or on all."""
+        rows = np.arange(len(self.rows)) if rows is None else rows
+        return term_sums(self.columns, terms, self.cells, rows)
 
     def in_user_units(self, direction: np.ndarray, digits: int = 17) -> tuple[Term, ...]:
         """Return the terms of a direction in `space`, scaled so that the leading weight is ±1."""
-        weights = direction[: len(self.terms)]
-        if not weights.any():
+        scores = direction[: len(self.terms)].tolist()
+        sizes = list(map(abs, scores))
+        if not (greatest := max(sizes, default=0)):
             return ()
-        lead = int(np.abs(weights).argmax())
-        with np.errstate(all="ignore"):
-            weights = weights / abs(weights[lead]) * [term.weight for term in self.terms]
-            plain = weights / abs(weights[lead])
-        weights = plain if 1e-100 < abs(weights[lead]) < 1e100 else weights
-        pairs = zip(self.terms, weights.tolist(), strict=True)
-        return tuple(t._replace(weight=float(f"{w:.{digits}g}")) for t, w in pairs if w)
+        lead = self.terms[sizes.index(greatest)].weight
+        unit = lead if 1e-100 < lead < 1e100 else 1.0
+        weights = [s / greatest * t.weight / unit for s, t in zip(scores, self.terms, strict=True)]
+        if digits < 17:
+            weights = [float(f"{weight:.{digits}g}") for weight in weights]
+        pairs = zip(self.terms, weights, strict=True)
+        return tuple(
+            Term(j, weight, kind, level) for (j, _, kind, level), weight in pairs if weight
+        )
 
     def split(self, terms: Sequence[Term], above: np.ndarray, below: np.ndarray) -> Plane | None:
         """Return the plane with these terms that fires on `above` and not on `below`, if any."""
@@ -143,7 +148,7 @@ class Points:
 def cut_between(low: float, high: float) -> float:
     """Return a short number near the middle of a gap, with `low <= number < high`."""
     middle, reach = low / 2 + high / 2, high / 4 - low / 4
-    for cut in (0.0, *(float(f"{middle:.{digits}g}") for digits in range(1, 18))):
+    for cut in chain([0.0], (float(f"{middle:.{digits}g}") for digits in range(1, 18))):
         if low <= cut < high and abs(cut - middle) <= reach:
             return cut
     return low

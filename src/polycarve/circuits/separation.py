@@ -1,169 +1,155 @@
 """Kernels that find a plane between two sets of points.
 
-Points are unit vectors in homogeneous coordinates, so a plane passes through the origin. The
-widest margin is a least-distance problem, solved as non-negative least squares by an active set
-(Lawson and Hanson 1974). The results are proposals: the caller checks them in the model's
-arithmetic, so fast-math is safe here.
+Points are the columns of an array, so that a pass over them is vectorised. They are unit vectors in
+homogeneous coordinates, so a plane passes through the origin. The widest margin is a least-distance
+problem, solved as non-negative least squares by an active set (Lawson and Hanson 1974). The results
+are proposals: the caller checks them in the model's arithmetic, so fast-math is safe here.
 """
 
 import numpy as np
 
+from polycarve.circuits import scans
+from polycarve.circuits.scans import bring_forward, dot, gather, highest_first, measure, part
 from polycarve.jit import kernel
 
 _TINY = 1e-13  # a squared margin below this is rounding
-_MISSES = 3  # points that may fail to join a plane before it is left as it is
+_FIRST_BATCH = 4
+
+# The active set is a table with a row for each point: its share of the plane, the share that it is
+# moving to, its coordinates, and its row of the Cholesky factor.
+_SHARE, _TARGET, _POINT = 0, 1, 2
 
 
-@kernel(fastmath=True)
-def _leave(factor: np.ndarray, active: np.ndarray, mix: np.ndarray, k: int, gone: int) -> None:
-    """Take a point out of the active set, and restore the Cholesky factor by rotations."""
+@part
+def _leave(active: np.ndarray, width: int, k: int, gone: int) -> None:
+    """Take a point out of the active set, and restore the factor by rotations."""
+    factor = _POINT + width
     for i in range(gone, k - 1):
-        active[i], mix[i] = active[i + 1], mix[i + 1]
-        for j in range(i + 2):
-            factor[i, j] = factor[i + 1, j]
+        for j in range(factor + i + 2):
+            active[i, j] = active[i + 1, j]
     for j in range(gone, k - 1):
-        length = np.sqrt(factor[j, j] ** 2 + factor[j, j + 1] ** 2)
-        cos, sin = factor[j, j] / length, factor[j, j + 1] / length
+        left, right = np.uint64(factor + j), np.uint64(factor + j + 1)
+        length = np.sqrt(active[j, left] ** 2 + active[j, right] ** 2)
+        cos, sin = active[j, left] / length, active[j, right] / length
         for i in range(j, k - 1):
-            a, b = factor[i, j], factor[i, j + 1]
-            factor[i, j], factor[i, j + 1] = cos * a + sin * b, cos * b - sin * a
+            a, b = active[i, left], active[i, right]
+            active[i, left], active[i, right] = cos * a + sin * b, cos * b - sin * a
 
 
-@kernel(fastmath=True)
-def _join(
-    points: np.ndarray, factor: np.ndarray, active: np.ndarray, mix: np.ndarray, k: int, new: int
-) -> int:
-    """Add a point to the active set. Return the set's new size, or -1 if there is no plane."""
-    if k == len(active):
-        return -1
-    rest = 2.0
+@part
+def _join(active: np.ndarray, width: int, k: int) -> int:
+    """Let row `k` join the active set. Return the set's new size, or -1 if there is no plane."""
+    factor, rest = _POINT + width, 2.0
     for i in range(k):
-        value = 1.0
-        for f in range(points.shape[1]):
-            value += points[active[i], f] * points[new, f]
-        for j in range(i):
-            value -= factor[i, j] * factor[k, j]
-        factor[k, i] = value / factor[i, i]
-        rest -= factor[k, i] ** 2
+        value = 1 + dot(active[i, _POINT:factor], active[k, _POINT:factor])
+        for j in range(factor, factor + i):
+            value -= active[i, np.uint64(j)] * active[k, np.uint64(j)]
+        active[k, factor + i] = value / active[i, factor + i]
+        rest -= active[k, factor + i] ** 2
     if rest < _TINY:
         return -1
-    factor[k, k], active[k], mix[k] = np.sqrt(rest), new, 0.0
+    active[k, factor + k], active[k, _SHARE] = np.sqrt(rest), 0.0
     k += 1
-    target = np.empty(k)
     while True:
         for i in range(k):
             value = 1.0
             for j in range(i):
-                value -= factor[i, j] * target[j]
-            target[i] = value / factor[i, i]
+                value -= active[i, np.uint64(factor + j)] * active[j, _TARGET]
+            active[i, _TARGET] = value / active[i, factor + i]
         for i in range(k - 1, -1, -1):
-            value = target[i] / factor[i, i]
-            target[i] = value
+            value = active[i, _TARGET] = active[i, _TARGET] / active[i, factor + i]
             for j in range(i):
-                target[j] -= factor[i, j] * value
+                active[j, _TARGET] -= active[i, np.uint64(factor + j)] * value
         step, gone = 1.0, -1
         for i in range(k):
-            if target[i] < 0 and mix[i] < step * (mix[i] - target[i]):
-                step, gone = mix[i] / (mix[i] - target[i]), i
+            share, target = active[i, _SHARE], active[i, _TARGET]
+            if target < 0 and share < step * (share - target):
+                step, gone = share / (share - target), i
         for i in range(k):
-            mix[i] += step * (target[i] - mix[i])
+            active[i, _SHARE] += step * (active[i, _TARGET] - active[i, _SHARE])
         if gone < 0:
             return k
-        _leave(factor, active, mix, k, gone)
+        _leave(active, width, k, gone)
         k -= 1
 
 
-@kernel(fastmath=True)
+@part
+def _watch(
+    points: np.ndarray, needed: np.ndarray, heights: np.ndarray, margin: float, watched: np.ndarray
+) -> int:
+    """Copy out the lowest point within the margin from each run of `needed`, and count them."""
+    count, stride = 0, len(needed) // len(watched) + 1
+    for start in range(0, len(needed), stride):
+        run, least, lowest = needed[start : start + stride], margin, -1
+        for i in range(len(run)):
+            if heights[np.uint64(run[i])] < least:
+                least, lowest = heights[np.uint64(run[i])], run[i]
+        if lowest >= 0:
+            for f in range(len(points)):
+                watched[count, f] = points[f, lowest]
+            count += 1
+    return count
+
+
+@part
+def _lowest(watched: np.ndarray, plane: np.ndarray, floor: float) -> int:
+    """Return the row that lies farthest under `floor`, or -1."""
+    lowest = -1
+    for w in range(len(watched)):
+        height = dot(watched[w], plane)
+        if height < floor:
+            floor, lowest = height, w
+    return lowest
+
+
+@part
 def _settle(
     points: np.ndarray,
-    needed: int,
-    factor: np.ndarray,
+    needed: np.ndarray,
     active: np.ndarray,
-    mix: np.ndarray,
     k: int,
     plane: np.ndarray,
+    heights: np.ndarray,
+    watched: np.ndarray,
     slack: float,
     work: np.ndarray,
 ) -> int:
-    """Put the first `needed` points on the plane's positive side. Return as `_join` does."""
-    width = points.shape[1]
-    watched = np.empty(needed, np.int64)  # the last full scan's offenders, checked first
-    count = 0
-    for _ in range(40 * len(active) + 100):
+    """Move the plane, and the heights over it, until the `needed` points are above it.
+
+    A few watched points are put right before all are measured again. Return as `_join` does.
+    """
+    width, count = len(points), 0
+    for step in range(40 * len(active) + 100):
         margin = 1.0
         for f in range(width):
             plane[f] = 0.0
         for i in range(k):
-            margin -= mix[i]
+            margin -= active[i, _SHARE]
             for f in range(width):
-                plane[f] += mix[i] * points[active[i], f]
+                plane[f] += active[i, _SHARE] * active[i, _POINT + f]
         if margin < _TINY:
             return -1
-        least, worst = margin * (1 - slack), -1
-        for full in range(2):
-            scanned, count = needed if full else count, 0
-            for place in range(scanned):
-                i = place if full else watched[place]
-                height = 0.0
-                for f in range(width):
-                    height += points[i, f] * plane[f]
-                watched[count] = i
-                count += height < margin
-                if height < least:
-                    least, worst = height, i
-            work[0] += scanned * (width + 8) + 4 * k * (k + width)
-            if worst >= 0:
-                break
+        work[0] += 4 * (k + 4) * (k + width) + 2 * count * width
+        worst = _lowest(watched[:count], plane, margin * (1 - slack))
+        if worst < 0:
+            if step:
+                measure(points, plane, heights)
+            work[0] += len(heights) * (width + 8) // 4
+            count = _watch(points, needed, heights, margin, watched)
+            worst = _lowest(watched[:count], plane, margin * (1 - slack))
         if worst < 0:
             return k
-        k = _join(points, factor, active, mix, k, worst)
+        if k == len(active):
+            return -1
+        for f in range(width):
+            active[k, _POINT + f] = watched[worst, f]
+        k = _join(active, width, k)
         if k < 0:
             return -1
     return -1
 
 
-@kernel(fastmath=True)
-def _bring_forward(
-    points: np.ndarray, plane: np.ndarray, heights: np.ndarray, start: int, end: int, floor: float
-) -> int:
-    """Move the points of a range that lie above `floor` to its front. Return where they end."""
-    for i in range(start, end):
-        height = 0.0
-        for f in range(len(plane)):
-            height += points[i, f] * plane[f]
-        heights[i] = height
-        if height > floor:
-            heights[i], heights[start] = heights[start], height
-            _swap(points, i, start)
-            start += 1
-    return start
-
-
-@kernel()
-def _swap(points: np.ndarray, a: int, b: int) -> None:
-    for f in range(points.shape[1]):
-        points[a, f], points[b, f] = points[b, f], points[a, f]
-
-
-@kernel()
-def _highest_first(points: np.ndarray, heights: np.ndarray, start: int, end: int, n: int) -> None:
-    """Bring the `n` highest points of a range to its front, by Hoare's selection."""
-    low, high, place = start, end - 1, start + n - 1
-    while low < high:
-        pivot, i, j = heights[(low + high) // 2], low, high
-        while i <= j:
-            while heights[i] > pivot:
-                i += 1
-            while heights[j] < pivot:
-                j -= 1
-            if i <= j:
-                heights[i], heights[j] = heights[j], heights[i]
-                _swap(points, i, j)
-                i, j = i + 1, j - 1
-        low, high = i if j < place else low, j if place < i else high
-
-
-@kernel(fastmath=True)
+@kernel(fastmath=True, uses=[scans])
 def separate(
     space: np.ndarray,
     above: np.ndarray,
@@ -177,41 +163,32 @@ def separate(
     It must be over the first `required` of them; if that cannot be, the result is zero. The
     margin is within `slack` of the widest. The arithmetic done is added to `work[0]`.
     """
-    width, end = space.shape[1], len(above) + len(below)
-    points = np.empty((end, width))
-    for i in range(end):
-        row, sign = (above[i], 1.0) if i < len(above) else (below[i - len(above)], -1.0)
-        for f in range(width):
-            points[i, f] = sign * space[row, f]
-    room = min(width + 1, end)
-    factor, active, mix = np.empty((room, room)), np.empty(room, np.int64), np.empty(room)
-    plane, heights = np.empty(width), np.empty(end)
+    points = gather(space, above, below, -1.0)
+    width, count = points.shape
+    room = min(width + 1, count)
+    active, watched = np.empty((room, _POINT + width + room)), np.empty((4 * width + 8, width))
+    plane, heights, order = np.zeros(width), np.zeros(count), np.arange(count)
     needed = len(above) + required
-    work[0] += end * (width + 8)
-    k = _settle(points, needed, factor, active, mix, 0, plane, slack, work)
+    work[0] += count * (width + 4)
+    k = _settle(points, order[:needed], active, 0, plane, heights, watched, slack, work)
     if k < 0:
         return np.zeros(width)
-    batch, misses, growing = end, 0, True
-    while misses < _MISSES:
-        work[0] += 2 * (end - needed) * (width + 8)
-        floor = 0.0
-        for f in range(width):
-            floor += plane[f] * plane[f] * (1 - slack)
-        needed = _bring_forward(points, plane, heights, needed, end, floor)
-        if needed == end:
-            break
-        first, batch = batch == len(points), min(batch, end - needed)
-        if needed + batch < end:
-            _highest_first(points, heights, needed, end, batch)
-        trial = factor.copy(), active.copy(), mix.copy(), plane.copy()
-        size = _settle(points, needed + batch, *trial[:3], k, trial[3], slack, work)
-        if size >= 0:
-            factor, active, mix, plane = trial
-            k, needed, batch = size, needed + batch, 2 * batch if growing else batch
-            batch, growing = min(batch, len(points) - 1), True
-        elif batch > 1:
-            batch, growing = 1 if first else (batch + 3) // 4, first
+    # Try all the rest at once, then batches of the nearest, until a single point fails.
+    batch, growing = count, True
+    while True:
+        needed += bring_forward(order[needed:], heights, dot(plane, plane) * (1 - slack))
+        size = min(batch, count - needed)
+        if not size:
+            return plane
+        work[0] += 4 * (count - needed)
+        highest_first(order[needed:], heights, size)
+        trial, tilted, lifted = active.copy(), plane.copy(), heights.copy()
+        wanted = order[: needed + size]
+        kept = _settle(points, wanted, trial, k, tilted, lifted, watched, slack, work)
+        if kept >= 0:
+            active, k, plane, heights, needed = trial, kept, tilted, lifted, needed + size
+            batch, growing = 2 * size if growing else size, True
+        elif batch == count:
+            batch = min(_FIRST_BATCH, size // 2)
         else:
-            end, misses = end - 1, misses + 1
-            _swap(points, needed, end)
-    return plane
+            batch, growing = (size + 2) // 4, False

@@ -1,9 +1,11 @@
 """Turns a list of pieces into a net: drops idle regions and walls, and shares planes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from polycarve.circuits.points import Points
-from polycarve.circuits.walls import Piece, Wall, make_wall, plainest, widest
+from polycarve.circuits.walls import Piece, Wall, allot, make_wall, plainest, widest
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Condition, Plane, Region
 
@@ -17,10 +19,12 @@ def prune(points: Points, pieces: list[Piece], default: int) -> list[Piece]:
     inside = np.ones((len(pieces) + 1, len(points.labels)), bool)
     for row, piece in zip(inside, pieces, strict=False):
         for wall in piece.walls:
-            rows = np.flatnonzero(row)
+            rows = row.nonzero()[0]
             row[rows] = points.sums(wall.plane.terms, rows) > wall.plane.threshold
     labels = np.array([*(piece.label for piece in pieces), default])
-    owner = inside.argmax(axis=0)
+    owner = np.empty(len(points.labels), np.intp)
+    for r in reversed(range(len(inside))):
+        owner[inside[r]] = r
     for r in np.argsort([len(piece.held) for piece in pieces], kind="stable"):
         rows = np.flatnonzero(owner == r)
         heirs = r + 1 + inside[r + 1 :, rows].argmax(axis=0)
@@ -30,25 +34,26 @@ def prune(points: Points, pieces: list[Piece], default: int) -> list[Piece]:
     for r, piece in enumerate(pieces):
         if len(held := np.flatnonzero(owner == r)):
             # Every foe that a wall was given stays behind it; later regions may now need more.
-            late = np.flatnonzero((owner > r) & (points.labels != piece.label))
-            foes = np.union1d(late, np.concatenate([wall.below for wall in piece.walls]))
+            shut = (owner > r) & (points.labels != piece.label)
+            for wall in piece.walls:
+                shut[wall.below] = True
+            foes = shut.nonzero()[0]
             kept.append(Piece(piece.label, held, _reassign(points, piece.walls, held, foes)))
     return kept
 
 
 def _reassign(points: Points, walls: list[Wall], held: np.ndarray, foes: np.ndarray) -> list[Wall]:
     """Give each foe to one of the walls that shut it out: the one that it is farthest behind."""
-    depth = np.array([wall.normal for wall in walls]) @ points.space[foes].T
+    depth = np.array([wall.normal for wall in walls]) @ points.space.take(foes, axis=1)
     for row, wall in zip(depth, walls, strict=True):
         row[points.sums(wall.plane.terms, foes) > wall.plane.threshold] = np.inf
-    owner = depth.argmin(axis=0)
-    return [walls[w]._replace(above=held, below=foes[owner == w]) for w in np.unique(owner)]
+    return [walls[w]._replace(above=held, below=own) for w, own in allot(depth, foes)]
 
 
 def share(points: Points, pieces: list[Piece]) -> tuple[list[Wall], Chains]:
     """Return the walls, merged wherever one plane can do two jobs, and each piece's conditions."""
     walls: list[Wall] = []
-    normals = np.zeros((sum(len(piece.walls) for piece in pieces), points.space.shape[1]))
+    normals = np.zeros((sum(len(piece.walls) for piece in pieces), len(points.space)))
     chains = []
     for piece in pieces:
         chain = []
@@ -63,18 +68,29 @@ def share(points: Points, pieces: list[Piece]) -> tuple[list[Wall], Chains]:
     return walls, chains
 
 
+def _closest(likeness: np.ndarray) -> Iterator[int]:
+    """Yield the positions of the few greatest values, which it overwrites."""
+    for _ in range(min(len(likeness), _CANDIDATES)):
+        yield (w := int(likeness.argmax()))
+        likeness[w] = -1
+
+
 def _merge(points: Points, walls: list[Wall], likeness: np.ndarray, new: Wall) -> Condition | None:
     """Refit one of the most similar walls to do the new one's job too."""
-    for w in np.argsort(-np.abs(likeness), kind="stable")[:_CANDIDATES].tolist():
+    for w in _closest(np.abs(likeness)):
         fires = bool(likeness[w] > 0)
         above = np.concatenate([walls[w].above, new.above if fires else new.below])
         below = np.concatenate([walls[w].below, new.below if fires else new.above])
         if not likeness[w] or not (normal := widest(points.space, above, below)).any():
             continue
-        if merged := make_wall(points, normal, np.unique(above), np.unique(below)):
+        if merged := make_wall(points, normal, _distinct(above), _distinct(below)):
             walls[w] = merged
             return Condition(w, fires)
     return None
+
+
+def _distinct(rows: np.ndarray) -> np.ndarray:
+    return (np.bincount(rows) > 0).nonzero()[0]  # several times as fast as np.unique
 
 
 def assemble(

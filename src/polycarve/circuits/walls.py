@@ -35,7 +35,7 @@ class Piece(NamedTuple):
 
 
 def widest(space: np.ndarray, above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """Return the plane of widest margin in `space`, or zero."""
+    """Return the plane of widest margin between two sets of columns of `space`, or zero."""
     return separate(space, above, below, len(below), _FINAL_SLACK, np.zeros(1, np.int64))
 
 
@@ -44,18 +44,24 @@ def make_wall(
 ) -> Wall | None:
     """Return the wall with a proposed direction, if it holds in the model's arithmetic."""
     plane = points.split(points.in_user_units(normal), above, below)
-    return plane and Wall(plane, above, below, normal / np.linalg.norm(normal))
+    return plane and Wall(plane, above, below, normal / np.sqrt(normal @ normal))
 
 
 def from_shape(points: Points, shape: Shape, foes: np.ndarray) -> Piece | None:
-    """Return a grown region as walls, giving each foe to the plane that it is farthest behind."""
-    owner = (points.space[foes] @ shape.planes.T).argmin(axis=1)
+    """Return a grown region as walls, if they hold in the model's arithmetic."""
     walls = []
-    for p in np.unique(owner):
-        if (wall := make_wall(points, shape.planes[p], shape.held, foes[owner == p])) is None:
+    for p, below in allot(shape.planes @ points.space.take(foes, axis=1), foes):
+        if (wall := make_wall(points, shape.planes[p], shape.held, below)) is None:
             return None
         walls.append(wall)
     return Piece(int(points.labels[shape.held[0]]), shape.held, walls)
+
+
+def allot(heights: np.ndarray, foes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield planes with the foes that lie farthest behind them. A row of `heights` is a plane's."""
+    for p, lowest in enumerate(heights == heights.min(axis=0)):
+        if len(own := foes.compress(lowest)):
+            yield p, own
 
 
 def plainest(points: Points, wall: Wall) -> Plane:
@@ -63,26 +69,26 @@ def plainest(points: Points, wall: Wall) -> Plane:
     above, below = wall.above, wall.below
     if not wall.normal.any():
         return wall.plane
-    rows = np.concatenate([above, below])
-    space = points.space[rows]
-    scores = space[:, :-1] / space[:, -1:]
-    top, bottom = scores[: len(above)], scores[len(above) :]
-    gaps = np.concatenate([top.min(0) - bottom.max(0), bottom.min(0) - top.max(0)])
+    space, count = points.space.take(np.concatenate([above, below]), axis=1), len(above)
+    scores = space[:-1] / space[-1]
+    top, bottom = scores[:, :count], scores[:, count:]
+    gaps = np.concatenate([top.min(1) - bottom.max(1), bottom.min(1) - top.max(1)])
     if gaps.max() > 0:
         falling, t = divmod(int(gaps.argmax()), len(points.terms))
         term = points.terms[t]._replace(weight=-1.0 if falling else 1.0)
         return points.split([term], above, below) or wall.plane
 
-    normal = np.zeros(space.shape[1])
+    normal = np.zeros(len(space))
+    sides = np.arange(count), np.arange(count, space.shape[1])
     kept, dropping = np.arange(len(points.terms)), 0
     while len(trial := kept[dropping:]) > 1:  # drop the weakest terms, many at a time at first
-        part = space[:, [*trial, -1]]
-        part = np.ascontiguousarray(part / np.linalg.norm(part, axis=1, keepdims=True))
-        found = widest(part, np.arange(len(above)), np.arange(len(above), len(rows)))
+        part = space[[*trial, -1]]
+        part /= np.sqrt(np.einsum("ij,ij->j", part, part))
+        found = widest(part, *sides)
         if found.any():
             normal[:] = 0
             normal[trial] = found[:-1]
-            kept = trial[np.argsort(np.abs(found[:-1]), kind="stable")]
+            kept = trial[np.abs(found[:-1]).argsort(kind="stable")]
             dropping = min(dropping or len(kept), max(len(kept) // 3, 1))
         elif not (dropping := dropping // 2):
             break
@@ -119,7 +125,7 @@ def box(
     for terms, below in cuts:
         plane = points.split(terms, friends, below)
         assert plane is not None  # the sums are finite, and were just compared
-        walls.append(Wall(plane, friends, below, np.zeros(points.space.shape[1])))
+        walls.append(Wall(plane, friends, below, np.zeros(len(points.space))))
     return Piece(int(points.labels[seed]), friends, walls)
 
 
