@@ -10,6 +10,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from polycarve.model.parts import Condition, Plane, Term
 from polycarve.model.planes import cut_point, row_sum
@@ -17,12 +18,18 @@ from polycarve.model.text import negated
 from polycarve.tables.schema import UNSEEN, Column
 
 _LARGEST = sys.float_info.max
+_Known = dict[int, tuple[float, float]]
 
 
 @dataclass
 class _Axis:
     cells: list[float]  # a level's code, the top of an interval, or NaN
     shift: int
+
+    @property
+    def field(self) -> int:
+        """All of its bits."""
+        return ((1 << len(self.cells)) - 1) << self.shift
 
     def allowed(self, box: int) -> int:
         return box >> self.shift & ((1 << len(self.cells)) - 1)
@@ -78,25 +85,33 @@ class Boxes:
 
         self.everything = self._carries = shift = 0
         barred: dict[tuple[int, bool], int] = {}
+        self._kin = {p: members for members in groups.values() for p in members}
         for key, members in groups.items():
             cells, answers = self._cells(key, [planes[p] for p in members])
+            axis = _Axis(cells, shift)
             if isinstance(key, int):
-                self._column_axes[key] = _Axis(cells, shift)
+                self._column_axes[key] = axis
             else:
-                sum_axes[key] = _Axis(cells, shift)
-            field = ((1 << len(cells)) - 1) << shift
+                sum_axes[key] = axis
+            field = axis.field
             for p, fires in zip(members, answers, strict=True):
                 bits = sum(1 << k for k, answer in enumerate(fires) if answer) << shift
                 barred[p, False], barred[p, True] = bits, field ^ bits
             self.everything |= field
             self._carries |= 1 << (shift + len(cells))
             shift += len(cells) + 1
-        self._bounded = [
-            (terms, axis, axis.allowed(self.everything) << axis.shift)
+        # With each sum go its columns' bits, and its bounds as far as they have been asked for.
+        self._bounded: list[tuple[tuple[Term, ...], _Axis, int, int, _Known]] = [
+            (terms, axis, axis.field, self._fields(terms), {})
             for terms, axis in sum_axes.items()
             if all(term.kind != "value" or term.column in self._column_axes for term in terms)
         ]
         self.sides = {condition: self.everything ^ bits for condition, bits in barred.items()}
+
+    def _fields(self, terms: Sequence[Term]) -> int:
+        return sum(
+            self._column_axes[j].field for j in {t.column for t in terms} & self._column_axes.keys()
+        )
 
     def _cells(
         self, key: int | tuple[Term, ...], planes: list[Plane]
@@ -131,20 +146,22 @@ class Boxes:
         """Say whether every axis keeps a cell. Adding all ones carries just where one does."""
         return (box + self.everything) & self._carries == self._carries
 
-    def meeting(self, box: int, others: Sequence[int]) -> list[int]:
-        """Return the positions of the boxes with which this one keeps a cell on every axis."""
-        ones, carries = self.everything, self._carries
-        return [j for j, other in enumerate(others) if ((box & other) + ones) & carries == carries]
+    def rivals(self, condition: tuple[int, bool]) -> list[tuple[int, bool]]:
+        """Return the conditions that have no cell in common with this one, on its own axis."""
+        box, kin = self.sides[condition], product(self._kin[condition[0]], (True, False))
+        return [other for other in kin if not self.has_cells(box & self.sides[other])]
 
     def is_empty(self, box: int) -> bool:
         """Say whether the box certainly holds no row."""
         if not self.has_cells(box):
             return True
-        for terms, axis, field in self._bounded:
+        for terms, axis, field, inputs, known in self._bounded:
             if box & field == field:
                 continue
             low, high, nan = axis.span(box, -math.inf)
-            least, most = self._bounds(terms, box)
+            if (key := box & inputs) not in known:
+                known[key] = self._bounds(terms, key)
+            least, most = known[key]
             # A sum with a bound above -inf, or below inf, cannot meet opposite overflows.
             if (most < low or least > high) and (not nan or least > -math.inf or most < math.inf):
                 return True

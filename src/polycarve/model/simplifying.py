@@ -1,9 +1,12 @@
 """Removes the conditions and rules that change no label and no probability, for any row."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import cache, reduce
 from itertools import zip_longest
+from operator import or_
 
 from polycarve.model.boxes import Boxes, fires_at, only_column
 from polycarve.model.edits import Net, uncounted, with_regions
@@ -59,7 +62,7 @@ def _tidy(columns: Sequence[Column], plane: Plane) -> tuple[Plane, bool]:
 
 
 class _Rules:
-    """The regions while they shrink. The last is the default."""
+    """The regions while they shrink. The last is the default. A set of rules is a bit mask."""
 
     def __init__(self, net: Net, boxes: Boxes, planes: list[Plane], regions: list[Region]) -> None:
         self.regions = regions
@@ -69,13 +72,40 @@ class _Rules:
         self._inside = [boxes.of(region.conditions) for region in regions]
         numbers: dict[Hashable, int] = {}
         self._outcomes = [numbers.setdefault(_outcome(r), len(numbers)) for r in regions]
+        self._rivals = cache(boxes.rivals)
+        self._index()
+
+    def _index(self) -> None:
+        """Note which rules have each condition, to pass over those that a box cannot meet."""
+        self._users: dict[tuple[int, bool], int] = defaultdict(int)
+        self._apart: dict[tuple[int, bool], int] = {}
+        self._alive = (1 << len(self.regions)) - 1
+        for i, region in enumerate(self.regions):
+            for condition in region.conditions:
+                self._users[condition] |= 1 << i
+
+    def _meeting(self, rules: int, condition: tuple[int, bool]) -> int:
+        """Return the rules without those that plainly contradict a condition."""
+        if condition not in self._apart:
+            users = (self._users[rival] for rival in self._rivals(condition))
+            self._apart[condition] = reduce(or_, users, 0)
+        return rules & ~self._apart[condition]
 
     def drop_rules(self) -> bool:
         count = len(self.regions)
         for i in reversed(range(count - 1)):
-            if self._merge_votes(i) if self._voting else self._passes_on(i, self._inside[i]):
-                del self.regions[i], self._inside[i], self._outcomes[i]
-        return len(self.regions) < count
+            if (
+                self._merge_votes(i)
+                if self._voting
+                else self._passes_on(i, self.regions[i].conditions)
+            ):
+                self._alive ^= 1 << i
+        kept = [i for i in range(count) if self._alive >> i & 1]
+        self.regions = [self.regions[i] for i in kept]
+        self._inside = [self._inside[i] for i in kept]
+        self._outcomes = [self._outcomes[i] for i in kept]
+        self._index()
+        return len(kept) < count
 
     def _merge_votes(self, i: int) -> bool:
         """Give a rule's points to another that holds the same rows. Say whether it can go."""
@@ -107,11 +137,17 @@ class _Rules:
         for i in range(first, stop):
             conditions = before[i].conditions
             rest = (*conditions[:k], *conditions[k + 1 :])
-            wider = self._boxes.of(rest)
-            gained = wider & self._boxes.sides[conditions[k][0], not conditions[k][1]]
-            if not (self._boxes.is_empty(gained) if self._voting else self._passes_on(i, gained)):
+            gained = (*rest, Condition(conditions[k][0], not conditions[k][1]))
+            if not (
+                self._boxes.is_empty(self._boxes.of(gained))
+                if self._voting
+                else self._passes_on(i, gained)
+            ):
                 break
-            self.regions[i], self._inside[i] = replace(self.regions[i], conditions=rest), wider
+            self.regions[i] = replace(self.regions[i], conditions=rest)
+            self._inside[i] = self._boxes.of(rest)
+            self._users[conditions[k]] &= ~(1 << i)  # if this is undone, only a short cut is lost
+            self._apart.clear()
         else:
             if self._size(self.regions) <= self._size(before):
                 return True
@@ -121,24 +157,28 @@ class _Rules:
     def _size(self, regions: list[Region]) -> int:
         return conditions_size((region.conditions for region in regions), self._terms)
 
-    def _passes_on(self, i: int, box: int) -> bool:
-        """Say whether it is all the same to the rows of a box if rule `i` takes them or not.
+    def _passes_on(self, i: int, conditions: Sequence[Condition]) -> bool:
+        """Say whether it is all the same to the rows of a region if rule `i` takes them or not.
 
         Rows that would move between rules make the counts of those rules stale.
         """
         boxes, inside = self._boxes, self._inside
-        others = [j for j in boxes.meeting(box, inside) if j != i]
+        box, others = boxes.of(conditions), self._alive ^ 1 << i
+        for condition in conditions:
+            others = self._meeting(others, condition)
         takers: set[int] = set()
-        pending = [(box, 0)] if others else []
-        for _ in range(_SPLITS + len(others)):
+        pending = [(box, others)] if boxes.has_cells(box) else []
+        for _ in range(_SPLITS + others.bit_count()):
             if not pending:
                 for j in takers and takers | {i}:
                     self.regions[j] = uncounted(self.regions[j])
                 return True
-            box, k = pending.pop()
-            while not boxes.has_cells(box & inside[others[k]]):
-                k += 1
-            j = others[k]
+            box, others = pending.pop()
+            while True:  # the default ends this
+                j = (others & -others).bit_length() - 1
+                others ^= 1 << j
+                if boxes.has_cells(box & inside[j]):
+                    break
             if j > i and self._outcomes[j] == self._outcomes[i]:
                 takers.add(j)
             elif j > i and not boxes.is_empty(box & inside[j]):
@@ -149,8 +189,8 @@ class _Rules:
             for plane, fires in self.regions[j].conditions:  # split off what rule j leaves
                 holds, fails = boxes.sides[plane, fires], boxes.sides[plane, not fires]
                 if box & holds != box:
-                    pieces.append((box & fails, k + 1))
-                    box &= holds
+                    pieces.append((box & fails, self._meeting(others, (plane, not fires))))
+                    box, others = box & holds, self._meeting(others, (plane, fires))
             pending += reversed(pieces)  # the largest is the likeliest to refute, so it goes first
         return False
 
