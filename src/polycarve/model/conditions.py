@@ -119,12 +119,11 @@ class ConditionReader:
         if right.terms and not left.terms:
             left, sign, right = right, _MIRRORED[sign], left
         terms = (*left.terms, *negated(Plane(tuple(right.terms), 0)).terms)
-        # As decimals, `x + 0.1 > 0.3` is `x > 0.2`; as floats it would not be.
-        constants = [*right.constants, *(-constant for constant in left.constants)]
-        threshold = sum(
-            (Fraction(repr(constant)) for constant in constants if constant), Fraction()
-        )
-        plane = Plane(terms, _finite(threshold, right.token))
+        constants = [c for c in (*right.constants, *(-c for c in left.constants)) if c] or [0.0]
+        if len(constants) > 1:  # as decimals, `x + 0.1 > 0.3` is `x > 0.2`; as floats it is not
+            exact = sum((Fraction(repr(c)) for c in constants), Fraction())
+            constants = [_finite(exact, right.token)]
+        plane = Plane(terms, constants[0])
         if right.token.kind == "date" and left.token.text in self._header.columns:
             self._header.column(left.token).date = True
         return self._side(plane if sign in (">", "<=") else negated(plane), sign in (">", "<"))
@@ -142,7 +141,7 @@ class ConditionReader:
             term = self._input(statement)
             if not scaled and statement.accept("*"):
                 weight *= statement.number()
-            found.terms.append(term._replace(weight=float(weight)))
+            found.terms.append(Term(term.column, float(weight), term.kind, term.level))
         return found
 
     def _input(self, statement: Statement) -> Term:

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -28,17 +29,22 @@ def _wrong(wanted: str, value: Any) -> NoReturn:
     raise _Fault(f"must be {wanted}, not {found}")
 
 
-def _exactly(kind: type, wanted: str) -> Reader:
-    return lambda value: value if type(value) is kind else _wrong(wanted, value)
+def _text(value: Any) -> str:
+    return value if type(value) is str else _wrong("text", value)
 
 
-_text = _exactly(str, "text")
-_whole = _exactly(int, "a whole number")
-_flag = _exactly(bool, "true or false")
+def _whole(value: Any) -> int:
+    return value if type(value) is int else _wrong("a whole number", value)
+
+
+def _flag(value: Any) -> bool:
+    return value if type(value) is bool else _wrong("true or false", value)
 
 
 def _real(value: Any) -> float:
-    if type(value) not in (int, float) or not abs(value) <= 1.7976931348623157e308:
+    if type(value) is float and math.isfinite(value):
+        return value
+    if type(value) is not int or abs(value) > sys.float_info.max:
         _wrong("a finite number", value)
     return float(value)
 
@@ -76,8 +82,8 @@ def _object(build: Callable[..., Any], required: str, **readers: Reader) -> Read
     def read_object(entries: Any) -> Any:
         if type(entries) is not dict:
             _wrong("an object", entries)
-        if absent := needed - entries.keys():
-            raise _Fault(f"lacks {min(absent)!r}")
+        if not needed <= entries.keys():
+            raise _Fault(f"lacks {min(needed - entries.keys())!r}")
         values = {}
         for key, value in entries.items():
             if key not in readers:

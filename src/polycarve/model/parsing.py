@@ -10,7 +10,7 @@ from polycarve.model.conditions import Chain, ConditionReader, Formula
 from polycarve.model.header import A_CLASS, Header
 from polycarve.model.layout import spread
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Plane, Region
+from polycarve.model.parts import Plane, Region, Term
 from polycarve.model.text import KEYWORDS, format_level
 from polycarve.model.tokens import HEADERS, Statement, Token, fail, statements
 from polycarve.tables.schema import Level
@@ -78,7 +78,7 @@ def parse_rules(text: str, fills: Mapping[str, float] | None = None) -> Polytope
     *regions, default = (r for rule, chains in rules for r in _regions(rule, chains, classes))
     moved = {draft.position: j for j, draft in enumerate(header.column_order())}
     planes = tuple(
-        Plane(tuple(term._replace(column=moved[term.column]) for term in terms), threshold)
+        Plane(tuple(Term(moved[t.column], t.weight, t.kind, t.level) for t in terms), threshold)
         for terms, threshold in reader.planes
     )
     return PolytopeNet(

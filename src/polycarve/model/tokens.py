@@ -4,8 +4,9 @@ import datetime
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from polycarve.errors import PolycarveError
 from polycarve.model.text import EPOCH, ESCAPES, KEYWORDS, WORD
@@ -33,7 +34,8 @@ _SYNONYMS = {"==": "=", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "−"
 _SYNONYMS |= {"else": "otherwise"}
 
 
-class Token(NamedTuple):
+@dataclass(slots=True)  # quicker to make and to read than a named tuple
+class Token:
     kind: str
     text: str  # without quotes and escapes
     key: str  # the one spelling of a word or a sign; empty for other kinds
@@ -52,19 +54,23 @@ def fail(token: Token, message: str) -> NoReturn:
 
 def _tokens(source: str, line: int, start: int) -> Iterator[Token]:
     for match in _TOKEN.finditer(source, start):
-        kind = str(match.lastgroup)
-        text = match[kind]
-        key = _SYNONYMS.get(text.lower(), text.lower()) if kind in ("word", "sign") else ""
-        token = Token(kind, text, key, line, match.start(kind), source)
+        kind = match.lastgroup or ""
         if kind == "comment":
             return
-        if kind == "stray" and text in "\"'`“":
-            fail(token, f"this {text} is never closed. Close it on the same line.")
-        if kind == "stray" and text == "/":
-            fail(token, "rules do not divide. Multiply instead, or put the name in `backticks`.")
+        text = match[kind]
+        key = _SYNONYMS.get(lower := text.lower(), lower) if kind in ("word", "sign") else ""
+        token = Token(kind, text, key, line, match.start(kind), source)
         if kind == "stray":
-            fail(token, f"{text!r} has no meaning here. A name that holds it goes in `backticks`.")
+            _refuse_stray(token)
         yield _unquoted(token) if kind in ("text", "name") else token
+
+
+def _refuse_stray(token: Token) -> NoReturn:
+    if token.text in "\"'`“":
+        fail(token, f"this {token.text} is never closed. Close it on the same line.")
+    if token.text == "/":
+        fail(token, "rules do not divide. Multiply instead, or put the name in `backticks`.")
+    fail(token, f"{token.text!r} has no meaning here. A name that holds it goes in `backticks`.")
 
 
 def _unquoted(token: Token) -> Token:
@@ -75,7 +81,7 @@ def _unquoted(token: Token) -> Token:
             fail(token, "this has an unknown escape. Write a backslash as \\\\.")
         return _UNESCAPED[escape[1]]
 
-    return token._replace(text=_ESCAPE.sub(read, token.text[1:-1]))
+    return replace(token, text=_ESCAPE.sub(read, token.text[1:-1]))
 
 
 class Statement:
@@ -97,10 +103,11 @@ class Statement:
         )
 
     def peek(self, ahead: int = 0) -> Token:
-        if self._at + ahead < len(self.tokens):
+        try:
             return self.tokens[self._at + ahead]
-        last = self.tokens[-1]
-        return Token("end", "", "", last.line, len(last.source.rstrip()), last.source)
+        except IndexError:
+            last = self.tokens[-1]
+            return Token("end", "", "", last.line, len(last.source.rstrip()), last.source)
 
     def take(self) -> Token:
         token = self.peek()
@@ -109,7 +116,10 @@ class Statement:
 
     def accept(self, *keys: str) -> str:
         """Take the next token if it is one of these words or signs, and return which."""
-        return self.take().key if self.peek().key in keys else ""
+        if self._at < len(self.tokens) and (key := self.tokens[self._at].key) in keys:
+            self._at += 1
+            return key
+        return ""
 
     def expect(self, *keys: str) -> str:
         return self.accept(*keys) or self.unexpected(" or ".join(map(repr, keys)))
@@ -143,9 +153,9 @@ class Statement:
         if self.take().kind == "date":
             moment = _convert(token, datetime.datetime.fromisoformat, "is not a date.")
             return sign * (moment - EPOCH).total_seconds() / 86400
-        if not math.isfinite(float(token.text)):
+        if not math.isfinite(number := float(token.text)):
             fail(token, "this number is too large. The limit is about 1.8e308.")
-        return sign * float(token.text)
+        return sign * number
 
     def level(self, wanted: str, bare: bool = False) -> Level:
         """Read a level or a class with its type. With `bare`, a plain word is text."""
