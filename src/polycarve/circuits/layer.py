@@ -93,14 +93,27 @@ class Layer:
     def _exact(self, unit: int, bits: np.ndarray) -> Fraction:
         return exact_sum(self.weights[unit] * bits) + self.exact_biases[unit]
 
+    @cached_property
+    def _short(self) -> tuple[np.ndarray, np.ndarray]:
+        """The weights, by input, and the biases; in float32 if that rounds no sum."""
+        exact = (self._rounding < 0).all()
+        small = exact and (np.abs(self.weights).sum(axis=1) + np.abs(self.biases) < 2.0**22).all()
+        kind = np.float32 if small else np.float64
+        return self.weights.T.astype(kind, copy=False), self.biases.astype(kind)
+
     def _sums(self, bits: np.ndarray) -> np.ndarray:
+        weights, biases = self._short
         with np.errstate(over="ignore", invalid="ignore"):  # the exact sum then decides
-            return bits @ self.weights.T + self.biases
+            sums = bits.astype(weights.dtype) @ weights
+            sums += biases
+        return sums
 
     def fires(self, bits: np.ndarray) -> np.ndarray:
         """Say which units fire on rows of -1, 0 and 1, as exact arithmetic would."""
         sums = self._sums(bits)
         fires = sums > 0
+        if (self._rounding < 0).all():
+            return fires
         unsure = ~(np.abs(sums) > self._rounding)
         for unit in np.flatnonzero(unsure.any(axis=0)).tolist():
             rows, where = np.unique(bits[unsure[:, unit]], axis=0, return_inverse=True)

@@ -5,14 +5,11 @@ from typing import Any, Self, cast
 import numpy as np
 
 from polycarve.circuits.classifier import CircuitClassifier
-from polycarve.circuits.layer import Layer
+from polycarve.circuits.purity import choose_planes, count_classes
 from polycarve.circuits.threshold import ThresholdNet
-from polycarve.circuits.training import standardise
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import whole_number
 
-_DIRECTIONS = 24  # of each kind, for each plane
-_CUTS = 32  # places tried along a direction
 _CHUNK_CELLS = 2**22
 
 
@@ -60,7 +57,7 @@ class CellClassifier(CircuitClassifier):
         elif isinstance(self.planes, tuple | list):
             layer = ThresholdNet(cast(Any, [self.planes])).layers[0]
         else:
-            layer = _choose_planes(X, labels, whole_number("planes", self.planes, 1), rng)
+            layer = choose_planes(X, labels, whole_number("planes", self.planes, 1), rng)
         if layer.inputs != X.shape[1]:
             raise PolycarveError(
                 f"The planes have {layer.inputs} weights each, but X has {X.shape[1]} columns. "
@@ -68,7 +65,7 @@ class CellClassifier(CircuitClassifier):
             )
         self.net_ = ThresholdNet([layer], input_names=self._input_names())
         self.codes_, cell = _distinct(self.net_.outputs(X))
-        self.counts_ = _tally((cell, labels), (len(self.codes_), len(self.classes_)))
+        self.counts_ = count_classes(cell, labels, len(self.classes_))
         winners = self.classes_[self.counts_.argmax(axis=1)].tolist()
         self.table_ = dict(zip(map(tuple, self.codes_.tolist()), winners, strict=True))
         return self
@@ -105,61 +102,3 @@ def _distinct(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     keys = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel()
     _, first, position = np.unique(keys, return_index=True, return_inverse=True)
     return codes[first], position
-
-
-def _tally(places: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> np.ndarray:
-    flat = np.ravel_multi_index(places, shape)
-    return np.bincount(flat, minlength=int(np.prod(shape))).reshape(shape)
-
-
-def _choose_planes(X: np.ndarray, labels: np.ndarray, most: int, rng: np.random.Generator) -> Layer:
-    scores, centre, factor = standardise(X)
-    cell = np.zeros(len(X), np.intp)
-    planes = np.empty((0, X.shape[1] + 1))
-    while len(planes) < most:
-        counts = _tally((cell, labels), (cell.max() + 1, labels.max() + 1))
-        mixed = ((counts > 0).sum(axis=1) > 1)[cell]  # pure cells have nothing more to gain
-        if not mixed.any():
-            break
-        scores, labels = scores[mixed], labels[mixed]
-        cell = np.unique(cell[mixed], return_inverse=True)[1]
-        directions = _directions(scores, labels, cell, rng)
-        cuts = np.array([_best_cut(scores @ direction, labels, cell) for direction in directions])
-        best = cuts[:, 0].argmax()
-        purity, cut = cuts[best]
-        if purity < 0:
-            break
-        planes = np.vstack([planes, [*directions[best], -cut]])
-        cell = 2 * cell + (scores @ directions[best] > cut)
-    weights = planes[:, :-1] * factor
-    return Layer(weights, planes[:, -1] - weights @ centre)
-
-
-def _directions(
-    scores: np.ndarray, labels: np.ndarray, cell: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Return some axes, and lines between two classes of a cell: their means, and two rows."""
-    width = scores.shape[1]
-    found = [np.arange(width) == j for j in rng.permutation(width)[:_DIRECTIONS]]
-    for row in rng.integers(len(scores), size=_DIRECTIONS):
-        near, same = cell == cell[row], labels == labels[row]
-        friends, foes = scores[near & same], scores[near & ~same]
-        found += [friends.mean(axis=0) - foes.mean(axis=0), scores[row] - rng.choice(foes)]
-    return np.array(found)
-
-
-def _best_cut(sums: np.ndarray, labels: np.ndarray, cell: np.ndarray) -> tuple[float, float]:
-    """Return the greatest Gini purity that a cut gives, and the cut; -1 if none splits a cell."""
-    values = np.unique(sums)
-    gaps = np.flatnonzero(np.diff(values) > 1e-9)  # a narrower one might not survive rescaling
-    if not len(gaps):
-        return -1.0, 0.0
-    gaps = np.unique(gaps[np.linspace(0, len(gaps) - 1, _CUTS).round().astype(int)])
-    cuts = (values[gaps] + values[gaps + 1]) / 2
-    shape = len(cuts) + 1, cell.max() + 1, labels.max() + 1
-    running = _tally((cuts.searchsorted(sums), cell, labels), shape).cumsum(axis=0)
-    sides = np.stack([running[:-1], running[-1] - running[:-1]])
-    sizes = sides.sum(axis=3)
-    purity = ((sides**2).sum(axis=3) / np.maximum(sizes, 1)).sum(axis=(0, 2))
-    purity[~sizes.all(axis=0).any(axis=1)] = -1
-    return float(purity.max()), float(cuts[purity.argmax()])

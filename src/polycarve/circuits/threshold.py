@@ -14,7 +14,8 @@ from polycarve.model.parts import Plane, Term
 from polycarve.tables.encode import encode
 from polycarve.tables.schema import Column, Level
 
-_CHUNK_CELLS = 2**21  # bounds the memory of a wide layer's sums
+_CHUNK_CELLS = 2**17  # a layer's sums should stay in the processor's cache
+_CHUNK_ROWS = 64  # or more, so that a wide layer's weights are not read for every row
 
 
 def dense_planes(weights: np.ndarray, biases: np.ndarray) -> tuple[Plane, ...]:
@@ -131,7 +132,7 @@ class ThresholdNet:
         off = off_value(self.convention)
         if self.bit_inputs and not np.isin(cells, (off, 1)).all():
             raise PolycarveError(f"This net reads bits. Give it only {off} and 1.")
-        step = _CHUNK_CELLS // (max(self.widths) + 1) + 1
+        step = _CHUNK_CELLS // (max(self.widths) + 1) + _CHUNK_ROWS
         return (cells[start : start + step] for start in range(0, max(len(cells), 1), step))
 
     def _signals(self, cells: np.ndarray) -> list[np.ndarray]:
@@ -142,7 +143,8 @@ class ThresholdNet:
                 fires = layer.fires(signals[-1])
             else:
                 fires = self._planes.sides(cells, encoded=True)
-            signals.append(np.where(fires, np.int8(1), np.int8(off_value(self.convention))))
+            bits = fires.view(np.int8)
+            signals.append(bits if self.convention == "binary" else 2 * bits - 1)
         return signals
 
     def activations(self, X: Any) -> list[np.ndarray]:
