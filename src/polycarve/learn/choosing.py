@@ -17,34 +17,36 @@ def choose(offered: Sequence[Rung], tried: Sequence[Rung], design: Design, autom
         if best.error < rungs[0].error:
             return best
         # No rule beats the majority's label, so return those that best tell the risk.
-    linear = max(
-        (r.auc(soft=True) for r in tried if r.limits.family == "linear" and design.rare), default=0
-    )
+    planes = (rung for rung in tried if rung.limits.family == "linear" and design.rare)
+    linear = max((rung.auc(soft=True) for rung in planes), default=0)
     if linear > 0.6:
-        # Rank the risk nearly as well as a logistic regression does.
-        # The best of many searched rungs is lucky by over a standard error. Bands are not.
-        aucs = np.array([rung.auc() for rung in rungs])
-        luck = 1.3 * np.sqrt(np.abs(aucs * (1 - aucs)) / np.bincount(design.label).min())
-        aucs -= luck * ["bands" not in rung.limits.family for rung in rungs]
-        bar = min(0.98 * linear, max(aucs))
-        rungs = [rung for rung, auc in zip(rungs, aucs, strict=True) if auc >= bar]
+        rungs = _ranking_like(linear, rungs, design)
     elif automatic:
-        # Log-loss can be content with rules whose labels are all the same.
-        right = min(rungs, key=lambda rung: rung.error)
-        slack = max((rungs[0].error - right.error) / 4, _noise(right.wrong, right.weight, design))
-        rungs = [rung for rung in rungs if rung.error <= right.error + slack]
-    price = (0.15 if design.few else 1) / design.weight.sum()  # in nats for a number, as in AIC
-    costs = [rung.log_loss + price * rung.size for rung in rungs]
-    best = rungs[int(np.argmin(costs))]
-    slack = automatic * max(_noise(best.surprise, best.weight, design), 0.025 * best.log_loss)
-    return next(rung for rung, cost in zip(rungs, costs, strict=True) if cost <= min(costs) + slack)
+        rungs = _labelling_well(rungs, design)
+    best = min(rungs, key=lambda rung: rung.cost)
+    slack = automatic * max(design.noise(best.surprise, best.weight), 0.025 * best.log_loss)
+    return next(rung for rung in rungs if rung.cost <= best.cost + slack)
 
 
-def _noise(marks: np.ndarray, weight: np.ndarray, design: Design) -> float:
-    """Return the standard error of the marks' mean."""
-    share = weight / weight.sum()
-    each = 1 / design.weight.sum() if design.few else share
-    return float(np.sqrt((share * each * (marks - (share * marks).sum()) ** 2).sum()))
+def _labelling_well(rungs: list[Rung], design: Design) -> list[Rung]:
+    """Keep the rungs with few errors: log-loss can be content with labels that are all the same."""
+    least = rungs[0]
+    # Of many rungs, one has few errors by luck. It sets no bar unless it also pays for its size.
+    sure = least.error - 3 * design.noise(least.wrong, least.weight)
+    real = (rung for rung in rungs if rung.error < sure or rung.cost <= least.cost)
+    right = min(real, key=lambda rung: rung.error)
+    slack = max((least.error - right.error) / 4, design.noise(right.wrong, right.weight))
+    return [rung for rung in rungs if rung.error <= right.error + slack]
+
+
+def _ranking_like(linear: float, rungs: list[Rung], design: Design) -> list[Rung]:
+    """Keep the rungs whose AUC is nearly that of a logistic regression."""
+    # The best of many searched rungs is lucky by over a standard error. Bands are not.
+    aucs = np.array([rung.auc() for rung in rungs])
+    luck = 1.3 * np.sqrt(np.abs(aucs * (1 - aucs)) / np.bincount(design.label).min())
+    aucs -= luck * ["bands" not in rung.limits.family for rung in rungs]
+    bar = min(0.98 * linear, max(aucs))
+    return [rung for rung, auc in zip(rungs, aucs, strict=True) if auc >= bar]
 
 
 def _within_noise(
@@ -52,7 +54,7 @@ def _within_noise(
 ) -> bool:
     """Say whether `mine` is, row for row, at most so many standard errors above `best`."""
     gap = mine.astype(float) - best
-    return bool(np.average(gap, weights=weight) <= errors * _noise(gap, weight, design))
+    return bool(np.average(gap, weights=weight) <= errors * design.noise(gap, weight))
 
 
 def _faults(rung: Rung) -> np.ndarray:
@@ -87,7 +89,7 @@ def _displaces(steady: Rung, best: Rung, design: Design) -> bool:
         gap = steady.wrong.astype(float) - best.wrong
         disputed = weight[(gap != 0) & (weight > 0)]
         one_row = 0 if design.few or not len(disputed) else np.median(disputed) / weight.sum()
-        luck = (1.2 * _noise(gap, weight, design) + 2 * one_row) / min(design.classes - 1, 2)
+        luck = (1.2 * design.noise(gap, weight) + 2 * one_row) / min(design.classes - 1, 2)
         return bool(np.average(gap, weights=weight) <= luck)
     ensemble = steady.size > max(2 * joint_size(design.classes), 128)
     errors = 0.7 * (ensemble or not steady.limits.voting) - (best.limits.family == "linear")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.jit import kernel
+from polycarve.learn.binning import Bins
 from polycarve.learn.features import Feature, places
 from polycarve.learn.lanes import WIDTH, aligned
-from polycarve.learn.splits import BINS
 
 PARTS = 5
 
@@ -48,8 +48,10 @@ class Design:
 
     def narrowed(self, features: Sequence[Feature]) -> "Design":
         """Return the same rows with some of the features."""
-        values = self.values[places(features, self.features)]
-        return replace(self, values=values, features=features, screened=())
+        kept = places(features, self.features)
+        narrow = replace(self, values=self.values[kept], features=features, screened=())
+        narrow.bins = self.bins.take(kept)
+        return narrow
 
     @cached_property
     def rare(self) -> bool:
@@ -63,21 +65,20 @@ class Design:
         return len(self.label) <= (100 if self.weight.mean() >= 2 else 20)
 
     @cached_property
-    def binned(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each feature's cuts, shape (features, BINS), and each row's bins, (rows, features)."""
-        cuts = np.repeat(self.values.max(axis=1, keepdims=True), BINS, axis=1)  # for spare bins
-        bins = np.zeros(self.values.shape[::-1], np.uint8)
-        shares = (1 - np.cos(np.pi * np.arange(1, BINS) / BINS)) / 2  # finer in the tails
-        for f, values in enumerate(self.values):
-            ordered = np.sort(values)
-            distinct = ordered[np.append(ordered[1:] > ordered[:-1], True)]
-            picks = np.arange(len(distinct) - 1)
-            if len(picks) >= BINS:
-                marks = ordered[(shares * len(ordered)).astype(int)]
-                picks = np.unique(np.minimum(distinct.searchsorted(marks), len(distinct) - 2))
-            cuts[f, : len(picks)] = (distinct[picks] + distinct[picks + 1]) / 2
-            bins[:, f] = (values > cuts[f, : len(picks), None]).sum(axis=0, dtype=np.uint8)
-        return cuts, bins
+    def price(self) -> float:
+        """What one more number must gain in mean log-loss to be worth its place, as in AIC."""
+        return float((0.15 if self.few else 1) / self.weight.sum())
+
+    def noise(self, marks: np.ndarray, weight: np.ndarray) -> float:
+        """Return the standard error of the mean of some held-out rows' marks."""
+        share = weight / weight.sum()
+        each = 1 / self.weight.sum() if self.few else share
+        return float(np.sqrt((share * each * (marks - (share * marks).sum()) ** 2).sum()))
+
+    @cached_property
+    def bins(self) -> Bins:
+        """The rows by bin."""
+        return Bins.of(self.values)
 
     def blocks(self, weights: np.ndarray) -> Blocks:
         """Lay out the rows that have weight, for the kernels."""

@@ -32,7 +32,8 @@ def explore(
     design: Design, options: Options, crew: Crew, start: Sketch | None, rivals: bool = True
 ) -> list[Rung]:
     """Climb the main family from `start`, and with `rivals` the others that suit the table."""
-    limits = Limits(options.size, options.terms, options.regions, options.signs, options.ranking)
+    bounds = options.size, options.terms, options.regions, options.signs
+    limits = Limits(*bounds, options.ranking, options.automatic)
     if not (design.features and options.regions and _has_two_classes(design)):
         limits = replace(limits, size=1)
     search = Search(design, limits, options.seed)

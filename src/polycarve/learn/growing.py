@@ -13,16 +13,11 @@ _DEEPEST_VOTE = 4
 _LEAST_GAIN = 0.02  # in nats
 
 
-def _binned(trainer: Trainer) -> splits.Rows:
-    _, weight, label, source = trainer.blocks
-    return trainer.design.binned[1], source, label, weight.ravel()
-
-
 def _cut(trainer: Trainer, feature: int, last_bin: int, side: int) -> np.ndarray:
     """Return a soft plane on one feature."""
     weights = np.zeros(len(trainer.design.values))
     weights[feature] = side * _SLOPE
-    weights[0] = -weights[feature] * trainer.design.binned[0][feature, last_bin] or 1e-9
+    weights[0] = -weights[feature] * trainer.design.bins.cuts[feature, last_bin] or 1e-9
     return weights
 
 
@@ -44,7 +39,7 @@ def _split_leaves(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> S
     rows = home.argsort(kind="stable")
     bounds = np.append(0, np.bincount(home, minlength=n)[leaves].cumsum())
     child, cuts, halves = splits.grow_trees(
-        _binned(trainer), rows, bounds, count, classes, trainer.signs
+        trainer.binned, rows, bounds, count, classes, trainer.signs
     )
     if len(blocks.label) > 4 * classes:
         trainer.regroup(rows)
@@ -88,7 +83,7 @@ def _add_regions(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> Sk
         targets, roots = unrest.argmax(axis=1), np.arange(classes)
     items, targets = np.append(items, np.full(len(roots), n - 1)), np.append(targets, roots)
     cuts, worth = splits.split_regions(
-        _binned(trainer), members, slopes, curves, items, targets, trainer.signs, limits.monotonic
+        trainer.binned, members, slopes, curves, items, targets, trainer.signs, limits.monotonic
     )
     # Cuts of one region for one class overlap, so each counts for less than the one before.
     gains = worth[:, :, 0]

@@ -25,6 +25,7 @@ class Limits:
     regions: int
     signs: Mapping[int, int]  # by column, the sign that the weights on its value must have
     ranking: bool = False  # good probabilities matter more than few errors
+    automatic: bool = False  # the size is only a ceiling
     family: Family = "regions"
 
     @property

@@ -50,7 +50,8 @@ class TreeRun(Run):
     _tree: Tree | None = None
 
     def step(self, size: int, cycles: int) -> Sketch:
-        self._tree = self._tree or Tree(self.trainer, self.trainer.limits.size)
+        if self._tree is None or self._tree.size < size:  # most climbs end low, so grow in stages
+            self._tree = Tree(self.trainer, min(max(6 * size, 128), self.trainer.limits.size))
         return self._tree.cut_to(size)
 
     def finish(self, size: int) -> Sketch:

@@ -94,7 +94,8 @@ def second_sample(
 ) -> Table:
     """Return the rows on which to refine a sketch: mostly those near its boundaries."""
     by_class = ByClass.keeping(sample_rows(size), source.class_rows)
-    by_doubt = ByDoubt(sketch, features, by_class.ceiling / 2)
+    floor = np.where(by_class.ceiling < 1, by_class.ceiling / 2, 1)  # a rare class stays whole
+    by_doubt = ByDoubt(sketch, features, floor)
     factor = factor_for(1.5 * sample_rows(size), by_doubt.doubts(first), 1 / by_class(first))
     return source.sample(replace(by_doubt, factor=factor), seed + 1)
 

@@ -1,7 +1,7 @@
 """Climbs a ladder of sizes on several splits of the rows, and marks each rung."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from functools import partial
 
 import numpy as np
@@ -57,16 +57,44 @@ class Rung:
     surprise: np.ndarray
     error: float = field(init=False)
     log_loss: float = field(init=False)
+    cost: float = field(init=False)  # the log-loss and the price of the size
+    price: InitVar[float]
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, price: float) -> None:
         self.error = float(np.average(self.wrong, weights=self.weight))
         self.log_loss = float(np.average(self.surprise, weights=self.weight))
+        self.cost = self.log_loss + price * self.size
 
     def auc(self, soft: bool = False) -> float:
         """Return the chance that a row of the second class ranks above one of the first."""
         hits, others = (self.weight * (self.label == k) for k in (1, 0))
         won, pairs = Ranking.of(self.soft_risk if soft else self.risk, hits, others).pairs()
         return won / (pairs or 1)
+
+
+class _Progress:
+    """Says when a climb has stopped gaining."""
+
+    def __init__(self, design: Design) -> None:
+        self._design, self._error, self._loss, self._idle = design, np.inf, np.inf, 0
+
+    def stalls(self, rung: Rung) -> bool:
+        """Take the next rung, and say whether it should be the last."""
+        limits, design = rung.limits, self._design
+        loss, lead, patience, least = rung.log_loss, 0.01 * rung.error, 3, _SMALL
+        if limits.automatic:  # then only a gain beyond noise and the price of size can be chosen
+            loss, patience, least = rung.cost, 3 if limits.family == "linear" else 2, 32
+            lead = max(lead, design.noise(rung.wrong, rung.weight))
+        self._idle += 1
+        if loss < 0.99 * self._loss or rung.error + lead < self._error:
+            self._error, self._loss = min(self._error, rung.error), min(self._loss, loss)
+            self._idle = 0
+        if limits.family == "tree":  # with many classes it gains slowly at first, and costs little
+            least = max(least, 3 * design.classes)
+        roomy = rung.size >= 16 and max(sketch.size for sketch in rung.soft) < 0.7 * rung.size
+        if roomy and limits.family == "linear":
+            return self._idle > 0
+        return self._idle >= patience and rung.size >= least
 
 
 class Search:
@@ -89,20 +117,14 @@ class Search:
         ]
         pairs = [(run, judge.under(limits)) for run, judge in zip(runs, self._judges, strict=True)]
         least = min(runs[0].soft.size, limits.size)
-        error, log_loss, idle = np.inf, np.inf, 0
+        progress = _Progress(self._design)
         for size in [least, *(size for size in ladder(limits.size) if size > least)]:
             quick = limits.family == "linear" or size < min(16, limits.size)
             cycles = 0 if size == least == runs[0].soft.size else 1 if quick else 2
             rung = self._rung(pairs, limits, size, cycles, crew)
             crew.say(f"size {size}, held-out error {rung.error:.1%}")
             yield rung
-            better = rung.error < 0.99 * error or rung.log_loss < 0.99 * log_loss
-            error, log_loss = min(error, rung.error), min(log_loss, rung.log_loss)
-            idle = 0 if better else idle + 1
-            # With many classes a small tree gains slowly at first, and costs little to go on with.
-            hopeful = size < max(45, 3 * len(runs[0].trainer.counts) * (limits.family == "tree"))
-            roomy = size >= 16 and max(sketch.size for sketch in rung.soft) < 0.7 * size
-            if (idle >= 3 and not hopeful) or (idle and roomy and limits.family == "linear"):
+            if progress.stalls(rung):
                 return
 
     def _rung(
@@ -117,7 +139,7 @@ class Search:
         first = hard[0].over(self._trainers[0].design.features, features)
         rows = self._weight, self._label, wrong, risk, soft_risk
         caution = CAUTIONS[first.voting][best]
-        return Rung(size, limits, soft, first, *rows, caution, surprise[best])
+        return Rung(size, limits, soft, first, *rows, caution, surprise[best], self._design.price)
 
 
 def _step(size: int, cycles: int, pair: tuple[Run, Trainer]) -> tuple[Sketch, Marks]:

@@ -2,7 +2,8 @@
 
 A unit is a plane, or with `vote` a class's points. `slopes` and `curves` hold the first and
 second derivative of the loss by each unit's sum, for every row: unit u's for block b are in their
-row `where[u, b]`, which is -1 if the block does not reach the unit.
+row `where[u, b]`, which is -1 if the block does not reach the unit. A rare level is 0 in most
+blocks, which its products then skip.
 """
 
 import numpy as np
@@ -40,7 +41,7 @@ def invert_curvatures(
             if where[u, b] >= 0 and any_above(h, _FLAT):
                 for a in range(k):
                     weighted = h * load(cells, b * width + feature[low + a])
-                    for c in range(a + 1):
+                    for c in range(a + 1 if any_above(weighted * weighted, 0.0) else 0):
                         accumulate(
                             sums, a * k + c, weighted, load(cells, b * width + feature[low + c])
                         )
@@ -111,7 +112,7 @@ def _cross(cells: Array, curves: Array, where: Array, chosen: Array, sums: Array
         if where[b] >= 0 and any_above(h, _FLAT):
             for a in range(len(chosen)):
                 weighted = h * load(cells, b * width + chosen[a])
-                for f in range(width):
+                for f in range(width if any_above(weighted * weighted, 0.0) else 0):
                     accumulate(sums, a * width + f, weighted, load(cells, b * width + f))
 
 

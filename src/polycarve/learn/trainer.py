@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.learn import descent, items, terms
+from polycarve.learn import descent, items, splits, terms
 from polycarve.learn.crew import stop_if_asked
 from polycarve.learn.design import Design
 from polycarve.learn.lanes import WIDTH
@@ -121,6 +121,12 @@ class Trainer:
     def rows(self) -> Rows:
         """The rows as the kernels take them."""
         return self.blocks.cells, self.blocks.weight, self.blocks.label, self.points
+
+    @property
+    def binned(self) -> splits.Rows:
+        """The rows as the kernels that make histograms take them."""
+        _, weight, label, source = self.blocks
+        return self.design.bins, source, label, weight.ravel()
 
     def under(self, limits: Limits) -> "Trainer":
         """Return a trainer for the same rows under other limits."""

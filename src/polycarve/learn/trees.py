@@ -5,9 +5,28 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
 from polycarve.learn.sketch import Sketch
+from polycarve.learn.splits import grow_trees
 from polycarve.learn.trainer import Trainer
 
 _SLOPE = 1e5
+_FEW = 24  # features
+
+
+def _shortlist(trainer: Trainer, leaves: int) -> np.ndarray:
+    """Return the features to try. Of many, a quick tree on histograms picks those worth sorting."""
+    features = np.arange(1, len(trainer.design.values))
+    if len(features) <= _FEW:
+        return features
+    rows = np.flatnonzero(trainer.blocks.weight)
+    child, cuts, _ = grow_trees(
+        trainer.binned,
+        rows,
+        np.array([0, len(rows)]),
+        leaves,
+        trainer.design.classes,
+        trainer.signs,
+    )
+    return np.unique(cuts[child > 0, 0]) if child.any() else features
 
 
 class Tree:
@@ -16,15 +35,17 @@ class Tree:
     def __init__(self, trainer: Trainer, size: int) -> None:
         design, limits, blocks = trainer.design, trainer.limits, trainer.blocks
         real = blocks.weight.ravel() > 0
-        rows = blocks.source[real]
+        rows, leaves = blocks.source[real], max(min((size + 2) // 3, limits.regions + 1), 2)
+        self._inputs = _shortlist(trainer, leaves)
         learner = DecisionTreeClassifier(
             criterion="log_loss" if limits.ranking else "gini",
-            max_leaf_nodes=max(min((size + 2) // 3, limits.regions + 1), 2),
+            max_leaf_nodes=leaves,
             random_state=0,
         )
         with config_context(skip_parameter_validation=True, assume_finite=True):
-            learner.fit(design.values[1:, rows].T, design.label[rows], blocks.weight.ravel()[real])
-        self._tree, self._features = learner.tree_, len(design.values)
+            values = design.values[self._inputs].take(rows, axis=1).T
+            learner.fit(values, design.label[rows], blocks.weight.ravel()[real])
+        self.size, self._tree, self._features = size, learner.tree_, len(design.values)
         self._counts = np.zeros((self._tree.node_count, design.classes))
         self._counts[:, learner.classes_] = self._tree.value[:, 0]
         self._counts *= self._tree.weighted_n_node_samples[:, None]
@@ -40,7 +61,7 @@ class Tree:
             items.append((depth, weights, self._counts[node]))
             if 0 < above[node] <= 2 * splits:  # nodes are numbered in the order of their making
                 side = 1 if rows[above[node]] < rows[below[node]] else -1  # the smaller is the rule
-                weights[tree.feature[node] + 1] = side * _SLOPE
+                weights[self._inputs[tree.feature[node]]] = side * _SLOPE
                 weights[0] = -side * _SLOPE * tree.threshold[node] or 1e-9
                 outer, inner = (below[node], above[node])[::side]
                 pending += (outer, depth), (inner, depth + 1)
