@@ -6,6 +6,7 @@ from typing import Any
 
 from polycarve.export import c_templates as templates
 from polycarve.export.c_text import Names, comment, string, table
+from polycarve.export.integer import QuantizedNet
 from polycarve.export.nesting import Branch, nest, tested_planes
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Condition, Term
@@ -40,8 +41,6 @@ def to_c(model: Any, name: str = "m") -> str:
     >>> "int oven_predict(const double *row);" in polycarve.to_c(net, "oven")
     True
     """
-    from polycarve.export.integer import QuantizedNet
-
     if isinstance(model, QuantizedNet):
         return model.to_c(name)
     return _Source(as_net(model), name).write()
