@@ -11,6 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_iris
 
 from polycarve import PolycarveError, cover, parse_rules
 from polycarve.circuits import ThresholdNet, bands, three_layer_net
+from polycarve.circuits.scans import highest_first
 from polycarve.circuits.walls import widest
 from polycarve.tables.encode import encode
 
@@ -42,6 +43,25 @@ def test_separation_agrees_with_linear_programming(seed):
     solved = linprog(np.zeros(width), -signed, -np.ones(2 * width), bounds=(None, None))
     plane = widest(space.T.copy(), np.arange(width), np.arange(width, 2 * width))
     assert (signed @ plane > 0).all() == plane.any() == solved.success
+
+
+@pytest.mark.parametrize("values", [1, 3, 10**6])
+def test_selection_agrees_with_sorting(values):
+    heights = np.random.default_rng(values).integers(values, size=300).astype(float)
+    for wanted in (0, 1, 7, 150, 299, 300, 301):
+        order = np.arange(300)
+        highest_first(order, heights, wanted)
+        assert sorted(order) == list(range(300))
+        assert sorted(heights[order[:wanted]]) == sorted(np.sort(heights)[::-1][:wanted])
+
+
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_a_ball_is_one_region_whichever_class_is_larger(share):
+    X = np.random.default_rng(0).normal(size=(2000, 6))
+    radius = np.linalg.norm(X, axis=1)
+    y = radius < np.quantile(radius, share)
+    net = cover(X, y)
+    assert len(net.regions) == 1 and (net.predict(X) == y).all()
 
 
 def test_two_spirals():

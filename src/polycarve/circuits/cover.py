@@ -15,9 +15,9 @@ from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
 
 # Effort is counted in arithmetic, never in time, so that a run can be repeated.
-_EFFORT = 4e7  # about 10 ms; past it, no further attempt starts, and seeds must be cheap
+_EFFORT = 4e7  # about 10 ms; past it, no further attempt starts
 _REGION_EFFORT = 1e9
-_UPKEEP = 2e6  # the interpreter's time for one region, in the same units
+_UPKEEP, _ROW_UPKEEP = 1_500_000, 400  # the rest of a region's cost, fixed and for each row
 _SEEDS = 3
 _ATTEMPTS = 6
 _PATIENCE = 2  # attempts without a gain
@@ -78,7 +78,7 @@ def cover(
             best, stale = attempt, 0
         else:
             stale += 1
-        if stale > _PATIENCE or search.spent > _EFFORT:
+        if stale == _PATIENCE or search.spent > _EFFORT:
             break
     assert best is not None  # the first attempt has nothing to beat
     return points.finish(assemble(points, *best))
@@ -141,7 +141,8 @@ class _Search:
         untried = left.copy() if default is None else left & (labels != default)
         rows = untried.nonzero()[0]
         to_come = len(rows) / pace
-        enough = _UPKEEP + _EFFORT / (1 + to_come)
+        upkeep = _UPKEEP + _ROW_UPKEEP * len(labels)
+        enough = upkeep + _EFFORT / (1 + to_come)
         for turn in range(_SEEDS):
             seed = self._seed(rows, turn == 1 or grower.limit == 1)  # the rim needs few planes
             friends, foes = self._sides(seed, left)
@@ -150,9 +151,11 @@ class _Search:
                 untried[shape.held] = False
             if default is None and not turn:  # a second class gets its chance at any cost
                 rows = (untried & (labels != labels[seed])).nonzero()[0]
-            elif shapes and self.spent - start > enough or not len(rows := untried.nonzero()[0]):
+                continue
+            rows = untried.nonzero()[0]
+            if not len(rows) or (shapes and self.spent - start > enough):
                 break
-        grower.work += int(_UPKEEP)
+        grower.work += upkeep
         for shape, foes in sorted(shapes, key=lambda s: (-len(s[0].held), len(s[0].planes))):
             if piece := from_shape(self.points, grower.fewest_planes(shape, foes), foes):
                 return piece

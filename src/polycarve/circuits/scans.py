@@ -60,13 +60,14 @@ def highest_first(order: np.ndarray, heights: np.ndarray, wanted: int) -> None:
         if above >= wanted:
             order = order[:above]
         else:
-            above += bring_forward(order[above:], heights, np.nextafter(pivot, -np.inf))
+            level = bring_forward(order[above:], heights, np.nextafter(pivot, -np.inf))
+            above += max(level, 1)  # even a NaN must not stall it
             order, wanted = order[above:], wanted - above
 
 
 @part
 def dot(a: np.ndarray, b: np.ndarray) -> float:
-    """Return the inner product of two vectors too short for BLAS."""
+    """Return the inner product over the length of `a`, which is too short for BLAS."""
     total = 0.0
     for f in range(len(a)):
         total += a[f] * b[f]

@@ -14,21 +14,23 @@ from polycarve.jit import kernel
 
 _TINY = 1e-13  # a squared margin below this is rounding
 _FIRST_BATCH = 4
+_WATCHED = 96  # points at most
 
-# The active set is a table with a row for each point: its share of the plane, the share that it is
-# moving to, its coordinates, and its row of the Cholesky factor.
-_SHARE, _TARGET, _POINT = 0, 1, 2
+# The active set is a table. A point's row has its coordinates and its part of the Cholesky factor.
+# Two more rows have each point's share of the plane, and the share that it is moving to.
+_SHARES, _TARGETS = -1, -2
 
 
 @part
 def _leave(active: np.ndarray, width: int, k: int, gone: int) -> None:
     """Take a point out of the active set, and restore the factor by rotations."""
-    factor = _POINT + width
+    shares = active[_SHARES]
     for i in range(gone, k - 1):
-        for j in range(factor + i + 2):
-            active[i, j] = active[i + 1, j]
+        shares[i], row, following = shares[i + 1], active[i], active[i + 1]
+        for j in range(width + i + 2):
+            row[j] = following[j]
     for j in range(gone, k - 1):
-        left, right = np.uint64(factor + j), np.uint64(factor + j + 1)
+        left, right = np.uint64(width + j), np.uint64(width + j + 1)
         length = np.sqrt(active[j, left] ** 2 + active[j, right] ** 2)
         cos, sin = active[j, left] / length, active[j, right] / length
         for i in range(j, k - 1):
@@ -39,34 +41,30 @@ def _leave(active: np.ndarray, width: int, k: int, gone: int) -> None:
 @part
 def _join(active: np.ndarray, width: int, k: int) -> int:
     """Let row `k` join the active set. Return the set's new size, or -1 if there is no plane."""
-    factor, rest = _POINT + width, 2.0
+    shares, targets, new = active[_SHARES], active[_TARGETS], active[k, width:]
     for i in range(k):
-        value = 1 + dot(active[i, _POINT:factor], active[k, _POINT:factor])
-        for j in range(factor, factor + i):
-            value -= active[i, np.uint64(j)] * active[k, np.uint64(j)]
-        active[k, factor + i] = value / active[i, factor + i]
-        rest -= active[k, factor + i] ** 2
+        factor, overlap = active[i, width:], 1 + dot(active[i, :width], active[k])
+        new[i] = (overlap - dot(factor[:i], new)) / factor[i]
+    rest = 2 - dot(new[:k], new)
     if rest < _TINY:
         return -1
-    active[k, factor + k], active[k, _SHARE] = np.sqrt(rest), 0.0
+    new[k], shares[k] = np.sqrt(rest), 0.0
     k += 1
     while True:
         for i in range(k):
-            value = 1.0
-            for j in range(i):
-                value -= active[i, np.uint64(factor + j)] * active[j, _TARGET]
-            active[i, _TARGET] = value / active[i, factor + i]
+            factor = active[i, width:]
+            targets[i] = (1 - dot(factor[:i], targets)) / factor[i]
         for i in range(k - 1, -1, -1):
-            value = active[i, _TARGET] = active[i, _TARGET] / active[i, factor + i]
+            factor = active[i, width:]
+            target = targets[i] = targets[i] / factor[i]
             for j in range(i):
-                active[j, _TARGET] -= active[i, np.uint64(factor + j)] * value
+                targets[j] -= factor[j] * target
         step, gone = 1.0, -1
         for i in range(k):
-            share, target = active[i, _SHARE], active[i, _TARGET]
-            if target < 0 and share < step * (share - target):
-                step, gone = share / (share - target), i
+            if targets[i] < 0 and shares[i] < step * (shares[i] - targets[i]):
+                step, gone = shares[i] / (shares[i] - targets[i]), i
         for i in range(k):
-            active[i, _SHARE] += step * (active[i, _TARGET] - active[i, _SHARE])
+            shares[i] += step * (targets[i] - shares[i])
         if gone < 0:
             return k
         _leave(active, width, k, gone)
@@ -124,12 +122,13 @@ def _settle(
         for f in range(width):
             plane[f] = 0.0
         for i in range(k):
-            margin -= active[i, _SHARE]
+            share = active[_SHARES, i]
+            margin -= share
             for f in range(width):
-                plane[f] += active[i, _SHARE] * active[i, _POINT + f]
+                plane[f] += share * active[i, f]
         if margin < _TINY:
             return -1
-        work[0] += 4 * (k + 4) * (k + width) + 2 * count * width
+        work[0] += (k + 16) * (k + width + 40) + count * (width + 16) // 2
         worst = _lowest(watched[:count], plane, margin * (1 - slack))
         if worst < 0:
             if step:
@@ -139,10 +138,10 @@ def _settle(
             worst = _lowest(watched[:count], plane, margin * (1 - slack))
         if worst < 0:
             return k
-        if k == len(active):
+        if k == len(active) - 2:
             return -1
         for f in range(width):
-            active[k, _POINT + f] = watched[worst, f]
+            active[k, f] = watched[worst, f]
         k = _join(active, width, k)
         if k < 0:
             return -1
@@ -166,7 +165,8 @@ def separate(
     points = gather(space, above, below, -1.0)
     width, count = points.shape
     room = min(width + 1, count)
-    active, watched = np.empty((room, _POINT + width + room)), np.empty((4 * width + 8, width))
+    active = np.empty((room + 2, width + room))
+    watched = np.empty((min(4 * width + 8, _WATCHED), width))
     plane, heights, order = np.zeros(width), np.zeros(count), np.arange(count)
     needed = len(above) + required
     work[0] += count * (width + 4)
