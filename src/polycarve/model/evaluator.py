@@ -118,13 +118,15 @@ class Evaluator:
         return _Layout(held, np.array([place[j] for j in self._net.used_columns], np.int64))
 
     def _route(self, frame: Frame) -> _Route:
-        irregular = frame.irregular()
-        key, last = (frame.named and frame.names, frame.width, irregular), self._last_route
+        irregular, large = frame.irregular(), frame.rows * frame.width > _FRAME_CELLS
+        key, last = (frame.named and frame.names, frame.width, irregular, large), self._last_route
         if last and last[0] == key:
             return last[1]
         columns, used = self._net.columns, set(self._net.used_columns)
         position, odd = locate(columns, frame), set(irregular)
         numbers = [j for j, column in enumerate(columns) if column.kind == "number"]
+        if large:  # a visit to an unused column now costs less than a copy of it
+            odd.update(position[j] for j in numbers if j not in used)
         bulk = sorted((j for j in numbers if position[j] not in odd), key=position.__getitem__)
         chosen = None if len(bulk) == frame.width else [position[j] for j in bulk]
         single = sorted(used.difference(bulk))
