@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
@@ -34,6 +34,12 @@ def _install(extra: str) -> str:
     needs = (line.partition(";") for line in requires("polycarve") or ())
     packages = [package for package, _, marker in needs if f"extra == {extra!r}" in marker]
     return shlex.join([sys.executable, "-m", "pip", "install", *packages])
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a word that is not one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise PolycarveError(f"There is no {name} {value!r}. {suggest(value, choices)}")
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

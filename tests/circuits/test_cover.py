@@ -166,7 +166,7 @@ def test_order_and_repeats_of_rows_change_nothing():
 def test_bad_tables_are_named(fit):
     with pytest.raises(PolycarveError, match=r"rows 0 and 2 \('a' and 'b'\)"):
         fit([[0.0, None], [1, 1], [-0.0, np.nan]], ["a", "a", "b"])
-    with pytest.raises(PolycarveError, match="2 rows but y has 3"):
+    with pytest.raises(PolycarveError, match="2 rows and y has 3"):
         fit([[0], [1]], [0, 1, 1])
     with pytest.raises(PolycarveError, match="infinite"):
         fit([[0], [np.inf]], [0, 1])

@@ -10,7 +10,7 @@ from polycarve.circuits.classifier import CircuitClassifier
 from polycarve.circuits.threshold import ThresholdNet, dense_planes
 from polycarve.circuits.training import Draft, gate_layer, layered, random_layer, train
 from polycarve.circuits.unfold import unfold_committee
-from polycarve.errors import PolycarveError, suggest
+from polycarve.errors import PolycarveError, check_choice
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Condition, Region
@@ -116,10 +116,8 @@ class BackpropClassifier(_Descending):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on a numeric table of shape (rows, columns) and its labels."""
-        options = {"gates": ("free", "partly", "fixed"), "start": ("auto", "gates", "random")}
-        for name, choices in options.items():
-            if (value := getattr(self, name)) not in choices:
-                raise PolycarveError(f"Unknown {name}={value!r}. {suggest(value, choices)}")
+        check_choice("gates setting", self.gates, ("free", "partly", "fixed"))
+        check_choice("start", self.start, ("auto", "gates", "random"))
         if np.ndim(np.array(self.layers, object)) != 1:
             raise PolycarveError(f"layers must list widths, as (12, 3) does, got {self.layers!r}.")
         hidden = [whole_number(f"layers[{k}]", width) for k, width in enumerate(self.layers)]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
+from polycarve.model.arguments import check_labels
 from polycarve.model.counts import count_rules, with_support
 from polycarve.model.evaluator import term_sums
 from polycarve.model.net import PolytopeNet
@@ -40,11 +41,7 @@ class Points:
         frame = as_frame(X)
         self.columns = infer_columns(frame)
         self.classes, self._all_labels = infer_classes(y, sparse_classes=True)
-        if len(self._all_labels) != frame.rows:
-            raise PolycarveError(
-                f"The table has {frame.rows} rows but y has {len(self._all_labels)} labels. "
-                "Give one label for each row."
-            )
+        check_labels(len(self._all_labels), frame.rows)
         self._all_cells = encode(self.columns, frame)
         keys = np.where(np.isnan(self._all_cells), np.inf, self._all_cells + 0.0)
         _, self.rows, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)

@@ -8,6 +8,7 @@ from polycarve.circuits.layer import Layer
 from polycarve.circuits.threshold import ThresholdNet
 from polycarve.errors import PolycarveError
 from polycarve.model.net import PolytopeNet
+from polycarve.model.parts import Term
 from polycarve.model.votes import vote_table
 
 MAX_WEIGHTS = 100_000_000  # in one layer
@@ -36,16 +37,21 @@ def unfold(net: PolytopeNet) -> ThresholdNet:
     return ThresholdNet(layers, "binary", net.classes, input_names, source=net)
 
 
+def input_terms(net: PolytopeNet) -> list[Term]:
+    """Return the network's inputs in order: every number, and each other term that a plane has."""
+    numbers = (Term(j, 1.0) for j, column in enumerate(net.columns) if column.kind == "number")
+    read = (term._replace(weight=1.0) for plane in net.planes for term in plane.terms)
+    return sorted({*numbers, *read})
+
+
 def _planes(net: PolytopeNet) -> tuple[Layer, list[str]]:
-    keys = {(t.column, t.kind, t.level) for plane in net.planes for t in plane.terms}
-    keys |= {(j, "value", -1) for j, column in enumerate(net.columns) if column.kind == "number"}
-    slot = {key: position for position, key in enumerate(sorted(keys))}
+    slot = {term: position for position, term in enumerate(input_terms(net))}
     weights = blank_weights(len(net.planes), len(slot))
     for row, plane in zip(weights, net.planes, strict=True):
         for term in plane.terms:
-            row[slot[term.column, term.kind, term.level]] += term.weight
+            row[slot[term._replace(weight=1.0)]] += term.weight
     inputs = []
-    for j, kind, level in slot:
+    for j, _, kind, level in slot:
         column = net.columns[j]
         test = f" = {column.levels[level]!r}" if kind == "level" else " is missing"
         inputs.append(column.name + ("" if kind == "value" else test))

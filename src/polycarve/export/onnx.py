@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from polycarve.errors import PolycarveError, require, suggest
+from polycarve.errors import PolycarveError, check_choice, require
 from polycarve.export.onnx_graph import Graph
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.votes import check_points
@@ -46,9 +46,9 @@ def to_onnx(
     """
     net = as_net(model)
     wanted = list(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))
-    for word, choices in [(inputs, ("matrix", "columns")), *((w, OUTPUTS) for w in wanted or [""])]:
-        if word not in choices:
-            raise PolycarveError(f"ONNX has no choice {word!r}. {suggest(word, choices)}")
+    check_choice("form of ONNX input", inputs, ("matrix", "columns"))
+    for word in wanted or [""]:
+        check_choice("ONNX output", word, OUTPUTS)
     check_points(net, 2**52, "a double")
     graph = Graph(require("onnx", "onnx"), net)
     cells, position = graph.matrix() if inputs == "matrix" else graph.columns(wanted)

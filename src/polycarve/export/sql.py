@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
-from polycarve.errors import PolycarveError, suggest
+from polycarve.errors import PolycarveError, check_choice, suggest
 from polycarve.export.nesting import Branch, nest
 from polycarve.export.sql_conditions import ConditionWriter, chain
 from polycarve.export.sql_dialects import Dialect, find_dialect
@@ -49,8 +49,7 @@ def to_sql(
     [('hot',)]
     """
     net, speller = as_net(model), find_dialect(dialect)
-    if output not in OUTPUTS:
-        raise PolycarveError(f"SQL has no output {output!r}. {suggest(output, OUTPUTS)}")
+    check_choice("SQL output", output, OUTPUTS)
     if of is not None and output != "probability":
         raise PolycarveError("A class is needed only for a probability. Ask for that output.")
     speller.check_names([column.name for column in net.columns], net.used_columns)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from polycarve.errors import PolycarveError, suggest
+from polycarve.errors import PolycarveError, check_choice
 from polycarve.model.text import format_number
 from polycarve.tables.schema import Column, Level
 
@@ -190,6 +190,5 @@ DIALECTS = {"sqlite": SQLite(), "duckdb": DuckDB(), "postgres": Postgres()}
 
 def find_dialect(name: str) -> Dialect:
     """Return the dialect of this name."""
-    if name not in DIALECTS:
-        raise PolycarveError(f"There is no SQL dialect {name!r}. {suggest(name, DIALECTS)}")
+    check_choice("SQL dialect", name, DIALECTS)
     return DIALECTS[name]

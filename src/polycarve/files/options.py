@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from polycarve.errors import PolycarveError, suggest
+from polycarve.errors import PolycarveError, check_choice
 
 CHOICES = {
     "format": ("csv", "tsv", "parquet", "excel", "jsonl", "arff", "libsvm"),
@@ -43,8 +43,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
-                raise PolycarveError(f"Unknown {name} {value!r}. {suggest(value, choices)}")
+            if (value := getattr(self, name)) is not None:
+                check_choice(f"{name} setting", value, choices)
         for name in _LISTS:
             value = getattr(self, name)
             words = (value,) if isinstance(value, str) else tuple(map(str, value or ()))

@@ -12,8 +12,15 @@ from polycarve.files.notes import Findings
 from polycarve.large.parts import Batch, Parts, Place
 from polycarve.tables.encode import encode_column
 from polycarve.tables.frames import Content, Frame
-from polycarve.tables.infer import as_level, infer_classes, infer_columns, summarise
-from polycarve.tables.schema import MAX_CLASSES, MAX_LEVELS, Column, Level
+from polycarve.tables.infer import (
+    as_level,
+    check_levels,
+    infer_classes,
+    infer_columns,
+    seen_levels,
+    summarise,
+)
+from polycarve.tables.schema import MAX_CLASSES, Column, Level, sorted_levels
 
 _POINTS = 20_000  # kept of a column, unless the table is wide
 _CELLS = 2_000_000
@@ -106,10 +113,7 @@ def _see(
     if content == "date" or not frame.rows:
         return _Seen(content, None)
     if content == "category":
-        codes, values = frame.factors(j)
-        used = np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()
-        levels = frozenset(as_level(values[code]) for code in used)
-        return _Seen(content, _few_enough(frame.names[j], levels) or None)
+        return _Seen(content, seen_levels(frame, j) or None)
     cells = frame.numbers(j)
     low, high = cells.min(), cells.max()
     if not np.isfinite([low, high]).all():
@@ -125,12 +129,6 @@ def _see(
     shares *= total / shares.sum()
     numbers = _Numbers(float(low), float(high), integer, cells[picks], shares)
     return _Seen(content, numbers.thinned(points))
-
-
-def _few_enough(name: str, levels: frozenset[Level]) -> frozenset[Level]:
-    if len(levels) > MAX_LEVELS:
-        raise PolycarveError(f"Column {name!r} has over {MAX_LEVELS:,} levels. Drop it.")
-    return levels
 
 
 def _merge(a: Survey, b: Survey) -> Survey:
@@ -152,7 +150,8 @@ def _merge_seen(points: int, name: str, a: _Seen, b: _Seen) -> _Seen:
     if x is None or y is None:  # a column of None passes for numbers, so that says least
         return max(a, b, key=lambda seen: (seen.cells is not None, seen.content != "number"))
     if isinstance(x, frozenset) and isinstance(y, frozenset):
-        return _Seen(a.content, _few_enough(name, x | y))
+        check_levels(name, len(levels := x | y))
+        return _Seen(a.content, levels)
     if isinstance(x, frozenset) or isinstance(y, frozenset):
         raise PolycarveError(
             f"Column {name!r} holds numbers in some partitions and categories in others. "
@@ -174,7 +173,4 @@ def _column(name: str, seen: _Seen) -> Column:
         return Column(name)
     if seen.content == "date":
         return infer_columns(Frame(np.zeros((1, 1), "datetime64[D]"), [name]))[0]
-    if cells is None:
-        return Column(name, "category")
-    levels = sorted(cells, key=lambda level: (isinstance(level, str), level))
-    return Column(name, "category", levels=tuple(levels))
+    return Column(name, "category", levels=sorted_levels(cells or ()))

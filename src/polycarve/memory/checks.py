@@ -2,13 +2,12 @@
 
 import math
 import numbers
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polycarve.errors import PolycarveError, suggest
+from polycarve.errors import PolycarveError
 from polycarve.tables.frames import is_missing
 
 MAX_WEIGHTS = 10**8  # 800 MB
@@ -116,12 +115,6 @@ def check_size(rows: int, columns: int) -> None:
             f"This net needs {rows:,} x {columns:,} weights, and the limit is {MAX_WEIGHTS:,}. "
             "Use fewer units, and check that each row is one pattern."
         )
-
-
-def check_choice(value: object, name: str, choices: Collection[str]) -> None:
-    """Refuse a word that is not one of `choices`."""
-    if not isinstance(value, str) or value not in choices:
-        raise PolycarveError(f"There is no {name} {value!r}. {suggest(value, choices)}")
 
 
 def check_positive(value: Any, name: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from polycarve.errors import PolycarveError
+from polycarve.errors import PolycarveError, check_choice
 from polycarve.memory import checks
 from polycarve.memory.kernels import settle
 from polycarve.memory.storage import RULES
@@ -60,8 +60,8 @@ class Hopfield:
     """
 
     def __init__(self, rule: str = "mpf", *, order: str = "steepest", random_state: Any = 0):
-        checks.check_choice(rule, "rule", RULES)
-        checks.check_choice(order, "order", ("steepest", "random"))
+        check_choice("rule", rule, RULES)
+        check_choice("order", order, ("steepest", "random"))
         self.rule = rule
         self.order = order
         self.random_state = random_state

@@ -8,7 +8,7 @@ import numpy as np
 
 from polycarve.model.tally import Tally
 from polycarve.model.text import favoured_class
-from polycarve.tables.frames import Encoded, Frame
+from polycarve.tables.frames import Frame
 
 if TYPE_CHECKING:
     from polycarve.model.net import PolytopeNet
@@ -47,8 +47,7 @@ def count_rules(
     labels, counts = labels % classes, np.zeros(rules * classes)
     pieces = _slices(frame.rows, rules if net.combine == "vote" else 1)
     for rows in pieces:
-        part = frame.take(rows) if len(pieces) > 1 else frame
-        fired = net.apply(part.data, True) if isinstance(part, Encoded) else net.apply(part)
+        fired = net.apply(frame.take(rows) if len(pieces) > 1 else frame)
         if net.combine == "vote":
             inside, rule = np.nonzero(np.column_stack([fired, np.ones(len(fired), bool)]))
         else:

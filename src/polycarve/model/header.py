@@ -10,7 +10,14 @@ from polycarve.errors import suggest
 from polycarve.model.layout import NUMBERED
 from polycarve.model.text import format_level, format_name
 from polycarve.model.tokens import Statement, Token, fail
-from polycarve.tables.schema import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Column, Level
+from polycarve.tables.schema import (
+    MAX_CLASSES,
+    MAX_COLUMNS,
+    MAX_LEVELS,
+    Column,
+    Level,
+    sorted_levels,
+)
 
 Kind = Literal["number", "category"]
 A_CLASS = 'a class, such as "approved"'
@@ -179,7 +186,7 @@ class Header:
         """Return the classes as declared; else sorted, as a fit would sort them."""
         if self.classes.declared:
             return list(self.classes.codes)
-        return sorted(self.classes.codes, key=lambda label: (isinstance(label, str), label))
+        return list(sorted_levels(self.classes.codes))
 
     def finished_columns(self, fills: Mapping[str, float]) -> tuple[Column, ...]:
         drafts = self.column_order()

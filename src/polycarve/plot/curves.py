@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from polycarve.errors import PolycarveError
+from polycarve.errors import PolycarveError, check_choice
 from polycarve.model.arguments import row_weights
 from polycarve.model.net import as_net
 from polycarve.plot import canvas
@@ -31,8 +31,7 @@ def path(model: Any, *, measure: str = "error", ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     net = as_net(model)
-    if measure not in _MEASURES:
-        raise PolycarveError(f"measure must be 'error' or 'log_loss', not {measure!r}.")
+    check_choice("measure", measure, _MEASURES)
     points = getattr(model, "path_", None) or (net.training and net.training.path)
     if not points:
         raise PolycarveError("This model has no size path. Only a fitted model stores one.")

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from polycarve.circuits.threshold import ThresholdNet
+from polycarve.circuits.unfold import input_terms
 from polycarve.errors import PolycarveError
-from polycarve.model.parts import Term
 from polycarve.model.planes import term_values
 from polycarve.plot import canvas, wiring
 from polycarve.plot.palette import INK, MUTED
@@ -118,10 +118,8 @@ def _run(net: ThresholdNet, row: Any) -> tuple[list[str], list[np.ndarray]]:
         return [f" = {wiring.number(value)}" for value in values], [layer[0] for layer in bits]
     columns = net.source.columns
     cells = choose_row(net.source, row, np.empty((0, len(columns))))
-    numbers = [Term(j, 1.0) for j, column in enumerate(columns) if column.kind == "number"]
-    terms = [term._replace(weight=1.0) for plane in net.source.planes for term in plane.terms]
     notes = []
-    for term in sorted({*numbers, *terms}):
+    for term in input_terms(net.source):
         value = term_values(columns, term, cells[None])[0]
         notes.append(
             f" = {wiring.number(value)}" if term.kind == "value" else ": yes" if value else ": no"

@@ -8,7 +8,14 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.tables.encode import encode_column, label_frame
 from polycarve.tables.frames import Frame
-from polycarve.tables.schema import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Column, Level
+from polycarve.tables.schema import (
+    MAX_CLASSES,
+    MAX_COLUMNS,
+    MAX_LEVELS,
+    Column,
+    Level,
+    sorted_levels,
+)
 
 _SUMMARY_ROWS = 20_000  # enough for a median
 
@@ -19,12 +26,10 @@ def as_level(value: Any) -> Level:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _order(value: Any) -> tuple[bool, Any]:
-    return isinstance(value, str), value
-
-
 def weighted_median(values: np.ndarray, weights: np.ndarray | None) -> float:
     """Return the lower median, which is the same for repeated rows as for weighted ones."""
+    if weights is None and 2 * np.count_nonzero(values != 0) < len(values):
+        return 0.0  # a sparse column, on which partitioning is slow
     if weights is None:
         return float(np.partition(values, (len(values) - 1) // 2)[(len(values) - 1) // 2])
     order = values.argsort()
@@ -60,6 +65,20 @@ def summarise(name: str, cells: np.ndarray, weights: np.ndarray | None = None) -
     return Column(name, fill=fill + 0.0, scale=scale, low=low, high=high, integer=integer)
 
 
+def seen_levels(frame: Frame, j: int) -> frozenset[Level]:
+    """Return the levels that some row has."""
+    codes, values = frame.factors(j)
+    seen = np.flatnonzero(np.bincount(codes + 1)[1:]).tolist()
+    check_levels(frame.names[j], len(seen))
+    return frozenset(as_level(values[code]) for code in seen)
+
+
+def check_levels(name: str, count: int) -> None:
+    """Refuse a category with too many levels."""
+    if count > MAX_LEVELS:
+        raise PolycarveError(f"Column {name!r} has over {MAX_LEVELS:,} levels. Drop it.")
+
+
 def infer_columns(frame: Frame, weights: np.ndarray | None = None) -> tuple[Column, ...]:
     """Describe each column of a training table."""
     if not frame.rows or not frame.width:
@@ -82,12 +101,7 @@ def infer_columns(frame: Frame, weights: np.ndarray | None = None) -> tuple[Colu
             )
             columns.append(Column(name, "category"))
         else:
-            codes, values = frame.factors(j)
-            seen = np.flatnonzero(np.bincount(codes + 1)[1:])
-            if len(seen) > MAX_LEVELS:
-                raise PolycarveError(f"Column {name!r} has over {MAX_LEVELS:,} levels. Drop it.")
-            levels = sorted({as_level(values[code]) for code in seen}, key=_order)
-            columns.append(Column(name, "category", levels=tuple(levels)))
+            columns.append(Column(name, "category", levels=sorted_levels(seen_levels(frame, j))))
     return tuple(columns)
 
 
@@ -116,7 +130,7 @@ def infer_classes(y: Any, sparse_classes: bool = False) -> tuple[tuple[Level, ..
             f"continuous or like an identifier. Group it into at most {MAX_CLASSES:,} classes, "
             "each with several rows."
         )
-    classes = tuple(sorted(set(labels), key=_order))
+    classes = sorted_levels(set(labels))
     position = {label: k for k, label in enumerate(classes)}
     table = np.zeros(len(values), np.intp)
     table[seen] = [position[label] for label in labels]

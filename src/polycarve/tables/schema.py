@@ -1,6 +1,6 @@
 """What a model knows about a column, and how a cell finds its level."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -50,6 +50,11 @@ class Column:
     def code(self, value: object) -> int:
         """Return the position of a cell's level, or `UNSEEN`."""
         return self._index.find(value)
+
+
+def sorted_levels(levels: Iterable[Level]) -> tuple[Level, ...]:
+    """Return levels or classes in their order: numbers, and then text."""
+    return tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
 
 
 class LevelIndex:
