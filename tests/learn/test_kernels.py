@@ -119,3 +119,12 @@ def test_second_order_steps_match_linear_algebra():
     expected = {f: newton_gain([0, 1, 2, 3, f]) - newton_gain([0, 1, 2, 3]) for f in (4, 5)}
     assert picks[0, 0] == max(expected, key=expected.get)
     assert abs(gains[0, 0]) == pytest.approx(max(expected.values()), rel=1e-2)
+
+
+def test_points_that_overshot_their_limit_come_back():
+    design, trainer, _ = setting(True)
+    sketch = Sketch(np.zeros(1, int), np.zeros((1, FEATURES)), np.array([[0, 25.0, -60]]), True)
+    for _ in range(3):
+        trainer.settle(sketch, LOSS)
+    totals = np.bincount(design.label, design.weight)
+    assert sketch.table[0] == pytest.approx(np.log(totals / totals[0]), abs=0.05)

@@ -92,8 +92,9 @@ def test_scale_offset_and_sentinels_do_not_matter(change, combine):
     assert held_out(X, y, 1000, max_size=24, combine=combine) > 0.97
 
 
-def test_a_cut_far_out_in_a_long_tail():
-    X = np.random.default_rng(0).lognormal(0, 2.5, (12000, 3))
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cut_far_out_in_a_long_tail(seed):
+    X = np.random.default_rng(seed).lognormal(0, 2.5, (12000, 3))
     y = X[:, 1] > np.quantile(X[:, 1], 0.99)
     assert held_out(X, y, 6000) > 0.999
 
@@ -265,3 +266,11 @@ def test_bands_on_levels_alone_keep_their_rows_off_the_thresholds(combine, seed)
     p = PolytopeClassifier(combine=combine).fit(X[:4000], y[:4000]).predict_proba(X[4000:])[:, 1]
     assert roc_auc_score(y[4000:], p) > 0.93 * roc_auc_score(y[4000:], risk[4000:])
     assert abs(p.mean() - y.mean()) < 0.02
+
+
+@both
+def test_the_automatic_size_does_not_give_away_a_large_gain(combine):
+    X, y = load_digits(return_X_y=True)
+    model = PolytopeClassifier(combine=combine).fit(X[:700], y[:700])
+    chosen = min(model.path_, key=lambda entry: abs(entry.size - model.net_.size))
+    assert chosen.error < 1.7 * min(entry.error for entry in model.path_)

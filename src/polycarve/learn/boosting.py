@@ -15,7 +15,7 @@ SHRINK = 0.3  # each batch keeps this share of its points, and leaves the rest t
 
 def joint_size(classes: int) -> int:
     """Return the size up to which all regions are trained together."""
-    return 45 if classes == 2 else 48 * classes
+    return 45 if classes == 2 else 24 * classes
 
 
 def boost(trainer: Trainer, sketch: Sketch, size: int) -> Sketch:

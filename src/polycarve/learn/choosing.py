@@ -1,6 +1,7 @@
 """Picks a rung from its held-out marks."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -19,24 +20,25 @@ def choose(offered: Sequence[Rung], tried: Sequence[Rung], design: Design, autom
         # No rule beats the majority's label, so return those that best tell the risk.
     planes = (rung for rung in tried if rung.limits.family == "linear" and design.rare)
     linear = max((rung.auc(soft=True) for rung in planes), default=0)
+    least = rungs[0]
     if linear > 0.6:
         rungs = _ranking_like(linear, rungs, design)
-    elif automatic:
-        rungs = _labelling_well(rungs, design)
+    if automatic:
+        rungs = _labelling_well(rungs, least, design)
     best = min(rungs, key=lambda rung: rung.cost)
     slack = automatic * max(design.noise(best.surprise, best.weight), 0.025 * best.log_loss)
     return next(rung for rung in rungs if rung.cost <= best.cost + slack)
 
 
-def _labelling_well(rungs: list[Rung], design: Design) -> list[Rung]:
+def _labelling_well(rungs: list[Rung], least: Rung, design: Design) -> list[Rung]:
     """Keep the rungs with few errors: log-loss can be content with labels that are all the same."""
-    least = rungs[0]
     # Of many rungs, one has few errors by luck. It sets no bar unless it also pays for its size.
     sure = least.error - 3 * design.noise(least.wrong, least.weight)
     real = (rung for rung in rungs if rung.error < sure or rung.cost <= least.cost)
-    right = min(real, key=lambda rung: rung.error)
-    slack = max((least.error - right.error) / 4, design.noise(right.wrong, right.weight))
-    return [rung for rung in rungs if rung.error <= right.error + slack]
+    right = min([least, *real], key=lambda rung: rung.error)
+    slack = min((least.error - right.error) / 4, right.error / 2)
+    slack = max(slack, design.noise(right.wrong, right.weight))
+    return [rung for rung in rungs if right is least or rung.error <= right.error + slack]
 
 
 def _ranking_like(linear: float, rungs: list[Rung], design: Design) -> list[Rung]:
@@ -44,9 +46,12 @@ def _ranking_like(linear: float, rungs: list[Rung], design: Design) -> list[Rung
     # The best of many searched rungs is lucky by over a standard error. Bands are not.
     aucs = np.array([rung.auc() for rung in rungs])
     luck = 1.3 * np.sqrt(np.abs(aucs * (1 - aucs)) / np.bincount(design.label).min())
-    aucs -= luck * ["bands" not in rung.limits.family for rung in rungs]
-    bar = min(0.98 * linear, max(aucs))
-    return [rung for rung, auc in zip(rungs, aucs, strict=True) if auc >= bar]
+    sure = aucs - luck * ["bands" not in rung.limits.family for rung in rungs]
+    bar = min(0.98 * linear, max(sure))
+    best = min(compress(rungs, sure >= bar), key=lambda rung: rung.cost)
+    # Luck does not explain a log-loss that is also far lower.
+    clear = [rung.log_loss < 0.8 * best.log_loss for rung in rungs]
+    return list(compress(rungs, np.where(clear, aucs, sure) >= bar))
 
 
 def _within_noise(

@@ -16,14 +16,14 @@ _FEW_ERRORS: dict[str, Any] = {"purity": 4, "floor": 0.4}
 def searching(trainer: Trainer) -> Loss:
     """Return the loss under which the trainer's family finds its structure."""
     limits = trainer.limits
-    if limits.voting and trainer.design.classes == 2:
-        # Here votes add up many sharp cuts, so a plane's main term goes nearly free.
-        return Loss(temper=0.5, ridge=0.1, main_share=0.05, shrink=0.2)
+    # With two classes, rules add up many sharp cuts, so a plane's main term goes nearly free.
+    two = trainer.design.classes == 2
     if limits.voting:
-        return Loss(temper=0.5, ridge=0.05, shrink=0.1)
+        return Loss(0.5, ridge=0.1, main_share=0.05 if two else 0.3, shrink=0.2 if two else 0.1)
     if limits.family == "linear":
-        return Loss(floor=0.05, ridge=2.0 if trainer.design.classes == 2 else 3.0)
-    return Loss(temper=0.3 if limits.ranking else 0.6, floor=0.15, ridge=0.07)
+        return Loss(floor=0.05, ridge=2.0 if two else 3.0)
+    loss = Loss(temper=0.3 if limits.ranking else 0.6, floor=0.15, ridge=0.07)
+    return loss._replace(ridge=0.12, main_share=0.3) if two else loss
 
 
 def _more_planes(trainer: Trainer, sketch: Sketch, size: int) -> int:

@@ -9,7 +9,7 @@ from polycarve.learn.lanes import FOLD, aligned, collect
 from polycarve.learn.sweep import Array, Net, Notes, Rows, sweep_first, sweep_vote
 
 _MEMORY = 6
-_MOST = 20.0  # more points than this change nothing, so that no odds overflow
+_MOST = 20.0  # points, so that no odds overflow
 
 
 @kernel(uses=(lanes, sweep))
@@ -18,7 +18,8 @@ def measure(
 ) -> float:
     """Return the loss, and fill either `gradient` or the notes that `detail` asks for.
 
-    With `vote`, the planes' weights are followed by each class's points from the items.
+    With `vote`, the planes' weights are followed by each class's points from the items. Points
+    past the limit are put back on it: out there the loss is flat, and they would never return.
     """
     _, start, inputs, outcomes = net
     n, classes = outcomes.shape
@@ -30,14 +31,15 @@ def measure(
     if voting:
         for k in range(classes):
             for t in range(start[n + k], start[n + k + 1]):
+                theta[t] = min(max(theta[t], -_MOST), _MOST)
                 # Never exactly 1, which marks "no vote", nor equal to another class's.
-                factor = np.exp(temper * min(max(theta[t], -_MOST), _MOST))
+                factor = np.exp(temper * theta[t])
                 outcomes[inputs[t], k] = factor if abs(factor - 1) > 1e-4 else 1.0001 + 1e-6 * k
         loss = sweep_vote(rows, net, narrow, sums, notes, detail, temper)
         for k in range(classes):
             for t in range(start[n + k], start[n + k + 1]):
                 slope = collect(sums, weights + inputs[t] * classes + k)
-                gradient[t] = slope if abs(theta[t]) < _MOST else 0.0
+                gradient[t] = slope if abs(theta[t]) < _MOST or slope * theta[t] > 0 else 0.0
     else:
         loss = sweep_first(rows, net, narrow, sums, notes, detail)
     for t in range(weights):

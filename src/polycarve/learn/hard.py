@@ -31,7 +31,7 @@ def all_points(trainer: Trainer, sketch: Sketch) -> np.ndarray:
 def refit_points(trainer: Trainer, sketch: Sketch) -> Sketch:
     """Return a `vote` sketch with the best points for its planes as hard thresholds."""
     steep = _steep(sketch)
-    trainer.settle(steep, Loss(shrink=4.0 if trainer.design.classes == 2 else 0.5, rigid=True), 20)
+    trainer.settle(steep, Loss(shrink=4.0 if trainer.design.classes == 2 else 2.0, rigid=True), 20)
     return Sketch(sketch.depth, sketch.weights, steep.table, voting=True)
 
 

@@ -17,6 +17,7 @@ from polycarve.learn.trainer import Trainer
 from polycarve.model.tally import Ranking
 
 _SMALL = 45
+_ONE_SCORE = ("linear", "bands", "voting bands")
 
 
 def _light(design: Design) -> bool:
@@ -82,7 +83,9 @@ class _Progress:
         """Take the next rung, and say whether it should be the last."""
         limits, design = rung.limits, self._design
         loss, lead, patience, least = rung.log_loss, 0.01 * rung.error, 3, _SMALL
-        if limits.automatic:  # then only a gain beyond noise and the price of size can be chosen
+        # An automatic choice uses only gains beyond noise and the price of size. But it asks a rare
+        # class's linear plane and bands for their AUC, at any price.
+        if limits.automatic and not (design.rare and limits.family in _ONE_SCORE):
             loss, patience, least = rung.cost, 3 if limits.family == "linear" else 2, 32
             lead = max(lead, design.noise(rung.wrong, rung.weight))
         self._idle += 1
