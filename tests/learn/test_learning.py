@@ -274,3 +274,15 @@ def test_the_automatic_size_does_not_give_away_a_large_gain(combine):
     model = PolytopeClassifier(combine=combine).fit(X[:700], y[:700])
     chosen = min(model.path_, key=lambda entry: abs(entry.size - model.net_.size))
     assert chosen.error < 1.7 * min(entry.error for entry in model.path_)
+
+
+@both
+def test_one_class_needs_no_signs(combine):
+    model = PolytopeClassifier(combine=combine, monotonic_cst=[1]).fit([[1], [2], [3]], ["a"] * 3)
+    assert model.predict([[0]]).tolist() == ["a"]
+
+
+def test_fixed_rules_may_take_every_region():
+    X, y = mixed_table(1000, rare=True)
+    options = {"init": "1 if age > 79\notherwise 0", "fixed": [1], "max_regions": 1}
+    assert len(PolytopeClassifier(**options).fit(X, y).net_.regions) == 1

@@ -38,7 +38,7 @@ def explore(
         limits = replace(limits, size=1)
     search = Search(design, limits, options.seed)
     main, *others = _families(design, options, limits)
-    if not rivals or (options.init and limits.size > 1):
+    if not rivals or options.init or limits.size == 1:
         others = []
 
     def climb(family: Family, team: Crew) -> list[Rung]:

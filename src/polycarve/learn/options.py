@@ -94,7 +94,7 @@ def resolve(params: Mapping[str, Any], source: Source, seed: int) -> Options:
         init.combine if init else combine,
         terms or UNLIMITED,
         rules,
-        signs,
+        signs if len(source.classes) == 2 else {},
         weights,
         init,
         fixed,
