@@ -18,6 +18,21 @@ def link(depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return skip, parent
 
 
+@kernel("(float64[:, :], float64, float64)")
+def ridges(weights: np.ndarray, ridge: float, main_share: float) -> np.ndarray:
+    """Return the penalty on each weight: none on a bias, and a share on a plane's largest."""
+    penalties = np.empty(weights.shape)
+    for u in range(len(weights)):
+        main, largest = 0, 0.0
+        for f in range(1, weights.shape[1]):
+            penalties[u, f] = ridge
+            if abs(weights[u, f]) > largest:
+                main, largest = f, abs(weights[u, f])
+        penalties[u, main] = ridge * main_share
+        penalties[u, 0] = 0
+    return penalties
+
+
 @kernel("(float64[:, :], float64[:, ::1])")
 def pack(weights: np.ndarray, ridge: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return where each row's non-zero weights start, and their rows, columns, values, ridges."""

@@ -196,11 +196,7 @@ class Trainer:
         (n, classes), blocks = sketch.table.shape, len(self.blocks.label)
         notes = self._notebook.open(n, classes, blocks)
         slopes, curves, per_row, where, tally = notes
-        ridge = np.full(sketch.weights.shape, loss.ridge, float)
-        if loss.main_share != 1:
-            main = (np.abs(sketch.weights) * (np.arange(len(ridge.T)) > 0)).argmax(axis=1)
-            ridge[np.arange(n), main] *= loss.main_share
-        ridge[:, 0] = 0
+        ridge = items.ridges(sketch.weights, float(loss.ridge), float(loss.main_share))
         planes = Layer(sketch.weights, ridge)
         planes.cells, planes.where = self.blocks.cells, where
         planes.slopes, planes.curves = slopes, curves
