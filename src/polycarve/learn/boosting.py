@@ -6,6 +6,7 @@ Trained all together, hundreds of soft regions lean on each other's softness and
 import numpy as np
 
 from polycarve.learn.cycles import improve, polish
+from polycarve.learn.design import Design
 from polycarve.learn.hard import all_points, hard_points, refit_points
 from polycarve.learn.sketch import Sketch
 from polycarve.learn.trainer import Trainer
@@ -13,9 +14,14 @@ from polycarve.learn.trainer import Trainer
 SHRINK = 0.3  # each batch keeps this share of its points, and leaves the rest to later ones
 
 
-def joint_size(classes: int) -> int:
+def joint_size(design: Design) -> int:
     """Return the size up to which all regions are trained together."""
-    return 45 if classes == 2 else 24 * classes
+    classes = design.classes
+    if classes == 2:
+        return 45
+    # Many classes gain from regions that they share, if there are the rows to place them.
+    shared = classes > 12 and len(design.label) >= 200 * classes
+    return (48 if shared else 24) * classes
 
 
 def boost(trainer: Trainer, sketch: Sketch, size: int) -> Sketch:

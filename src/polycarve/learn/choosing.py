@@ -96,6 +96,6 @@ def _displaces(steady: Rung, best: Rung, design: Design) -> bool:
         one_row = 0 if design.few or not len(disputed) else np.median(disputed) / weight.sum()
         luck = (1.2 * design.noise(gap, weight) + 2 * one_row) / min(design.classes - 1, 2)
         return bool(np.average(gap, weights=weight) <= luck)
-    ensemble = steady.size > max(2 * joint_size(design.classes), 128)
+    ensemble = steady.size > max(2 * joint_size(design), 128)
     errors = 0.7 * (ensemble or not steady.limits.voting) - (best.limits.family == "linear")
     return _within_noise(_faults(steady), _faults(best), weight, design, errors)

@@ -65,7 +65,7 @@ class VoteRun(Run):
 
     def step(self, size: int, cycles: int) -> Sketch:
         trainer, soft = self.trainer, self.soft
-        if size <= joint_size(trainer.design.classes) or len(soft.depth) == 1 or soft.size >= size:
+        if size <= joint_size(trainer.design) or len(soft.depth) == 1 or soft.size >= size:
             self.soft = improve(trainer, soft, size, cycles)
             return refit_points(trainer, polish(trainer, self.soft))
         if self._boosted is None:
@@ -75,7 +75,7 @@ class VoteRun(Run):
         return refit_points(trainer, self._boosted)
 
     def finish(self, size: int) -> Sketch:
-        joint = min(size, max(joint_size(self.trainer.design.classes), self.soft.size))
+        joint = min(size, max(joint_size(self.trainer.design), self.soft.size))
         hard = self.step(joint, 3 * (len(self.soft.depth) > 1))
         for rung in ladder(size):
             if rung > joint:

@@ -12,7 +12,7 @@ _SLOPE = 1e5
 _FEW = 24  # features
 
 
-def _shortlist(trainer: Trainer, leaves: int) -> np.ndarray:
+def _shortlist(trainer: Trainer, splits: int) -> np.ndarray:
     """Return the features to try. Of many, a quick tree on histograms picks those worth sorting."""
     features = np.arange(1, len(trainer.design.values))
     if len(features) <= _FEW:
@@ -22,7 +22,7 @@ def _shortlist(trainer: Trainer, leaves: int) -> np.ndarray:
         trainer.binned,
         rows,
         np.array([0, len(rows)]),
-        leaves,
+        splits,
         trainer.design.classes,
         trainer.signs,
     )
@@ -36,7 +36,7 @@ class Tree:
         design, limits, blocks = trainer.design, trainer.limits, trainer.blocks
         real = blocks.weight.ravel() > 0
         rows, leaves = blocks.source[real], max(min((size + 2) // 3, limits.regions + 1), 2)
-        self._inputs = _shortlist(trainer, leaves)
+        self._inputs = _shortlist(trainer, max(leaves, 2 * _FEW))
         learner = DecisionTreeClassifier(
             criterion="log_loss" if limits.ranking else "gini",
             max_leaf_nodes=leaves,
