@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from polycarve.reasons.explain import explain as explain
     from polycarve.reasons.overview import overview as overview
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use: loading a model must not pay for scikit-learn or a solver.
 _HOMES = {
