@@ -42,7 +42,7 @@ def _labelling_well(rungs: list[Rung], least: Rung, design: Design) -> list[Rung
 
 
 def _ranking_like(linear: float, rungs: list[Rung], design: Design) -> list[Rung]:
-    """Keep the rungs whose AUC is nearly that of a logistic regression."""
+    """Keep the rungs that rank nearly as a logistic regression does, or label far better."""
     # The best of many searched rungs is lucky by over a standard error. Bands are not.
     aucs = np.array([rung.auc() for rung in rungs])
     luck = 1.3 * np.sqrt(np.abs(aucs * (1 - aucs)) / np.bincount(design.label).min())
@@ -51,7 +51,13 @@ def _ranking_like(linear: float, rungs: list[Rung], design: Design) -> list[Rung
     best = min(compress(rungs, sure >= bar), key=lambda rung: rung.cost)
     # Luck does not explain a log-loss that is also far lower.
     clear = [rung.log_loss < 0.8 * best.log_loss for rung in rungs]
-    return list(compress(rungs, np.where(clear, aucs, sure) >= bar))
+    kept = np.where(clear, aucs, sure) >= bar
+    # A few missed rows of a rare class cost much AUC. That must not bar far better labels.
+    right = min(compress(rungs, kept), key=lambda rung: rung.error)
+    for i, rung in enumerate(rungs):
+        if rung.error < 0.75 * right.error:
+            kept[i] |= not _within_noise(right.wrong, rung.wrong, rung.weight, design, 2)
+    return list(compress(rungs, kept))
 
 
 def _within_noise(

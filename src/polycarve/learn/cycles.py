@@ -60,10 +60,13 @@ def improve(trainer: Trainer, sketch: Sketch, size: int, cycles: int) -> Sketch:
 
 def polish(trainer: Trainer, sketch: Sketch) -> Sketch:
     """Return a sharper copy, trained for few errors unless probabilities matter more."""
-    sketch, loss = sketch.copy(), searching(trainer)
-    if trainer.limits.family != "linear":
-        loss = loss._replace(ridge=loss.ridge * 0.15)
-        if not (sketch.voting or trainer.limits.ranking):
-            loss = loss._replace(temper=1, **_FEW_ERRORS)
+    sketch, usual, limits = sketch.copy(), searching(trainer), trainer.limits
+    loss = usual if limits.family == "linear" else usual._replace(ridge=usual.ridge * 0.15)
+    if limits.family == "regions" and not limits.ranking:
+        loss = loss._replace(temper=1, **_FEW_ERRORS)
     trainer.settle(sketch, loss, steps=20)
+    # A tempered, shallow sigmoid keeps clear of a small class, and so takes in its neighbours.
+    if trainer.design.rare if sketch.voting else limits.family == "regions" and limits.ranking:
+        temper = usual.temper if sketch.voting else 1
+        trainer.settle(sketch, usual._replace(temper=temper, ridge=usual.ridge / 100), steps=20)
     return sketch

@@ -95,9 +95,14 @@ def second_sample(
     """Return the rows on which to refine a sketch: mostly those near its boundaries."""
     by_class = ByClass.keeping(sample_rows(size), source.class_rows)
     floor = np.where(by_class.ceiling < 1, by_class.ceiling / 2, 1)  # a rare class stays whole
-    by_doubt = ByDoubt(sketch, features, floor)
-    factor = factor_for(1.5 * sample_rows(size), by_doubt.doubts(first), 1 / by_class(first))
-    return source.sample(replace(by_doubt, factor=factor), seed + 1)
+    room, stands_for = 1.5 * sample_rows(size), 1 / by_class(first)
+    # Steep planes leave few rows in doubt, so blunt them until the room goes to the nearest rows.
+    for blunting in (1, 2, 4, 8, 16, 32):
+        by_doubt = ByDoubt(replace(sketch, weights=sketch.weights / blunting), features, floor)
+        doubts = by_doubt.doubts(first)
+        if stands_for[doubts > 0.01].sum() > room / 2:
+            break
+    return source.sample(replace(by_doubt, factor=factor_for(room, doubts, stands_for)), seed + 1)
 
 
 def lifts(source: Source, class_weights: np.ndarray) -> np.ndarray:
