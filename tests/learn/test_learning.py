@@ -272,7 +272,8 @@ def test_bands_on_levels_alone_keep_their_rows_off_the_thresholds(combine, seed)
 def test_the_automatic_size_does_not_give_away_a_large_gain(combine):
     X, y = load_digits(return_X_y=True)
     model = PolytopeClassifier(combine=combine).fit(X[:700], y[:700])
-    chosen = min(model.path_, key=lambda entry: abs(entry.size - model.net_.size))
+    larger = (entry for entry in model.path_ if entry.size >= model.net_.size)
+    chosen = next(larger, model.path_[-1])  # the refit may leave some of the size unused
     assert chosen.error < 1.7 * min(entry.error for entry in model.path_)
 
 

@@ -22,7 +22,8 @@ def searching(trainer: Trainer) -> Loss:
         return Loss(0.5, ridge=0.1, main_share=0.05 if two else 0.3, shrink=0.2 if two else 0.1)
     if limits.family == "linear":
         return Loss(floor=0.05, ridge=2.0 if two else 3.0)
-    loss = Loss(temper=0.3 if limits.ranking else 0.6, floor=0.15, ridge=0.07)
+    temper = 0.6 if not limits.ranking else 0.3 if two else 0.45
+    loss = Loss(temper, floor=0.15, ridge=0.07)
     return loss._replace(ridge=0.12, main_share=0.3) if two else loss
 
 

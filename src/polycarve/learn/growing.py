@@ -130,10 +130,11 @@ def add_terms(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> None:
         offers.append(_offer(rest[0], barred, room))
     merits = np.concatenate([merit.ravel() for *_, merit in offers])
     bar = max(np.sort(merits)[-min(count, len(merits))], _LEAST_GAIN)
-    if limits.family != "linear" and (limits.ranking or (sketch.voting and classes == 2)):
-        # The best of many useless terms also gains something, and more where more is unexplained.
+    if classes == 2 and limits.family != "linear" and (limits.ranking or sketch.voting):
+        # The best of many useless terms also gains something, but little where little is left.
         blank = (_entropy(trainer.counts) + 1) * (1 if sketch.voting else loss.temper)
-        bar = max(bar, min(survey.value / blank, 1) * np.log(planes.ridge.shape[1]))
+        luck = np.minimum(planes.dispersions(), min(survey.value / blank, 1))
+        bar = np.maximum(bar, luck[:, None] * np.log(planes.ridge.shape[1]))
     for layer, picks, gains, merit in offers:
         units, turns = np.nonzero(merit >= bar)
         layer.weights[units, picks[units, turns]] = 1e-3 * np.sign(gains[units, turns])

@@ -87,9 +87,17 @@ def _casualties(
 
 @kernel()
 def item_costs(
-    depth: np.ndarray, skip: np.ndarray, parent: np.ndarray, start: np.ndarray, changes: np.ndarray
+    depth: np.ndarray,
+    skip: np.ndarray,
+    parent: np.ndarray,
+    start: np.ndarray,
+    changes: np.ndarray,
+    useful: int,
 ) -> np.ndarray:
-    """Return the loss for each number saved by dropping each item's condition, then its block."""
+    """Return the loss for each number saved by dropping each item's condition, then its block.
+
+    To save more than `useful` numbers is worth no more.
+    """
     n = len(depth)
     costs = np.empty(2 * n)
     for at in range(2 * n):
@@ -101,7 +109,7 @@ def item_costs(
             saved = max(start[i + 1] - start[i], 1)
             for j in range(low, high):
                 saved += max(start[j + 1] - start[j], 1)
-            costs[at] = changes[i, 1 - whole] / saved
+            costs[at] = changes[i, 1 - whole] / min(saved, useful)
     return costs
 
 

@@ -23,14 +23,19 @@ def prune(trainer: Trainer, sketch: Sketch, loss: Loss, size: int) -> Sketch:
             sketch = toward(sketch, labels[trainer.random.integers(len(labels))])
         excess = min(before - size, max(1, before // (10 if near else 5)))
         crowd = sketch.regions - limits.regions
-        sketch = _shed(trainer, sketch, loss, excess, (crowd + 2) // 3)
+        sketch = _shed(trainer, sketch, loss, excess, (crowd + 2) // 3, before - size)
         trainer.settle(sketch, loss)
         if sketch.size <= size and sketch.regions <= limits.regions:
             return sketch
 
 
-def _shed(trainer: Trainer, sketch: Sketch, loss: Loss, size: int, regions: int) -> Sketch:
-    """Remove at least `size` numbers and `regions` rules if it can, and all that is nearly free."""
+def _shed(
+    trainer: Trainer, sketch: Sketch, loss: Loss, size: int, regions: int, over: int
+) -> Sketch:
+    """Remove at least `size` numbers and `regions` rules if it can, and all that is nearly free.
+
+    This is one step toward removing `over` numbers in all.
+    """
     survey = trainer.survey(sketch, loss, CURVES | CHANGES)
     planes = survey.layers[0]
     inverses, have = planes.inverses(), planes.counts
@@ -44,7 +49,11 @@ def _shed(trainer: Trainer, sketch: Sketch, loss: Loss, size: int, regions: int)
     else:
         # Other planes will make up for part of a removal, which the exact changes leave out.
         links = sketch.depth, survey.skip, survey.parent
-        costs = np.concatenate([costs, items.item_costs(*links, planes.start, survey.changes / 2)])
+        # Each term of a score makes the others worth more, so the whole can look the cheapest part.
+        useful = over if over > 0 and trainer.limits.family == "linear" else sketch.size
+        costs = np.concatenate(
+            [costs, items.item_costs(*links, planes.start, survey.changes / 2, useful)]
+        )
         order = costs.argsort(kind="stable")
         gone, counts = items.choose_removals(
             *links, planes.start, planes.unit, costs, order, size, regions, _FREE

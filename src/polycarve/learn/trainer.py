@@ -50,8 +50,18 @@ class Layer:
 
     def curvatures(self) -> np.ndarray:
         """Return the loss's second derivative by each unit's bias."""
-        sums = self.curves[: self.where.max(initial=-1) + 1].sum(axis=1, dtype=float)
-        return np.append(sums, 0)[self.where].sum(axis=1)
+        return self._by_unit(self.curves[: self.where.max(initial=-1) + 1])
+
+    def dispersions(self) -> np.ndarray:
+        """Return the variance of each unit's slope over its curvature, which is 1 for a likelihood.
+
+        A useless term gains about half of this. For a plane that is still weak, it is far below 1.
+        """
+        variances = self._by_unit(self.slopes[: self.where.max(initial=-1) + 1] ** 2)
+        return variances / (self.curvatures() + 1e-6)
+
+    def _by_unit(self, noted: np.ndarray) -> np.ndarray:
+        return np.append(noted.sum(axis=1, dtype=float), 0)[self.where].sum(axis=1)
 
     def inverses(self) -> np.ndarray:
         """Return the units' inverse Hessians, end to end."""
