@@ -26,6 +26,22 @@ def ten_grades(rng, rows):
     return X, np.digitize(X[:, 0] + X[:, 1], np.linspace(-2, 2, 9))
 
 
+def late_delivery(rng, rows, columns=8):
+    """Ordered, delivered and due, in days. No date says anything by itself."""
+    X = rng.normal(size=(rows, columns))
+    X[:, 0] = rng.integers(15_000, 19_000, rows)
+    X[:, 1:3] = X[:, :1] + rng.integers(30, size=(rows, 2))
+    return X, X[:, 1] > X[:, 2]
+
+
+def withdrawal(rng, rows):
+    """A balance before and after."""
+    X = rng.normal(size=(rows, 8))
+    X[:, 0] = np.exp(X[:, 0] + 9)
+    X[:, 1] = X[:, 0] + 200 * X[:, 1]
+    return X, (X[:, 0] - X[:, 1] > 100) | (X[:, 2] > 1.5)
+
+
 @pytest.mark.parametrize(
     ("table", "rows", "wrong", "size", "error"),
     [
@@ -33,6 +49,8 @@ def ten_grades(rng, rows):
         (two_checklists, 5000, 0.05, 18, 0.005),
         (six_of_ten, 5000, 0.05, 13, 0.005),
         (ten_grades, 600, 0.0, 37, 0.06),
+        (late_delivery, 600, 0.0, 5, 0.001),
+        (withdrawal, 5000, 0.05, 8, 0.005),
     ],
 )
 @pytest.mark.parametrize("seed", [0, 2])
@@ -42,3 +60,19 @@ def test_the_true_net_is_nearly_found(table, rows, wrong, size, error, seed):
     model = PolytopeClassifier().fit(X, y ^ (rng.random(rows) < wrong))
     assert model.score(*table(rng, 10_000)) > 1 - error
     assert model.net_.size < 1.5 * size
+
+
+@pytest.mark.parametrize("combine", ["first", "vote"])
+def test_a_gap_between_twins_keeps_to_the_limits(combine):
+    X, y = late_delivery(np.random.default_rng(0), 1000)
+    assert PolytopeClassifier(combine=combine).fit(X, y).score(X, y) == 1
+    single = PolytopeClassifier(20, combine, max_terms=1).fit(X, y).net_
+    assert single.size <= 20 and all(len(plane.terms) == 1 for plane in single.planes)
+    rising = PolytopeClassifier(20, combine, monotonic_cst=[0, 0, 1, 0, 0, 0, 0, 0]).fit(X, y)
+    later = X + np.eye(8)[2] * 10
+    assert (rising.predict_proba(later)[:, 1] >= rising.predict_proba(X)[:, 1]).all()
+
+
+def test_twins_are_read_among_screened_terms():
+    X, y = late_delivery(np.random.default_rng(0), 1500, columns=258)
+    assert PolytopeClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.99

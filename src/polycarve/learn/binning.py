@@ -1,5 +1,6 @@
 """Each feature cut into a few bins, for the histograms from which new planes start."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,10 @@ class Bins(NamedTuple):
     codes: np.ndarray  # feature * BINS + bin
 
     @classmethod
-    def of(cls, values: np.ndarray) -> "Bins":
-        """Bin values of shape (features, rows)."""
-        cuts = np.repeat(values.max(axis=1, keepdims=True), BINS, axis=1)  # for spare bins
-        bins = np.zeros(values.shape[::-1], np.uint8)
+    def of(cls, values: Sequence[np.ndarray]) -> "Bins":
+        """Bin each feature's values."""
+        cuts = np.empty((len(values), BINS), np.float32)
+        bins = np.zeros((len(values[0]), len(values)), np.uint8)
         used, usual = np.zeros((2, len(values)), np.int64)
         for f, own in enumerate(values):
             ordered = np.sort(own)
@@ -34,6 +35,7 @@ class Bins(NamedTuple):
             if len(picks) >= BINS:
                 marks = ordered[(_SHARES * len(ordered)).astype(int)]
                 picks = np.unique(np.minimum(distinct.searchsorted(marks), len(distinct) - 2))
+            cuts[f] = ordered[-1]  # for spare bins
             cuts[f, : len(picks)] = ends = (distinct[picks] + distinct[picks + 1]) / 2
             bins[:, f] = (own > ends[:, None]).sum(axis=0, dtype=np.uint8)
             # The median's bin is the commonest wherever one bin holds most rows.

@@ -1,7 +1,7 @@
 """The training rows as the kernels want them: scaled features, in blocks that share a class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from polycarve.jit import kernel
 from polycarve.learn.binning import Bins
 from polycarve.learn.features import Feature, places
 from polycarve.learn.lanes import WIDTH, aligned
+from polycarve.learn.twins import Twins
 
 PARTS = 5
 
@@ -45,12 +46,14 @@ class Design:
     part: np.ndarray | None = None  # the run that holds each row out
     points: np.ndarray | None = None  # (classes, rows): the log-odds that fixed votes give
     screened: Sequence[Sequence[Feature]] = ()  # if not all, the features that each run may use
+    twins: Twins = field(default_factory=Twins)
 
     def narrowed(self, features: Sequence[Feature]) -> "Design":
         """Return the same rows with some of the features."""
         kept = places(features, self.features)
         narrow = replace(self, values=self.values[kept], features=features, screened=())
-        narrow.bins = self.bins.take(kept)
+        narrow.twins, pairs = self.twins.within(kept)
+        narrow.bins = self.bins.take([*kept, *len(self.values) + pairs])
         return narrow
 
     @cached_property
@@ -77,8 +80,8 @@ class Design:
 
     @cached_property
     def bins(self) -> Bins:
-        """The rows by bin."""
-        return Bins.of(self.values)
+        """The rows by bin, for the features and then for the twins' gaps."""
+        return Bins.of([*self.values, *self.twins.gaps(self.values)])
 
     def blocks(self, weights: np.ndarray) -> Blocks:
         """Lay out the rows that have weight, for the kernels."""

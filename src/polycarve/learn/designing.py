@@ -12,6 +12,7 @@ from polycarve.learn.options import Options
 from polycarve.learn.screening import MAX_TERMS, choose_terms
 from polycarve.learn.search import count_runs
 from polycarve.learn.table import Table
+from polycarve.learn.twins import Twins
 from polycarve.model.parts import Term
 from polycarve.tables.fingerprint import row_hashes
 
@@ -55,9 +56,17 @@ def make_design(
         points = (fixed.point_scale * fixed.points(table.frame)[first].T).astype(np.float32, "C")
     label = table.labels[first]
     part = _deal(group[first], label) if part is None else part[first]
-    return Design(
+    design = Design(
         values.take(first, axis=1), label, weight, len(table.classes), features, part, points
     )
+    if options.terms > 1:
+        units = {
+            f: feature.scale
+            for f, feature in enumerate(features, 1)
+            if feature.term.kind == "value" and feature.term.column not in options.signs
+        }
+        design.twins = Twins.among(design.values, units)
+    return design
 
 
 def _hashes(values: np.ndarray, seed: int) -> np.ndarray:

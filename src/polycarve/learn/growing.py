@@ -14,10 +14,15 @@ _LEAST_GAIN = 0.02  # in nats
 
 
 def _cut(trainer: Trainer, feature: int, last_bin: int, side: int) -> np.ndarray:
-    """Return a soft plane on one feature."""
-    weights = np.zeros(len(trainer.design.values))
-    weights[feature] = side * _SLOPE
-    weights[0] = -weights[feature] * trainer.design.bins.cuts[feature, last_bin] or 1e-9
+    """Return a soft plane on one feature, or on the gap between twins."""
+    design, width = trainer.design, len(trainer.signs)
+    reads = (
+        np.arange(width) == feature
+        if feature < width
+        else design.twins.weights(feature - width, width)
+    )
+    weights = side * _SLOPE * reads + 0.0
+    weights[0] = -side * _SLOPE * float(design.bins.cuts[feature, last_bin]) or 1e-9
     return weights
 
 
@@ -39,7 +44,7 @@ def _split_leaves(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> S
     rows = home.argsort(kind="stable")
     bounds = np.append(0, np.bincount(home, minlength=n)[leaves].cumsum())
     child, cuts, halves = splits.grow_trees(
-        trainer.binned, rows, bounds, count, classes, trainer.signs
+        trainer.binned, rows, bounds, count, classes, trainer.cut_signs
     )
     if len(blocks.label) > 4 * classes:
         trainer.regroup(rows)
@@ -83,7 +88,7 @@ def _add_regions(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> Sk
         targets, roots = unrest.argmax(axis=1), np.arange(classes)
     items, targets = np.append(items, np.full(len(roots), n - 1)), np.append(targets, roots)
     cuts, worth = splits.split_regions(
-        trainer.binned, members, slopes, curves, items, targets, trainer.signs, limits.monotonic
+        trainer.binned, members, slopes, curves, items, targets, trainer.cut_signs, limits.monotonic
     )
     # Cuts of one region for one class overlap, so each counts for less than the one before.
     gains = worth[:, :, 0]
@@ -94,7 +99,7 @@ def _add_regions(trainer: Trainer, sketch: Sketch, loss: Loss, count: int) -> Sk
     if not len(chosen) and n == 1 and worth.shape[1] > 2:
         # No cut helps by itself, as with XOR. A random plane gives the descent somewhere to go.
         sketch = sketch.take(np.array([0, 0]))
-        sketch.weights[0, :5] = trainer.random.normal(size=worth.shape[1])[:5]
+        sketch.weights[0, :5] = trainer.random.normal(size=len(trainer.signs))[:5]
         sketch.table[0] = np.arange(classes) == 1
     if not len(chosen):
         return sketch

@@ -121,6 +121,7 @@ class Trainer:
         used = (feature.term for feature in design.features)
         signs = (limits.signs.get(term.column, 0) * (term.kind == "value") for term in used)
         self.signs = np.array([0, *signs], float)  # by feature
+        self.cut_signs = np.append(self.signs, np.zeros(len(design.twins.first)))  # by binned value
         self.random = np.random.default_rng(seed)
         self._shares = self.counts / (self.counts.sum() or 1)
         self._notebook, self.points = Notebook(), np.zeros((0, WIDTH), np.float32)
@@ -207,6 +208,8 @@ class Trainer:
         notes = self._notebook.open(n, classes, blocks)
         slopes, curves, per_row, where, tally = notes
         ridge = items.ridges(sketch.weights, float(loss.ridge), float(loss.main_share))
+        if self.limits.family != "linear":
+            self.design.twins.discount(sketch.weights, ridge)
         planes = Layer(sketch.weights, ridge)
         planes.cells, planes.where = self.blocks.cells, where
         planes.slopes, planes.curves = slopes, curves

@@ -24,9 +24,10 @@ def _shortlist(trainer: Trainer, splits: int) -> np.ndarray:
         np.array([0, len(rows)]),
         splits,
         trainer.design.classes,
-        trainer.signs,
+        trainer.cut_signs,
     )
-    return np.unique(cuts[child > 0, 0]) if child.any() else features
+    used = np.intersect1d(cuts[child > 0, 0], features)
+    return used if len(used) else features
 
 
 class Tree:
