@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import cProfile
+import gc
 import os
 import pstats
 import resource
@@ -31,6 +32,7 @@ def clock():
 
 def least(call, repeats=1):
     """Return the least CPU time of at least so many calls."""
+    gc.freeze()  # or a sweep of all the loaded libraries' objects can land in the only call
     times = []
     while len(times) < repeats or sum(times) < (_ENOUGH if times[1:] else 5 * _ENOUGH):
         began = clock()
