@@ -62,6 +62,19 @@ def test_the_true_net_is_nearly_found(table, rows, wrong, size, error, seed):
     assert model.net_.size < 1.5 * size
 
 
+@pytest.mark.parametrize("mean", [60, 900, 30_000])
+@pytest.mark.parametrize("combine", ["first", "vote"])
+def test_a_duration_is_read_from_a_year_of_timestamps(combine, mean):
+    rng = np.random.default_rng(0)
+    start = rng.integers(1_600_000_000, 1_630_000_000, 3000)
+    seconds = rng.exponential(mean, 3000).round()
+    X = np.column_stack([start, start + seconds, rng.normal(size=3000)])
+    net = PolytopeClassifier(5, combine).fit(X, seconds > mean * 2 / 3).net_
+    (plane,) = net.planes
+    assert sorted(term.weight for term in plane.terms) == [-1, 1]
+    assert abs(plane.threshold) == pytest.approx(mean * 2 / 3, rel=0.02)
+
+
 @pytest.mark.parametrize("combine", ["first", "vote"])
 def test_a_gap_between_twins_keeps_to_the_limits(combine):
     X, y = late_delivery(np.random.default_rng(0), 1000)

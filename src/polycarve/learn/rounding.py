@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -17,6 +18,19 @@ def shortest(value: float, slack: float) -> float:
     top = math.floor(math.log10(abs(value)))
     candidates = (round(value, digits - top) for digits in range(17))
     return next((near for near in candidates if abs(near - value) <= slack), float(value))
+
+
+def round_weight(exact: float, slack: float) -> float:
+    """Return a short weight, with ten times the slack if that saves three digits or more.
+
+    So round a number is seldom that near by chance: 0.99999 on the gap between two dates means 1.
+    """
+    near, far = (shortest(exact, min(room, abs(exact) / 4)) for room in (slack, 10 * slack))
+    return far if _digits(far) + 3 <= _digits(near) else near
+
+
+def _digits(number: float) -> int:
+    return len(Decimal(repr(number)).normalize().as_tuple().digits)
 
 
 def round_threshold(terms: Sequence[Term], exact: float, slack: float) -> float:
@@ -50,8 +64,8 @@ def round_plane(
         feature, at = features[t], t + 1
         # Making up for the others must not turn a weight round.
         exact = (w[at] if w[at] * weights[at] > 0 else weights[at] / 10) / (feature.scale * unit)
-        slack = min(slacks[at] / (feature.scale * unit), abs(exact) / 4)
-        weight = math.copysign(1, exact) if t == lead else shortest(exact, slack)
+        slack = slacks[at] / (feature.scale * unit)
+        weight = math.copysign(1, exact) if t == lead else round_weight(exact, slack)
         if doubt is not None and abs(weights[at]) < negligible:
             weight = 0.0  # only a long table could tell it from nothing
         change = weight * feature.scale * unit - w[at]

@@ -16,6 +16,7 @@ from polycarve.learn.sketch import Sketch
 from polycarve.learn.sweep import CHANCES, CURVES, HOMES, TALLY, Net, Notes, Rows
 
 _SIDES = 1e6 * np.array([[1, 1], [0, 1], [1, 0]])  # a single plane fires for the second class
+_CANCELLING = 1000  # only the gap between twins needs a weight this large
 
 
 class Loss(NamedTuple):
@@ -68,6 +69,20 @@ class Layer:
         return terms.invert_curvatures(
             self.cells, self.curves, self.where, self.start, self.input, self.ridges
         )
+
+    def preconditioner(self) -> np.ndarray:
+        """Return the inverses for a descent, in which a plane on twins can also steepen.
+
+        Its weights nearly cancel, so float32 hides the curvature along them. That is the bias's
+        curvature times the sum's mean square near the plane: the logistic distribution's variance.
+        """
+        inverses = self.inverses()
+        for u in set(self.unit[np.abs(self.theta) > _CANCELLING].tolist()):
+            own, at = slice(*self.start[u : u + 2]), (self.counts[:u] ** 2).sum()
+            w = self.theta[own]
+            curvature = np.pi**2 / 3 * self.curvatures()[u] + self.ridges[own] @ w**2 + 1
+            inverses[at : at + len(w) ** 2] += np.outer(w, w).ravel() / curvature
+        return inverses
 
     def write(self, theta: np.ndarray) -> None:
         """Put new weights into the sketch."""
@@ -239,7 +254,7 @@ class Trainer:
         """Descend, in place."""
         while True:
             survey = self.survey(sketch, loss, TALLY if loss.rigid else CURVES)
-            inverses = [layer.inverses() for layer in survey.layers]
+            inverses = [layer.preconditioner() for layer in survey.layers]
             if loss.rigid:
                 inverses[0][:] = 0
             (links, start, inputs, _), theta = survey.net, survey.theta
