@@ -76,11 +76,14 @@ class Layer:
         Its weights nearly cancel, so float32 hides the curvature along them. That is the bias's
         curvature times the sum's mean square near the plane: the logistic distribution's variance.
         """
-        inverses = self.inverses()
-        for u in set(self.unit[np.abs(self.theta) > _CANCELLING].tolist()):
+        inverses, steep = self.inverses(), self.unit[np.abs(self.theta) > _CANCELLING]
+        if not len(steep):
+            return inverses
+        along = np.pi**2 / 3 * self.curvatures()
+        for u in set(steep.tolist()):
             own, at = slice(*self.start[u : u + 2]), (self.counts[:u] ** 2).sum()
             w = self.theta[own]
-            curvature = np.pi**2 / 3 * self.curvatures()[u] + self.ridges[own] @ w**2 + 1
+            curvature = along[u] + self.ridges[own] @ w**2 + 1
             inverses[at : at + len(w) ** 2] += np.outer(w, w).ravel() / curvature
         return inverses
 
@@ -254,9 +257,11 @@ class Trainer:
         """Descend, in place."""
         while True:
             survey = self.survey(sketch, loss, TALLY if loss.rigid else CURVES)
-            inverses = [layer.preconditioner() for layer in survey.layers]
-            if loss.rigid:
-                inverses[0][:] = 0
+            planes, *points = survey.layers
+            inverses = [
+                np.zeros((planes.counts**2).sum()) if loss.rigid else planes.preconditioner()
+            ]
+            inverses += [layer.inverses() for layer in points]
             (links, start, inputs, _), theta = survey.net, survey.theta
             descent.descend(
                 self.rows,
