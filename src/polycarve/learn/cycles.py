@@ -67,7 +67,9 @@ def polish(trainer: Trainer, sketch: Sketch) -> Sketch:
         loss = loss._replace(temper=1, **_FEW_ERRORS)
     trainer.settle(sketch, loss, steps=20)
     # A tempered, shallow sigmoid keeps clear of a small class, and so takes in its neighbours.
-    if trainer.design.rare if sketch.voting else limits.family == "regions" and limits.ranking:
-        temper = usual.temper if sketch.voting else 1
-        trainer.settle(sketch, usual._replace(temper=temper, ridge=usual.ridge / 100), steps=20)
+    tight = usual._replace(ridge=usual.ridge / 100)
+    if limits.family == "regions" and limits.ranking:
+        trainer.settle(sketch, tight._replace(temper=1), steps=20)
+    elif sketch.voting and trainer.design.rare:
+        trainer.settle(sketch, tight, steps=20)
     return sketch

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
 
 import numpy as np
 
@@ -30,7 +29,7 @@ def round_weight(exact: float, slack: float) -> float:
 
 
 def _digits(number: float) -> int:
-    return len(Decimal(repr(number)).normalize().as_tuple().digits)
+    return np.format_float_scientific(abs(number)).index("e") - 1
 
 
 def round_threshold(terms: Sequence[Term], exact: float, slack: float) -> float:
