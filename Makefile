@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 SITE ?= site
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-slow lint docs
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/polycarve demo
 
 test: $(VENV)/.installed-test
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest -m "not slow"
+
+test-slow: $(VENV)/.installed-engines
+	$(VENV)/bin/pytest -m slow
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

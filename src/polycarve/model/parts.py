@@ -5,59 +5,44 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from polycarve.model.outcomes import Label, Outcome, Scores, Sum
+from polycarve.model.terms import Condition, Plane, Term
 from polycarve.tables.schema import Column, Level
-
-
-class Term(NamedTuple):
-    """A weight times a column's value, "column is missing" or "column equals level"."""
-
-    column: int
-    weight: float
-    kind: Literal["value", "missing", "level"] = "value"
-    level: int = -1  # position in the column's levels
-
-
-class Plane(NamedTuple):
-    """Fires when the sum of its terms is greater than its threshold.
-
-    The sum is in float64, from left to right, and each product is rounded before it is added.
-    """
-
-    terms: tuple[Term, ...]
-    threshold: float
-
-
-class Condition(NamedTuple):
-    """One side of a plane: `sum > threshold` if `fires`, else `sum <= threshold`."""
-
-    plane: int
-    fires: bool = True
 
 
 @dataclass(frozen=True)
 class Region:
-    """An AND of conditions, and what it says about a row inside.
+    """An AND of conditions, and what it gives a row inside.
 
     Attributes
     ----------
     conditions : tuple of Condition
-    label : int
-        With `first`, the position of its class.
-    probabilities : tuple of float
-        With `first`, one for each class. Empty means certain of `label`.
-    votes : tuple of int
-        With `vote`, its points for each class.
+    outcome : Label or Scores
+        All the outcomes of a net have the same type. Those of a `vote` net are `Scores`.
     support, precision : float or None
         The training rows that it decides (`first`) or holds (`vote`), and the share of
         them that have its class.
     """
 
     conditions: tuple[Condition, ...] = ()
-    label: int = 0
-    probabilities: tuple[float, ...] = ()
-    votes: tuple[int, ...] = ()
+    outcome: Outcome = Label()
     support: float | None = None
     precision: float | None = None
+
+
+@dataclass(frozen=True)
+class Interval:
+    """How far a regressor's held-out rows lay from its predictions.
+
+    A row's spread is `max(floor, constant + per_value * prediction + terms)`, in the target's
+    units. `quantiles` are those of `(actual - prediction) / spread`, evenly spaced from 0 to 1.
+    """
+
+    quantiles: tuple[float, ...]
+    floor: float
+    constant: float = 0.0
+    per_value: float = 0.0
+    terms: tuple[Term, ...] = ()
 
 
 class PathPoint(NamedTuple):
@@ -105,16 +90,26 @@ class Structure:
     ----------
     columns : tuple of Column
     classes : tuple
+        Empty if the net predicts a number. It then has one output, and otherwise one a class.
     planes : tuple of Plane
     regions : tuple of Region
     default : Region
         Has no conditions. With `first` it takes the rows in no region; with `vote` it holds
-        the base points.
+        every row.
     combine : {"first", "vote"}
+        With `first`, the first region that holds a row gives its outcome. With `vote`, an output
+        starts at the default's sum, and the sum of each region that holds is added in order.
     point_scale, point_offsets : float, tuple of float
-        With `vote`, probabilities are `softmax(point_scale * points + point_offsets)`. The
-        offsets are empty (zero) unless a cut-off has moved the base points.
+        Probabilities from scores are `softmax(point_scale * points + point_offsets)`. Empty
+        offsets are zeros.
     training : Training or None
+    positive : int
+        Of two classes, the position of the one that scores, cut-offs and risks speak of.
+    cutoff : float
+        Of two classes with scores, the positive one is given where its points less the other's
+        exceed this. Of more classes the one with most points is, and a tie goes to the earlier.
+    interval : Interval or None
+        For a number, what `predict_interval` needs.
     """
 
     columns: tuple[Column, ...]
@@ -126,17 +121,49 @@ class Structure:
     point_scale: float = 1.0
     point_offsets: tuple[float, ...] = ()
     training: Training | None = None
+    positive: int = 1
+    cutoff: float = 0.0
+    interval: Interval | None = None
+
+    @property
+    def is_regressor(self) -> bool:
+        """Whether the net predicts a number."""
+        return not self.classes
+
+    @property
+    def gives_scores(self) -> bool:
+        """Whether its outcomes are `Scores`, and not `Label`s."""
+        return isinstance(self.default.outcome, Scores)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the first rule that holds decides, rather than all of them adding up."""
+        return self.combine == "first"
+
+    @property
+    def n_outputs(self) -> int:
+        """One for each class, or one for a number."""
+        return len(self.classes) or 1
+
+    @cached_property
+    def sums(self) -> tuple[Sum, ...]:
+        """Every outcome's sums, the default's first."""
+        outcomes = (region.outcome for region in (self.default, *self.regions))
+        return tuple(part for given in outcomes if isinstance(given, Scores) for part in given.sums)
 
     @cached_property
     def size(self) -> int:
-        """The count of stored numbers that decide the label."""
+        """The count of stored numbers that decide a label or a score."""
         terms = [len(plane.terms) for plane in self.planes]
         size = conditions_size((region.conditions for region in self.regions), terms)
-        if self.combine == "first":
-            return size + len(self.regions) + 1
-        return size + sum(v != 0 for region in (self.default, *self.regions) for v in region.votes)
+        tested = {condition.plane for region in self.regions for condition in region.conditions}
+        ramped = {ramp.plane for part in self.sums for ramp in part.ramps}
+        size += sum(terms[plane] + 1 for plane in ramped - tested)
+        least = 1 if self.is_ordered else 0  # an ordered rule that gives 0 still decides
+        return size + sum(max(r.outcome.size, least) for r in (self.default, *self.regions))
 
     @cached_property
     def used_columns(self) -> tuple[int, ...]:
-        """The positions of the columns that some plane reads."""
-        return tuple(sorted({term.column for plane in self.planes for term in plane.terms}))
+        """The positions of the columns that some plane or sum reads."""
+        readers: tuple[Plane | Sum, ...] = (*self.planes, *self.sums)
+        return tuple(sorted({term.input.column for reader in readers for term in reader.terms}))

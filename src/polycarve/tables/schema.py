@@ -31,6 +31,14 @@ class Column:
         Every training value was whole. Fractions are still accepted.
     date : bool
         The number is a date, in days since 1970-01-01.
+    special : tuple of float
+        For a number, the codes that are no amounts, such as -99999. Sums count them as `fill`.
+    limits : (float, float) or None
+        For a number, the range that sums hold it within, so that a wild cell cannot decide alone.
+    ordered : bool
+        For a category, its levels are in their natural order. `fill` is then a position.
+    one_hot : int or None
+        Dummy columns of which exactly one is 1 in every training row share this number.
     """
 
     name: str
@@ -42,6 +50,10 @@ class Column:
     high: float | None = None
     integer: bool = False
     date: bool = False
+    special: tuple[float, ...] = ()
+    limits: tuple[float, float] | None = None
+    ordered: bool = False
+    one_hot: int | None = None
 
     @cached_property
     def _index(self) -> "LevelIndex":
