@@ -54,6 +54,28 @@ class PathPoint(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Shares:
+    """How the training rows spread over coarse bins of one column, or of the score.
+
+    Attributes
+    ----------
+    column : str or None
+        The column's name, or None for the score.
+    edges : tuple of float
+        They cut numbers into ranges, each of which includes its upper edge.
+    values : tuple of float
+        Encoded cells that have a bin of their own: positions of levels, or special codes.
+    shares : tuple of float
+        The share of the weight in each range, at each value, and last in missing cells.
+    """
+
+    column: str | None
+    edges: tuple[float, ...] = ()
+    values: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
 class Training:
     """What later commands want to know about the fit."""
 
@@ -61,6 +83,7 @@ class Training:
     fingerprint: str
     path: tuple[PathPoint, ...] = ()
     target: str | None = None
+    shares: tuple[Shares, ...] = ()
 
 
 def shared_prefix(before: Sequence[object], after: Sequence[object]) -> int:

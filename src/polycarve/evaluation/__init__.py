@@ -1,0 +1,1 @@
+"""Splits, measures and held-out scores, for the learner, Python, the shell and the report."""
