@@ -12,6 +12,51 @@ MAX_COLUMNS = 1_000_000
 MAX_CLASSES = 1_000
 MAX_LEVELS = 1_000_000
 
+SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400}
+_TRUTH_WORDS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), False),
+}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the training table wrote a column, so that later tables are read in the same way.
+
+    Attributes
+    ----------
+    missing : tuple of str
+        Words that mean "missing". Among numbers, the usual ones such as `NA` are not listed.
+    missing_numbers : tuple of float
+        For a number, the values that mean "missing", whether they come as numbers or as text.
+    aliases : tuple of (str, str)
+        For a category, another spelling and the level that it stands for.
+    keep_case : bool
+        For a category, a file's `Yes` must not be taken for the level `yes`.
+    decimal : {".", ","} or None
+        The decimal mark of a cell such as `1.234`, which could have either.
+    percent : {"points", "fraction"} or None
+        Whether `12%` is 12 or 0.12.
+    time_unit : {"seconds", "minutes", "hours", "days"} or None
+        The number is a duration in this unit, or a clock time in hours since midnight.
+    date_order : {"dmy", "mdy"} or None
+    date_form : {"serial", "yyyymmdd", "seconds", "milliseconds"} or None
+        How dates were kept as numbers.
+    last_year : int or None
+        The latest year that two digits can mean. None is the present year.
+    """
+
+    missing: tuple[str, ...] = ()
+    missing_numbers: tuple[float, ...] = ()
+    aliases: tuple[tuple[str, str], ...] = ()
+    keep_case: bool = False
+    decimal: Literal[".", ","] | None = None
+    percent: Literal["points", "fraction"] | None = None
+    time_unit: Literal["seconds", "minutes", "hours", "days"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    date_form: Literal["serial", "yyyymmdd", "seconds", "milliseconds"] | None = None
+    last_year: int | None = None
+
 
 @dataclass(frozen=True)
 class Column:
@@ -39,6 +84,8 @@ class Column:
         For a category, its levels are in their natural order. `fill` is then a position.
     one_hot : int or None
         Dummy columns of which exactly one is 1 in every training row share this number.
+    spelling : Spelling
+        How the training table wrote the column's cells.
     """
 
     name: str
@@ -54,14 +101,29 @@ class Column:
     limits: tuple[float, float] | None = None
     ordered: bool = False
     one_hot: int | None = None
+    spelling: Spelling = Spelling()
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether this is a number whose numeric cells need no encoding."""
+        spelling = self.spelling
+        return self.kind == "number" and not (spelling.missing_numbers or spelling.date_form)
 
     @cached_property
     def _index(self) -> "LevelIndex":
-        return LevelIndex(self.levels)
+        return LevelIndex(self.levels, self.spelling.aliases)
+
+    @cached_property
+    def _missing(self) -> "LevelIndex":
+        return LevelIndex(self.spelling.missing)
 
     def code(self, value: object) -> int:
         """Return the position of a cell's level, or `UNSEEN`."""
         return self._index.find(value)
+
+    def means_missing(self, value: object) -> bool:
+        """Say whether a category's cell is no level, but one of its words for "missing"."""
+        return self._missing.find(value) != UNSEEN and self.code(value) == UNSEEN
 
 
 def sorted_levels(levels: Iterable[Level]) -> tuple[Level, ...]:
@@ -72,13 +134,23 @@ def sorted_levels(levels: Iterable[Level]) -> tuple[Level, ...]:
 class LevelIndex:
     """Finds a value among levels or classes, also after its type has changed in transit.
 
-    1, 1.0 and "1" find each other, and so do True and "true". Text always finds text exactly,
-    so the levels "1", "1.0" and "01" stay apart.
+    A level is first sought as it is, so "1", "1.0" and "01" stay apart. Failing that, 1, 1.0 and
+    "1" find each other; a Boolean, "true", 1 and the like find a level such as "yes" or "t"; and
+    trailing spaces do not count, since databases pad text with them.
     """
 
-    def __init__(self, levels: Sequence[Level]) -> None:
+    def __init__(self, levels: Sequence[Level], aliases: Iterable[tuple[str, str]] = ()) -> None:
         self._codes: dict[object, int] = {level: code for code, level in enumerate(levels)}
         self._typed = any(not isinstance(level, str) for level in levels)
+        self._booleans = any(isinstance(level, bool) for level in levels)
+        for alias, level in aliases:
+            self._codes.setdefault(alias, self._codes.get(level, UNSEEN))
+        self._truths: dict[bool, int] = {}
+        for code, word in enumerate(levels):
+            if isinstance(word, str):
+                self._codes.setdefault(word.rstrip(" "), code)
+                if word.lower() in _TRUTH_WORDS:
+                    self._truths.setdefault(_TRUTH_WORDS[word.lower()], code)
 
     def find(self, value: object) -> int:
         """Return the value's position, or `UNSEEN`."""
@@ -87,7 +159,9 @@ class LevelIndex:
         for spelling in (value, *self._other_spellings(value)):
             if spelling in self._codes:
                 return self._codes[spelling]
-        return UNSEEN
+        if value in ("true", "false"):
+            return self._truths.get(value == "true", UNSEEN)
+        return self._truths.get(bool(value), UNSEEN) if value in (0, 1) else UNSEEN
 
     def _other_spellings(self, value: Level) -> tuple[object, ...]:
         if isinstance(value, bool):
@@ -95,13 +169,14 @@ class LevelIndex:
         if not isinstance(value, str):
             whole = isinstance(value, int) or value.is_integer()
             return (str(int(value)), f"{int(value)}.0") if whole else (repr(value),)
+        word = value.rstrip(" ")
         if not self._typed:
-            return ()
-        if value.lower() in ("true", "false"):
-            return (value.lower() == "true",)
+            return (word,)
+        if word.lower() in (_TRUTH_WORDS if self._booleans else ("true", "false")):
+            return word, _TRUTH_WORDS[word.lower()]
         for number in (int, float):
             try:
-                return (number(value),)
+                return word, number(word)
             except ValueError:
                 continue
-        return ()
+        return (word,)
