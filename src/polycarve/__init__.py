@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from polycarve.export.sql import to_sql as to_sql
     from polycarve.files.read import read_table as read_table
     from polycarve.model.loading import load as load
+    from polycarve.model.loading import parse_rules as parse_rules
     from polycarve.model.net import PolytopeNet as PolytopeNet
-    from polycarve.model.parsing import parse_rules as parse_rules
     from polycarve.reasons.counterfactual import counterfactual as counterfactual
     from polycarve.reasons.distance import distance as distance
     from polycarve.reasons.explain import explain as explain
@@ -35,7 +35,7 @@ _HOMES = {
     "explain": "reasons.explain",
     "load": "model.loading",
     "overview": "reasons.overview",
-    "parse_rules": "model.parsing",
+    "parse_rules": "model.loading",
     "quantize": "export.integer",
     "read_table": "files.read",
     "to_c": "export.c",

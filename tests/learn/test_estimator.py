@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from polycarve import PolycarveError, PolytopeClassifier, parse_rules
-from polycarve.model.saving import to_json
+from polycarve.model.file.saving import to_json
 
 
 @parametrize_with_checks([PolytopeClassifier(), PolytopeClassifier(32, "auto")])

@@ -9,9 +9,9 @@ import pytest
 from nets import random_net
 
 from polycarve import PolycarveError, load, parse_rules
+from polycarve.model.file.saving import MAX_BYTES, to_json
 from polycarve.model.loading import from_json
 from polycarve.model.parts import Condition, PathPoint, Plane, Region, Term, Training
-from polycarve.model.saving import MAX_BYTES, to_json
 from polycarve.tables.schema import Column
 
 DATA = Path(__file__).parent.parent / "data"

@@ -10,9 +10,8 @@ import pytest
 from nets import HOSTILE, boundary_rows, random_net, random_rows
 
 from polycarve import PolycarveError, PolytopeNet, parse_rules
-from polycarve.model.layout import format_net
 from polycarve.model.parts import Condition, Plane, Region, Term
-from polycarve.model.text import format_number, format_rule
+from polycarve.model.text import format_net, format_number, format_rule
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 

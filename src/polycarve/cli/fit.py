@@ -23,8 +23,8 @@ from polycarve.cli.table_options import (
 )
 from polycarve.errors import PolycarveError
 from polycarve.large.parts import LONG
-from polycarve.model.layout import format_net
 from polycarve.model.net import PolytopeNet
+from polycarve.model.text import format_net
 
 if TYPE_CHECKING:
     from polycarve.files.tables import TrainingTable

@@ -8,11 +8,10 @@ from polycarve.atomic import write_text
 from polycarve.cli import note
 from polycarve.cli.table_options import add_table_options, check_output, read_for_model
 from polycarve.errors import PolycarveError
-from polycarve.model.layout import format_net
-from polycarve.model.loading import from_json, looks_like_json, read_bytes
+from polycarve.model.file.saving import MAX_BYTES
+from polycarve.model.loading import from_json, looks_like_json, parse_rules, read_bytes
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parsing import parse_rules
-from polycarve.model.saving import MAX_BYTES
+from polycarve.model.text import format_net
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,9 +11,8 @@ from polycarve.large.cluster import file_parts
 from polycarve.large.scoring import score_parts
 from polycarve.learn.crew import Crew
 from polycarve.model.counts import with_support
-from polycarve.model.layout import format_net
 from polycarve.model.loading import load
-from polycarve.model.text import format_level
+from polycarve.model.text import format_level, format_net
 from polycarve.tables.fingerprint import digest
 
 

@@ -13,8 +13,8 @@ from polycarve.learn.source import Source
 from polycarve.learn.thawing import adapt
 from polycarve.model.arguments import whole_number
 from polycarve.model.edits import with_regions
+from polycarve.model.loading import parse_rules
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parsing import parse_rules
 from polycarve.model.parts import Region, Term
 from polycarve.tables.encode import encode_labels
 

@@ -1,67 +1,64 @@
-"""Counts a net's rules and answers on labelled rows, a slice at a time."""
+"""Measures a net's rules and columns on rows of a table."""
 
 from dataclasses import replace
-from functools import reduce
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from polycarve.model.tally import Tally
-from polycarve.model.text import favoured_class
-from polycarve.tables.frames import Frame
+from polycarve.model.contributions import importance_rows, importances
+from polycarve.model.evaluate.evaluator import Evaluator
+from polycarve.model.evaluate.plain import Output
+from polycarve.model.parts import Net, Structure
+from polycarve.tables.encode import encode
+from polycarve.tables.frames import Frame, as_frame
 
-if TYPE_CHECKING:
-    from polycarve.model.net import PolytopeNet
-
-_CELLS = 2**21  # of results, at a time
-
-
-def _slices(rows: int, width: int) -> list[slice]:
-    """Cut rows into at least one slice, each small enough for so many results a row."""
-    step = _CELLS // width + 1
-    return [slice(at, at + step) for at in range(0, max(rows, 1), step)]
-
-
-def count_answers(
-    net: "PolytopeNet", cells: np.ndarray, labels: np.ndarray, weights: np.ndarray
-) -> Tally:
-    """Tally a net's answers on encoded rows. A label that is no class is -1."""
-
-    def count(rows: slice) -> Tally:
-        given = net.predict_index(cells[rows], encoded=True)
-        shares = net.predict_proba(cells[rows], encoded=True)
-        return Tally.of(labels[rows], given, shares, weights[rows])
-
-    return reduce(Tally.merge, map(count, _slices(len(cells), len(net.classes))))
+_RESULTS = 2**21  # at a time
 
 
 def count_rules(
-    net: "PolytopeNet", frame: Frame, labels: np.ndarray, weights: np.ndarray
+    net: Structure, frame: Frame, labels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Return each rule's weight of each class, shape (regions + 1, classes + 1).
 
     The last row is the default's, which with `vote` holds every row. The last column is for labels
-    that are no class, given as -1.
+    that are no class, given as -1. For a net that predicts a number, it is the only column.
     """
     classes, rules = len(net.classes) + 1, len(net.regions) + 1
-    labels, counts = labels % classes, np.zeros(rules * classes)
-    pieces = _slices(frame.rows, rules if net.combine == "vote" else 1)
-    for rows in pieces:
-        fired = net.apply(frame.take(rows) if len(pieces) > 1 else frame)
-        if net.combine == "vote":
-            inside, rule = np.nonzero(np.column_stack([fired, np.ones(len(fired), bool)]))
+    labels = np.zeros(frame.rows, int) if net.is_regressor else labels % classes
+    counts, evaluator = np.zeros(rules * classes), Evaluator(net)
+    step = _RESULTS // (1 if net.is_ordered else rules) + 1
+    for start in range(0, frame.rows, step):
+        rows = slice(start, start + step)
+        part = frame.take(rows) if frame.rows > step else frame
+        if net.is_ordered:
+            inside, rule = np.arange(part.rows), (evaluator.run(part, Output.RULE) - 1) % rules
         else:
-            inside, rule = np.arange(len(fired)), (fired - 1) % rules
+            members = evaluator.run(part, Output.MEMBERS)
+            inside, rule = np.nonzero(np.column_stack([members, np.ones(part.rows, bool)]))
         keys = rule * classes + labels[rows][inside]
         counts += np.bincount(keys, weights[rows][inside], len(counts))
     return counts.reshape(rules, classes)
 
 
-def with_support(net: "PolytopeNet", counts: np.ndarray) -> "PolytopeNet":
+def with_support(net: Net, counts: np.ndarray) -> Net:
     """Return the net with the support and precision that `count_rules` gives each rule."""
     regions = []
     for region, weights in zip((*net.regions, net.default), counts, strict=True):
-        support = float(weights.sum())
-        precision = float(weights[favoured_class(net, region)] / support) if support else None
+        support, precision = float(weights.sum()), None
+        if support and not net.is_regressor:
+            precision = float(weights[net.favoured_class(region)] / support)
         regions.append(replace(region, support=support, precision=precision))
     return replace(net, regions=tuple(regions[:-1]), default=regions[-1])
+
+
+def with_importances(net: Net, X: Any, weights: np.ndarray | None = None) -> Net:
+    """Return a fitted net that stores its `feature_importances_`, measured on a sample of `X`."""
+    frame = as_frame(X)
+    if net.training is None or not frame.rows:
+        return net
+    rows = np.arange(frame.rows) if weights is None else np.flatnonzero(weights)
+    if len(rows) > importance_rows(net):
+        rows = np.sort(np.random.default_rng(0).choice(rows, importance_rows(net), replace=False))
+    cells = encode(net.columns, frame.take(rows), net.used_columns)
+    shares = importances(net, cells, None if weights is None else weights[rows])
+    return replace(net, training=replace(net.training, importances=shares))

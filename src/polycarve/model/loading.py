@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 from polycarve.errors import PolycarveError
 from polycarve.model.checks import check_schema
+from polycarve.model.file.saving import FORMAT, MAX_BYTES, checksum, document, past_limits
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Condition, PathPoint, Plane, Region, Term, Training
-from polycarve.model.saving import FORMAT, MAX_BYTES, checksum, document, past_limits
+from polycarve.model.text.parsing import parse_rules as parse_rules
 from polycarve.tables.schema import Column
 
 Reader = Callable[[Any], Any]

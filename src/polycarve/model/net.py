@@ -3,23 +3,30 @@
 import os
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.model import edits, modes, notebook, saving, simplifying
+from polycarve.model import contributions, edits, odds
 from polycarve.model.arguments import check_labels, row_weights
 from polycarve.model.checks import check_structure
+from polycarve.model.contributions import Contributions
 from polycarve.model.counts import count_rules, with_support
-from polycarve.model.layout import format_net
+from polycarve.model.evaluate.evaluator import Evaluator
+from polycarve.model.evaluate.plain import Output, winners
+from polycarve.model.file.saving import save
 from polycarve.model.parts import Structure
-from polycarve.tables.encode import encode_labels
-from polycarve.tables.frames import as_frame
+from polycarve.model.planes import add_products, columns_of
+from polycarve.model.simplify.rules import simplify
+from polycarve.model.text.layout import format_net
+from polycarve.model.text.notebook import to_html
+from polycarve.tables.encode import encode, encode_labels
+from polycarve.tables.frames import Encoded, as_frame
 from polycarve.tables.schema import Level
 
-if TYPE_CHECKING:
-    from polycarve.model.evaluator import Evaluator
+_HOLDERS = ("net_", "best_estimator_")  # where estimators and searches keep their model
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,9 +42,7 @@ class PolytopeNet(Structure):
         check_structure(self)
 
     @cached_property
-    def _evaluator(self) -> "Evaluator":
-        from polycarve.model.evaluator import Evaluator  # printing rules needs no Numba
-
+    def _evaluator(self) -> Evaluator:
         return Evaluator(self)
 
     @cached_property
@@ -49,26 +54,107 @@ class PolytopeNet(Structure):
         labels.flags.writeable = False
         return labels
 
-    @cached_property
-    def _shares(self) -> np.ndarray:
-        return self.rule_probabilities()
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the spread of the points, shape (columns,).
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return each row's label, shape (rows,)."""
-        return self.classes_.take(self._evaluator.run(X, modes.LABEL))
+        The spread is the mean absolute deviation of the column's `contributions` on the training
+        rows. A typed or edited net uses rows drawn evenly from each column's range or levels.
+        """
+        stored = self.training.importances if self.training else ()
+        shares = np.zeros(len(self.columns))
+        for j, share in stored or contributions.importances(
+            self, contributions.imagined_rows(self)
+        ):
+            shares[j] = share
+        return shares
+
+    @cached_property
+    def _rule_probabilities(self) -> np.ndarray:
+        return odds.rule_probabilities(self)
+
+    @cached_property
+    def _scoring(self) -> Evaluator:
+        return self._evaluator if self.gives_scores else Evaluator(odds.with_scores(self))
+
+    def _need_classes(self, method: str) -> None:
+        if self.is_regressor:
+            raise PolycarveError(
+                f"This model predicts a number, so it has no {method}. Use predict."
+            )
+
+    def _cells(self, X: Any, encoded: bool, columns: tuple[int, ...]) -> np.ndarray:
+        return encode(self.columns, Encoded(np.asarray(X, float)) if encoded else X, columns)
+
+    def predict(self, X: Any, encoded: bool = False) -> np.ndarray:
+        """Return each row's label, or its number, shape (rows,)."""
+        if self.is_regressor:
+            return self.points(X, encoded)[:, 0]
+        return self.classes_.take(self._evaluator.run(X, Output.LABEL, encoded))
 
     def predict_index(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return the position of each row's label in `classes`, shape (rows,)."""
-        return self._evaluator.run(X, modes.LABEL, encoded)
+        self._need_classes("labels")
+        return self._evaluator.run(X, Output.LABEL, encoded)
 
     def predict_proba(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return each row's probabilities, shape (rows, classes)."""
-        if self.combine == "first":
-            return self._shares.take(self._evaluator.run(X, modes.RULE, encoded), axis=0)
-        from polycarve.model.softmax import softmax
+        self._need_classes("probabilities")
+        if self.gives_scores:
+            return odds.softmax(self, self.points(X, encoded))
+        return self._rule_probabilities.take(self.apply(X, encoded), axis=0)
 
-        offsets = np.array(self.point_offsets, float)
-        return softmax(self.points(X, encoded), float(self.point_scale), offsets)
+    def points(self, X: Any, encoded: bool = False) -> np.ndarray:
+        """Return each class's points, or the predicted number, shape (rows, outputs).
+
+        Of two classes, `net.lead(net.points(X))` is the one score that the cut-off applies to.
+        Rules that give labels have the points of their probabilities, where 20 double the odds.
+        """
+        return self._scoring.run(X, Output.POINTS, encoded)
+
+    def decision_function(self, X: Any, encoded: bool = False) -> np.ndarray:
+        """Return scores in log-odds, by scikit-learn's convention.
+
+        For two classes the shape is (rows,), and a score is above 0 exactly where the label is
+        `classes[1]`. Otherwise the shape is (rows, classes), and the largest score is the label's.
+        """
+        self._need_classes("decision function")
+        if not self.gives_scores:
+            return odds.rule_decisions(self).take(self.apply(X, encoded), axis=0)
+        points = self.points(X, encoded)
+        return odds.score_decisions(self, points, winners(self, points))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, encoded: bool = False) -> np.ndarray:
+        """Return a lower and an upper bound on each row's number, shape (rows, 2).
+
+        The bounds come from held-out residuals, and hold about the share `coverage` of new rows.
+        """
+        if (interval := self.interval) is None:
+            raise PolycarveError(
+                "This model has no intervals. They come with a fit on a numeric target."
+            )
+        if not (isinstance(coverage, Real) and 0 < coverage < 1):
+            raise PolycarveError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+        values, read = self.predict(X, encoded), columns_of(interval.terms)
+        cells = dict(zip(read, self._cells(X, encoded, read).T, strict=True))
+        factors = (
+            (weight, source.read(self.columns[source.column], cells[source.column]))
+            for source, weight in interval.terms
+        )
+        spread = add_products(interval.constant + interval.per_value * values, factors)
+        tails = [(1 - coverage) / 2, (1 + coverage) / 2]
+        ends = np.interp(tails, np.linspace(0, 1, len(interval.quantiles)), interval.quantiles)
+        return values[:, None] + np.maximum(spread, interval.floor)[:, None] * ends
+
+    def contributions(self, X: Any, encoded: bool = False) -> Contributions:
+        """Divide each row's `points` among the columns that the net reads.
+
+        A term's points go to its column, and so do those of a bend or a step in one column.
+        A rule's constant is shared equally by the columns that it tests; for ordered rules, that
+        is its difference from the default's. Of a ramp on several columns, what it gives a row of
+        fill values is shared equally, and the rest by how far each column moves the ramp's sum.
+        """
+        return contributions.contributions(self, self._cells(X, encoded, self.used_columns))
 
     def apply(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say which rule decided each row.
@@ -76,33 +162,23 @@ class PolytopeNet(Structure):
         With `first`: the rule's printed number, or 0 for `otherwise`, shape (rows,).
         With `vote`: whether each rule fired, shape (rows, regions).
         """
-        if self.combine == "vote":
-            return self.members(X, encoded)
-        return self._evaluator.run(X, modes.RULE, encoded)
+        return self._evaluator.run(X, Output.RULE if self.is_ordered else Output.MEMBERS, encoded)
 
     def members(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each region holds each row, whatever the order, shape (rows, regions)."""
-        return self._evaluator.run(X, modes.MEMBERS, encoded)
+        return self._evaluator.run(X, Output.MEMBERS, encoded)
 
     def sides(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each plane fires on each row, shape (rows, planes)."""
-        return self._evaluator.run(X, modes.SIDES, encoded)
-
-    def points(self, X: Any, encoded: bool = False) -> np.ndarray:
-        """Return each class's points in a `vote` net, shape (rows, classes)."""
-        if self.combine != "vote":
-            raise PolycarveError("Only a net with combine='vote' has points. Use predict_proba.")
-        return self._evaluator.run(X, modes.POINTS, encoded)
+        return self._evaluator.run(X, Output.SIDES, encoded)
 
     def rule_probabilities(self) -> np.ndarray:
-        """Return a `first` net's probabilities by rule number, shape (regions + 1, classes)."""
-        table = np.zeros((len(self.regions) + 1, len(self.classes)))
-        for row, region in zip(table, (self.default, *self.regions), strict=True):
-            if region.probabilities:
-                row[:] = region.probabilities
-            else:
-                row[region.label] = 1
-        return table
+        """Return ordered rules' probabilities by rule number, shape (regions + 1, classes).
+
+        For a rule that gives scores, they are those of its constants alone.
+        """
+        self._need_classes("probabilities")
+        return odds.rule_probabilities(self)
 
     def rules(self, full: bool = False) -> str:
         """Return the net as text, which `parse_rules` reads back with the same labels.
@@ -117,7 +193,7 @@ class PolytopeNet(Structure):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the net as JSON, which `polycarve.load` reads back."""
-        saving.save(self, path)
+        save(self, path)
 
     def drop_rule(self, number: int) -> "PolytopeNet":
         """Return the net without one rule. Later rules move up by one.
@@ -154,35 +230,48 @@ class PolytopeNet(Structure):
         Every possible row keeps its label and its probabilities, in floating point too, and the
         size never grows. What cannot be proved idle stays.
         """
-        return simplifying.simplify(self)
+        return simplify(self)
 
     def with_cutoff(self, probability: float, label: Level | None = None) -> "PolytopeNet":
         """Return the net that gives `label` wherever its probability is at least `probability`.
 
-        Other rows get the likeliest other class. The probabilities stay as they are. A `vote` net
-        must have two classes, and its size grows by 1 if it had no base points.
+        Other rows get the likeliest other class. The probabilities and points stay as they are.
+        A net that gives scores must have two classes.
 
         Parameters
         ----------
         probability : float
             Between 0 and 1.
         label : optional
-            By default, the second of two classes.
+            By default, the positive one of two classes.
         """
         return edits.with_cutoff(self, probability, label)
+
+    def with_scale(self, points_to_double: float = 20, base_score: float = 0) -> "PolytopeNet":
+        """Return the net with its points on another scale. The probabilities stay as they are.
+
+        Parameters
+        ----------
+        points_to_double : float
+            So many more points double the odds.
+        base_score : float
+            Of two classes, the points at even odds.
+        """
+        return edits.with_scale(self, points_to_double, base_score)
 
     def recount(self, X: Any, y: Any, sample_weight: Any = None) -> "PolytopeNet":
         """Return the net with each rule's support and precision measured on these rows.
 
         Labels and probabilities stay as they are.
         """
-        frame, labels = as_frame(X), encode_labels(self.classes, y)
+        frame = as_frame(X)
+        labels = np.zeros(len(y), int) if self.is_regressor else encode_labels(self.classes, y)
         check_labels(len(labels), frame.rows)
         weights = row_weights(sample_weight, frame.rows)
         return with_support(self, count_rules(self, frame, labels, weights))
 
     def _repr_html_(self) -> str:
-        return notebook.to_html(self)
+        return to_html(self)
 
     def __str__(self) -> str:
         return self.rules()
@@ -195,11 +284,21 @@ class PolytopeNet(Structure):
 
 
 def as_net(model: Any) -> PolytopeNet:
-    """Return the net of a fitted estimator, or the net itself."""
-    net = getattr(model, "net_", model)
-    if isinstance(net, PolytopeNet):
-        return net
-    raise PolycarveError(
-        f"Expected a PolytopeNet or a fitted PolytopeClassifier, got {type(model).__name__}. "
-        "Call fit first, or read a model file with polycarve.load."
-    )
+    """Return the net itself, or that of a fitted estimator, also inside a search or a pipeline."""
+    inner = model
+    while not isinstance(inner, PolytopeNet):
+        if hasattr(inner, "steps"):
+            if any(step not in (None, "passthrough") for _, step in inner.steps[:-1]):
+                raise PolycarveError(
+                    "This pipeline changes the table before the model reads it. Pass its last "
+                    "step, pipeline[-1], with rows from pipeline[:-1].transform(X)."
+                )
+            inner = inner.steps[-1][1]
+        elif holder := next((name for name in _HOLDERS if hasattr(inner, name)), None):
+            inner = getattr(inner, holder)
+        else:
+            raise PolycarveError(
+                "Expected a PolytopeNet, or a fitted PolytopeClassifier or PolytopeRegressor, got "
+                f"{type(model).__name__}. Call fit first, or read a model file with polycarve.load."
+            )
+    return inner

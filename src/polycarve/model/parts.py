@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+import numpy as np
+
+from polycarve.errors import PolycarveError
 from polycarve.model.outcomes import Label, Outcome, Scores, Sum
-from polycarve.model.terms import Condition, Plane, Term
+from polycarve.model.terms import Condition, Input, Plane, Term
 from polycarve.tables.schema import Column, Level
 
 
@@ -77,12 +80,16 @@ class Shares:
 
 @dataclass(frozen=True)
 class Training:
-    """What later commands want to know about the fit."""
+    """What later commands want to know about the fit.
+
+    `importances` pairs the position of each used column with its share of the scores' spread.
+    """
 
     rows: int
     fingerprint: str
     path: tuple[PathPoint, ...] = ()
     target: str | None = None
+    importances: tuple[tuple[int, float], ...] = ()
     shares: tuple[Shares, ...] = ()
 
 
@@ -188,5 +195,45 @@ class Structure:
     @cached_property
     def used_columns(self) -> tuple[int, ...]:
         """The positions of the columns that some plane or sum reads."""
+        return tuple(sorted({source.column for source in self.inputs}))
+
+    @cached_property
+    def inputs(self) -> tuple[Input, ...]:
+        """Every input of a plane or a sum, once, in order of first use."""
         readers: tuple[Plane | Sum, ...] = (*self.planes, *self.sums)
-        return tuple(sorted({term.input.column for reader in readers for term in reader.terms}))
+        return tuple(dict.fromkeys(term.input for reader in readers for term in reader.terms))
+
+    def lead(self, points: np.ndarray) -> np.ndarray:
+        """Reduce the last axis, of outputs, to the one score of two classes or of a number.
+
+        For two classes that is the positive one's points less the other's.
+        """
+        if self.n_outputs == 1:
+            return points[..., 0]
+        with np.errstate(all="ignore"):
+            return points[..., self.positive] - points[..., 1 - self.positive]
+
+    def numbered_region(self, number: int) -> Region:
+        """Return the region of a rule's number, as `apply` gives it; 0 is the default."""
+        if not isinstance(number, int | np.integer) or not 0 <= number <= len(self.regions):
+            known = f"Its rules are numbered 1 to {len(self.regions)}." if self.regions else ""
+            raise PolycarveError(f"The model has no rule {number!r}. {known or 'It has no rules.'}")
+        return self.regions[number - 1] if number else self.default
+
+    def favoured_class(self, region: Region) -> int:
+        """Return the position of the class that a region's precision counts.
+
+        That is its label, or the class to which it gives the largest constant. If it has terms or
+        ramps and there are two classes, it is the positive one.
+        """
+        if isinstance(region.outcome, Label):
+            return region.outcome.index
+        constants = [0.0] * self.n_outputs
+        for part in region.outcome.sums:
+            if (part.terms or part.ramps) and len(self.classes) == 2:
+                return self.positive
+            constants[part.output] = part.constant
+        return constants.index(max(constants))
+
+
+Net = TypeVar("Net", bound=Structure)  # an edit returns the type that it was given

@@ -2,12 +2,12 @@
 
 import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from polycarve.model.parts import Plane, Term
+from polycarve.model.terms import Plane, Term, Value
 from polycarve.tables.schema import Column
 
 Row = Sequence[float] | Mapping[int, float]  # encoded cells by position
@@ -15,13 +15,33 @@ Row = Sequence[float] | Mapping[int, float]  # encoded cells by position
 
 def is_cut(plane: Plane) -> bool:
     """Say whether a plane compares one number with a constant."""
-    return len(plane.terms) == 1 and plane.terms[0].kind == "value" and plane.terms[0].weight != 0
+    terms = plane.terms
+    return len(terms) == 1 and isinstance(terms[0].input, Value) and terms[0].weight != 0
 
 
 def is_choice(plane: Plane) -> bool:
-    """Say whether a plane reads only which level one column has, or whether it is missing."""
-    terms = plane.terms
-    return bool(terms) and all(t.kind != "value" and t.column == terms[0].column for t in terms)
+    """Say whether a plane reads only which level or code one column has, or if it is missing."""
+    return len(columns_of(plane.terms)) == 1 and all(t.input.is_indicator for t in plane.terms)
+
+
+def is_level_set(plane: Plane) -> bool:
+    """Say whether a plane is the plain test that one column is among some levels, or missing."""
+    return (
+        plane.threshold == 0.5
+        and is_choice(plane)
+        and len(set(plane.terms)) == len(plane.terms)
+        and all(term.weight == 1 for term in plane.terms)
+    )
+
+
+def columns_of(terms: Iterable[Term]) -> tuple[int, ...]:
+    """Return the positions of the columns that some terms read, once, in order of first use."""
+    return tuple(dict.fromkeys(term.input.column for term in terms))
+
+
+def negated(plane: Plane) -> Plane:
+    """Change every sign. Rounding is symmetric, so the sum is exactly the opposite."""
+    return Plane(tuple(Term(source, -weight) for source, weight in plane.terms), -plane.threshold)
 
 
 def _float_at(rank: int) -> float:
@@ -45,19 +65,12 @@ def cut_point(weight: float, threshold: float) -> float:
     return _float_at(low)
 
 
-def filled(column: Column, cells: np.ndarray) -> np.ndarray:
-    """Return a number column as planes read it."""
-    return np.where(np.isnan(cells), column.fill, cells)
-
-
 def term_values(
     columns: Sequence[Column], term: Term, X: np.ndarray, rows: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
     """Return what a term's weight multiplies, on some rows of an encoded table."""
-    cells = X[:, term.column][rows]
-    if term.kind == "value":
-        return filled(columns[term.column], cells)
-    return (np.isnan(cells) if term.kind == "missing" else cells == term.level).astype(float)
+    j = term.input.column
+    return term.input.read(columns[j], X[:, j][rows])
 
 
 def plane_sums(
@@ -66,20 +79,22 @@ def plane_sums(
     X: np.ndarray,
     rows: np.ndarray | slice = slice(None),
 ) -> np.ndarray:
-    """Return the sums as the evaluator forms them: left to right, each step rounded."""
-    total = np.zeros(len(X[rows, :0]))
+    """Return the sums on some rows of an encoded table, as the evaluator forms them."""
+    start = np.zeros(len(X[rows, :0]))
+    return add_products(start, ((t.weight, term_values(columns, t, X, rows)) for t in terms))
+
+
+def add_products(total: np.ndarray, factors: Iterable[tuple[float, np.ndarray]]) -> np.ndarray:
+    """Add each weight times its values to `total`, from left to right and rounding each step."""
     with np.errstate(all="ignore"):
-        for term in terms:
-            total += term.weight * term_values(columns, term, X, rows)
+        for weight, values in factors:
+            total += weight * values
     return total
 
 
 def row_sum(columns: Sequence[Column], terms: Sequence[Term], row: Row) -> float:
     """Return the same sum for one encoded row, without NumPy's cost for each term."""
     total = 0.0
-    for j, weight, kind, level in terms:  # not `sum`, which compensates from Python 3.12 on
-        if kind == "value":
-            total += weight * (columns[j].fill if math.isnan(row[j]) else row[j])
-        elif math.isnan(row[j]) if kind == "missing" else row[j] == level:
-            total += weight
+    for source, weight in terms:  # not `sum`, which compensates from Python 3.12 on
+        total += weight * source.read_one(columns[source.column], row[source.column])
     return total

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from math import isnan
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,15 +15,26 @@ class Input(ABC):
     """One way to read a column. `column` is its position in the net."""
 
     column: int
+    is_indicator: ClassVar[bool] = True  # it is 0 or 1
 
     @abstractmethod
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         """Return the input for encoded cells. Both are float64, of shape (rows,)."""
 
+    @abstractmethod
+    def read_one(self, column: Column, cell: float) -> float:
+        """Return the same for one cell, without the cost of an array."""
+
+    @abstractmethod
+    def suits(self, column: Column) -> bool:
+        """Say whether the column can be read in this way."""
+
 
 @dataclass(frozen=True, slots=True)
 class Value(Input):
     """A number, held within the column's limits. Missing cells and codes count as the fill."""
+
+    is_indicator: ClassVar[bool] = False
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         absent = np.isnan(cells)
@@ -31,13 +43,29 @@ class Value(Input):
         numbers = cells if column.limits is None else np.clip(cells, *column.limits)
         return np.where(absent, column.fill, numbers)
 
+    def read_one(self, column: Column, cell: float) -> float:
+        if isnan(cell) or cell in column.special:
+            return column.fill
+        return cell if column.limits is None else min(max(cell, column.limits[0]), column.limits[1])
+
+    def suits(self, column: Column) -> bool:
+        return column.kind == "number"
+
 
 @dataclass(frozen=True, slots=True)
 class Rank(Input):
     """An ordered level's position, from 0. Missing and unseen levels count as the fill."""
 
+    is_indicator: ClassVar[bool] = False
+
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return np.where(cells >= 0, cells, column.fill)
+
+    def read_one(self, column: Column, cell: float) -> float:
+        return cell if cell >= 0 else column.fill
+
+    def suits(self, column: Column) -> bool:
+        return column.kind == "category" and column.ordered
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +74,12 @@ class IsMissing(Input):
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return np.isnan(cells).astype(float)
+
+    def read_one(self, column: Column, cell: float) -> float:
+        return float(isnan(cell))
+
+    def suits(self, column: Column) -> bool:
+        return True
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +91,12 @@ class IsLevel(Input):
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return (cells == self.level).astype(float)
 
+    def read_one(self, column: Column, cell: float) -> float:
+        return float(cell == self.level)
+
+    def suits(self, column: Column) -> bool:
+        return column.kind == "category" and self.level in range(len(column.levels))
+
 
 @dataclass(frozen=True, slots=True)
 class IsCode(Input):
@@ -66,6 +106,12 @@ class IsCode(Input):
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return (cells == self.code).astype(float)
+
+    def read_one(self, column: Column, cell: float) -> float:
+        return float(cell == self.code)
+
+    def suits(self, column: Column) -> bool:
+        return column.kind == "number" and self.code in column.special
 
 
 class Term(NamedTuple):

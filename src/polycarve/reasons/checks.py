@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from polycarve.model import text
-from polycarve.model.layout import WIDTH
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Condition, Plane, Region
 from polycarve.model.planes import is_choice, is_cut, row_sum
+from polycarve.model.text import WIDTH
 from polycarve.reasons.arguments import Cell
 from polycarve.tables.schema import UNSEEN, Column
 

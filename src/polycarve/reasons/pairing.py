@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from polycarve.errors import PolycarveError
+from polycarve.model.loading import parse_rules
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parsing import parse_rules
 from polycarve.model.parts import Plane, Structure, Term
 from polycarve.model.planes import is_cut
 from polycarve.model.text import format_name

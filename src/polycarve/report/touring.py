@@ -9,9 +9,9 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.model import text
 from polycarve.model.arguments import whole_number
-from polycarve.model.layout import format_net
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Plane, Term
+from polycarve.model.text import format_net
 from polycarve.plot.palette import colour, marker
 from polycarve.plot.rows import Rows, read_rows, sample
 from polycarve.report.axes import LEVELS, TourAxes, tour_axes

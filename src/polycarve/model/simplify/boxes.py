@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from polycarve.model.parts import Condition, Plane, Term
-from polycarve.model.planes import cut_point, row_sum
-from polycarve.model.text import negated
+from polycarve.model.planes import cut_point, negated, row_sum
 from polycarve.tables.schema import UNSEEN, Column
 
 _LARGEST = sys.float_info.max

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from polycarve.model.parts import Condition, Region, Structure, shared_prefix
-from polycarve.model.text import (
+from polycarve.model.text.spelling import (
     condition_pieces,
     format_level,
     format_name,
@@ -76,7 +76,7 @@ def _columns(net: Structure, full: bool, brief: bool, levels: bool) -> list[str]
     used = set(range(len(net.columns)) if full else net.used_columns)
     fills = any(net.columns[j].fill for j in used)
     if brief:
-        summed = {t.column for plane in net.planes for t in plane.terms if t.kind == "value"}
+        summed = {source.column for source in net.inputs if not source.is_indicator}
         columns = [net.columns[j] for j in sorted(summed) if fills]
         phrases = [[f"{format_name(c.name)} = {format_value(c, c.fill)}"] for c in columns]
     else:
@@ -91,8 +91,8 @@ def _unlisted(net: Structure) -> set[int]:
     if sum(len(str(level)) + 4 for levels in categories.values() for level in levels) <= WIDTH:
         return set()
     named: dict[int, set[int]] = {j: set() for j in categories}
-    for term in (term for plane in net.planes for term in plane.terms if term.column in named):
-        if term.kind == "level":
+    for term in (source for source in net.inputs if source.column in named):
+        if hasattr(term, "level"):
             named[term.column].add(term.level)
         else:  # the list tells a file's reader whether a word such as NA is a level or a gap
             categories.pop(term.column, None)
@@ -206,7 +206,7 @@ def _entries(net: Structure, full: bool) -> Iterator[tuple[list[str], str]]:
 
 def _note(net: Structure, region: Region, full: bool) -> str:
     facts = [format_support(net, region)]
-    if net.combine == "first" and region.probabilities and len(net.classes) > 1:
+    if not net.gives_scores and region.outcome.probabilities and len(net.classes) > 1:
         (_, own), *others = _brief_probabilities(region, full).items()
         facts.append(f"p = {format_number(own)}")
         facts += (f"{format_level(net.classes[k])} {format_number(p)}" for k, p in others)
@@ -221,12 +221,12 @@ def spread(listed: dict[int, float], classes: int) -> list[float]:
 
 def _brief_probabilities(region: Region, full: bool) -> dict[int, float]:
     """Return the probability of the region's class, then those of its nearest rivals."""
-    p = list(region.probabilities)
-    rivals = sorted((k for k in range(len(p)) if k != region.label), key=lambda k: -p[k])
+    p = list(region.outcome.probabilities)
+    rivals = sorted((k for k in range(len(p)) if k != region.outcome.index), key=lambda k: -p[k])
     if not full:
-        chosen = [k for k in rivals[:-1][:2] if p[k] >= 0.05 or p[k] > p[region.label]]
+        chosen = [k for k in rivals[:-1][:2] if p[k] >= 0.05 or p[k] > p[region.outcome.index]]
         for digits in range(2, 13):
-            listed = {k: round(p[k], digits) for k in (region.label, *chosen)}
+            listed = {k: round(p[k], digits) for k in (region.outcome.index, *chosen)}
             read = spread(listed, len(p))
             # Rounding must not change the likeliest class, nor make a possible one impossible.
             if (
@@ -235,4 +235,4 @@ def _brief_probabilities(region: Region, full: bool) -> dict[int, float]:
                 and sum(read) < 1 + 1e-9
             ):
                 return listed
-    return {k: p[k] for k in (region.label, *(rivals if len(p) > 2 else ()))}
+    return {k: p[k] for k in (region.outcome.index, *(rivals if len(p) > 2 else ()))}

@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Literal
 
 from polycarve.errors import suggest
-from polycarve.model.layout import NUMBERED
-from polycarve.model.text import format_level, format_name
-from polycarve.model.tokens import Statement, Token, fail
+from polycarve.model.text.layout import NUMBERED
+from polycarve.model.text.spelling import format_level, format_name
+from polycarve.model.text.tokens import Statement, Token, fail
 from polycarve.tables.schema import (
     MAX_CLASSES,
     MAX_COLUMNS,

@@ -3,7 +3,7 @@
 from html import escape
 
 from polycarve.model.parts import Structure
-from polycarve.model.text import format_condition, format_outcome, format_support
+from polycarve.model.text.spelling import format_condition, format_outcome, format_support
 
 _NOWRAP = "; white-space: nowrap"
 

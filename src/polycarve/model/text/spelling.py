@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polycarve.errors import PolycarveError
-from polycarve.model.parts import Condition, Plane, Region, Structure, Term
+from polycarve.model.parts import Region, Structure
+from polycarve.model.planes import is_level_set, negated
+from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term, Value
 from polycarve.tables.schema import Column, Level
 
 KEYWORDS = frozenset(
@@ -75,11 +76,16 @@ def format_share(share: float) -> str:
 
 def format_input(net: Structure, term: Term) -> str:
     """Write what a term's weight multiplies: `age`, `[job = "clerk"]`, `[debt is missing]`."""
-    column = net.columns[term.column]
-    name = format_name(column.name)
-    if term.kind == "level":
-        return f"[{name} = {format_level(column.levels[term.level])}]"
-    return name if term.kind == "value" else f"[{name} is missing]"
+    name = format_name(net.columns[term.input.column].name)
+    if isinstance(term.input, IsMissing):
+        return f"[{name} is missing]"
+    return f"[{name} = {_member(net, term)}]" if term.input.is_indicator else name
+
+
+def _member(net: Structure, term: Term) -> str:
+    if isinstance(term.input, IsLevel):
+        return format_level(net.columns[term.input.column].levels[term.input.level])
+    return format_number(term.input.code) if isinstance(term.input, IsCode) else "missing"
 
 
 def _sum_pieces(net: Structure, terms: Sequence[Term]) -> list[str]:
@@ -91,11 +97,6 @@ def _sum_pieces(net: Structure, terms: Sequence[Term]) -> list[str]:
     return pieces or ["0"]
 
 
-def negated(plane: Plane) -> Plane:
-    """Change every sign. Rounding is symmetric, so the sum is exactly the opposite."""
-    return Plane(tuple(t._replace(weight=-t.weight) for t in plane.terms), -plane.threshold)
-
-
 def as_printed(net: Structure, condition: Condition) -> tuple[Plane, str]:
     """Return a condition's terms and threshold as they are printed, and the comparison."""
     index, fires = condition
@@ -105,33 +106,20 @@ def as_printed(net: Structure, condition: Condition) -> tuple[Plane, str]:
     return plane, ">" if fires else "<="
 
 
-def is_level_set(plane: Plane) -> bool:
-    """Say whether a plane is the plain test that one column is among some levels, or missing."""
-    return (
-        plane.threshold == 0.5
-        and len({term.column for term in plane.terms}) == 1
-        and len(set(plane.terms)) == len(plane.terms)
-        and all(term.kind != "value" and term.weight == 1 for term in plane.terms)
-    )
-
-
 def condition_pieces(net: Structure, condition: Condition) -> list[str]:
     """Write a condition as pieces between which a line may break."""
     index, fires = condition
     if not is_level_set(net.planes[index]):
         (terms, threshold), comparison = as_printed(net, condition)
         limit = format_number(threshold)
-        if len(terms) == 1 and terms[0].kind == "value" and terms[0].weight == 1:
-            limit = format_value(net.columns[terms[0].column], threshold)
+        if len(terms) == 1 and isinstance(terms[0].input, Value) and terms[0].weight == 1:
+            limit = format_value(net.columns[terms[0].input.column], threshold)
         *pieces, last = _sum_pieces(net, terms)
         return [*pieces, f"{last} {comparison} {limit}"]
     terms = net.planes[index].terms
-    column = net.columns[terms[0].column]
+    column = net.columns[terms[0].input.column]
     name = format_name(column.name)
-    members = [
-        format_level(column.levels[term.level]) if term.kind == "level" else "missing"
-        for term in terms
-    ]
+    members = [_member(net, term) for term in terms]
     if members == ["missing"]:
         return [f"{name} is missing" if fires else f"{name} is not missing"]
     if len(members) == 1:
@@ -152,22 +140,19 @@ def format_conditions(net: Structure, conditions: Sequence[Condition]) -> str:
 
 def outcome_pieces(net: Structure, region: Region) -> list[str]:
     """Write a region's class or points as pieces between which a line may break."""
-    if net.combine == "first":
-        return [format_level(net.classes[region.label])]
-    votes = [f"{v:+d} for {format_level(net.classes[k])}" for k, v in enumerate(region.votes) if v]
+    if not net.gives_scores:
+        return [format_level(net.classes[region.outcome.index])]
+    votes = [
+        f"{part.constant:+g}"
+        + (f" for {format_level(net.classes[part.output])}" if net.classes else "")
+        for part in region.outcome.sums
+    ]
     return [*(f"{vote}," for vote in votes[:-1]), *votes[-1:]] or ["no points"]
 
 
 def format_outcome(net: Structure, region: Region) -> str:
     """Write what a region says: `"declined"`, or `+2 for "declined"` in a `vote` net."""
     return " ".join(outcome_pieces(net, region))
-
-
-def favoured_class(net: Structure, region: Region) -> int:
-    """Return the position of the class that a region's precision counts."""
-    if net.combine == "first":
-        return region.label
-    return int(np.argmax(region.votes)) if region.votes else 0
 
 
 def format_support(net: Structure, region: Region) -> str:
@@ -177,23 +162,15 @@ def format_support(net: Structure, region: Region) -> str:
         rows = f"{region.support:,.0f}" if region.support >= 100 else f"{region.support:.3g}"
         facts.append("1 row" if rows == "1" else f"{rows} rows")
     if region.precision is not None and region.support != 0:
-        label = format_level(net.classes[favoured_class(net, region)])
+        label = format_level(net.classes[net.favoured_class(region)])
         meaning = "right" if net.combine == "first" else label
         facts.append(f"{format_share(region.precision)} {meaning}")
     return ", ".join(facts)
 
 
-def numbered_region(net: Structure, number: int) -> Region:
-    """Return the region of a rule number, as `apply` gives it; 0 is the default."""
-    if not isinstance(number, int | np.integer) or not 0 <= number <= len(net.regions):
-        known = f"Its rules are numbered 1 to {len(net.regions)}." if net.regions else ""
-        raise PolycarveError(f"The model has no rule {number!r}. {known or 'It has no rules.'}")
-    return net.regions[number - 1] if number else net.default
-
-
 def format_rule(net: Structure, number: int) -> str:
     """Write one whole rule on one line, without its number. Rule 0 is the default."""
-    region = numbered_region(net, number)
+    region = net.numbered_region(number)
     outcome = format_outcome(net, region)
     if number == 0:
         return f"{'otherwise' if net.combine == 'first' else 'base'} {outcome}"

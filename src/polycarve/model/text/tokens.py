@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NoReturn
 
 from polycarve.errors import PolycarveError
-from polycarve.model.text import EPOCH, ESCAPES, KEYWORDS, WORD
+from polycarve.model.text.spelling import EPOCH, ESCAPES, KEYWORDS, WORD
 from polycarve.tables.schema import Level
 
 MAX_TOKENS = 3_000_000

@@ -5,10 +5,10 @@ from fractions import Fraction
 from itertools import chain, pairwise, product
 from typing import NamedTuple
 
-from polycarve.model.header import A_LEVEL, DraftColumn, Header
-from polycarve.model.parts import Condition, Plane, Term
-from polycarve.model.text import negated
-from polycarve.model.tokens import Statement, Token, fail
+from polycarve.model.planes import negated
+from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term, Value
+from polycarve.model.text.header import A_LEVEL, DraftColumn, Header
+from polycarve.model.text.tokens import Statement, Token, fail
 from polycarve.tables.schema import Level
 
 MAX_BRACKETS = 32
@@ -141,7 +141,7 @@ class ConditionReader:
             term = self._input(statement)
             if not scaled and statement.accept("*"):
                 weight *= statement.number()
-            found.terms.append(Term(term.column, float(weight), term.kind, term.level))
+            found.terms.append(Term(term.input, float(weight)))
         return found
 
     def _input(self, statement: Statement) -> Term:
@@ -208,13 +208,13 @@ def _member(statement: Statement, column: DraftColumn) -> tuple[Token, Level | N
 def _value(column: DraftColumn, token: Token) -> Term:
     column.use_as("number", token)
     column.summed = True
-    return Term(column.position, 1.0)
+    return Term(Value(column.position), 1.0)
 
 
 def _indicator(column: DraftColumn, token: Token, level: Level | None) -> Term:
     if level is None:
-        return Term(column.position, 1.0, "missing")
-    return Term(column.position, 1.0, "level", column.open_levels(token).code(token, level))
+        return Term(IsMissing(column.position), 1.0)
+    return Term(IsLevel(column.position, column.open_levels(token).code(token, level)), 1.0)
 
 
 def _finite(number: Fraction, token: Token) -> float:

@@ -8,9 +8,17 @@ from functools import cache, reduce
 from itertools import zip_longest
 from operator import or_
 
-from polycarve.model.boxes import Boxes, fires_at, only_column
-from polycarve.model.edits import Net, uncounted, with_regions
-from polycarve.model.parts import Condition, Plane, Region, Term, conditions_size, shared_prefix
+from polycarve.model.edits import uncounted, with_regions
+from polycarve.model.parts import (
+    Condition,
+    Net,
+    Plane,
+    Region,
+    Term,
+    conditions_size,
+    shared_prefix,
+)
+from polycarve.model.simplify.boxes import Boxes, fires_at, only_column
 from polycarve.tables.schema import UNSEEN, Column
 
 _SPLITS = 200  # for one proof, beyond one for each rule; when they run out, nothing is dropped

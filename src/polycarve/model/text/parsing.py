@@ -1,21 +1,22 @@
 """Rule text to a net."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from polycarve.errors import PolycarveError, suggest
-from polycarve.model.checks import MAX_VOTE
-from polycarve.model.conditions import Chain, ConditionReader, Formula
-from polycarve.model.header import A_CLASS, Header
-from polycarve.model.layout import spread
 from polycarve.model.net import PolytopeNet
+from polycarve.model.outcomes import Label, Scores, Sum
 from polycarve.model.parts import Plane, Region, Term
-from polycarve.model.text import KEYWORDS, format_level
-from polycarve.model.tokens import HEADERS, Statement, Token, fail, statements
+from polycarve.model.text.conditions import Chain, ConditionReader, Formula
+from polycarve.model.text.header import A_CLASS, Header
+from polycarve.model.text.layout import spread
+from polycarve.model.text.spelling import KEYWORDS, format_level
+from polycarve.model.text.tokens import HEADERS, Statement, Token, fail, statements
 from polycarve.tables.schema import Level
 
 MAX_CHARACTERS = 2**24
+MAX_VOTE = 2**31 - 1
 MAX_OUTCOMES = 10_000_000  # regions times classes
 
 
@@ -78,7 +79,10 @@ def parse_rules(text: str, fills: Mapping[str, float] | None = None) -> Polytope
     *regions, default = (r for rule, chains in rules for r in _regions(rule, chains, classes))
     moved = {draft.position: j for j, draft in enumerate(header.column_order())}
     planes = tuple(
-        Plane(tuple(Term(moved[t.column], t.weight, t.kind, t.level) for t in terms), threshold)
+        Plane(
+            tuple(Term(replace(t.input, column=moved[t.input.column]), t.weight) for t in terms),
+            threshold,
+        )
         for terms, threshold in reader.planes
     )
     return PolytopeNet(
@@ -238,10 +242,15 @@ def _check_header(header: Header, combine: str, last: Token) -> None:
 
 def _regions(rule: _Rule, chains: list[Chain], classes: list[Level]) -> list[Region]:
     if rule.combine == "vote":
-        votes = tuple(int(rule.numbers.get(label, 0)) for label in classes)
-        return [Region(conditions, votes=votes) for conditions in chains]
+        sums = (
+            Sum(k, float(rule.numbers[c])) for k, c in enumerate(classes) if rule.numbers.get(c)
+        )
+        scores = Scores(tuple(sums))
+        return [Region(conditions, scores) for conditions in chains]
     listed = {classes.index(label): p for label, p in rule.numbers.items()}
     probabilities = tuple(spread(listed, len(classes))) if listed else ()
     if listed and abs(sum(probabilities) - 1) > 1e-6:
         fail(rule.token, "the probabilities of all classes must add up to 1.")
-    return [Region(conditions, classes.index(rule.label), probabilities) for conditions in chains]
+    return [
+        Region(conditions, Label(classes.index(rule.label), probabilities)) for conditions in chains
+    ]

@@ -1,0 +1,1 @@
+"""Removes the parts of a net that change no answer."""
