@@ -9,10 +9,14 @@ if TYPE_CHECKING:
     from polycarve.estimators.classifier import PolytopeClassifier as PolytopeClassifier
     from polycarve.export.c import to_c as to_c
     from polycarve.export.integer import quantize as quantize
+    from polycarve.export.languages.java import to_java as to_java
+    from polycarve.export.languages.javascript import to_javascript as to_javascript
+    from polycarve.export.languages.python import to_python as to_python
     from polycarve.export.milp import to_lp as to_lp
     from polycarve.export.milp import to_pyomo as to_pyomo
     from polycarve.export.onnx import to_onnx as to_onnx
     from polycarve.export.sql import to_sql as to_sql
+    from polycarve.export.targets import export_model as export_model
     from polycarve.files.read import read_table as read_table
     from polycarve.model.loading import load as load
     from polycarve.model.loading import parse_rules as parse_rules
@@ -33,15 +37,19 @@ _HOMES = {
     "cover": "circuits.cover",
     "distance": "reasons.distance",
     "explain": "reasons.explain",
+    "export_model": "export.targets",
     "load": "model.loading",
     "overview": "reasons.overview",
     "parse_rules": "model.loading",
     "quantize": "export.integer",
     "read_table": "files.read",
     "to_c": "export.c",
+    "to_java": "export.languages.java",
+    "to_javascript": "export.languages.javascript",
     "to_lp": "export.milp",
     "to_onnx": "export.onnx",
     "to_pyomo": "export.milp",
+    "to_python": "export.languages.python",
     "to_sql": "export.sql",
 }
 _MODULES = {

@@ -1,0 +1,126 @@
+"""The cells that an export meets outside Python, and which level each of them is.
+
+The answers come from asking `Column.code`, so an export matches levels as `predict` does.
+"""
+
+import datetime
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from polycarve.export.lowering import Flag, Number, Program
+from polycarve.model.parts import Structure
+from polycarve.model.text import EPOCH
+from polycarve.tables.encode import encode_column, locate
+from polycarve.tables.frames import as_frame
+from polycarve.tables.schema import SECONDS_IN, Column
+
+MISSING = -2  # in place of a level's position: the cell is one of the words for "missing"
+# How many of each kind of number make a day. Serial numbers count from 1899-12-30.
+DATE_UNITS = {"seconds": 86_400.0, "milliseconds": 86_400_000.0}
+SERIAL_OF_1970 = 25_569
+_TRUTH_WORDS = ("true", "false", "t", "f", "yes", "no", "y", "n", "1", "0")
+_USUAL_GAPS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+
+
+def _code(column: Column, cell: object) -> int:
+    return MISSING if column.means_missing(cell) else column.code(cell)
+
+
+def level_texts(column: Column, codes: Iterable[int]) -> dict[str, int]:
+    """Return the usual texts of some levels, each with its level's position or `MISSING`.
+
+    They are what a cell of any type turns into when it is cast to text: `1.0`, `true`, `t`.
+    """
+    wanted = set(codes)
+    texts = []
+    for level in (column.levels[code] for code in sorted(wanted - {MISSING})):
+        texts += [str(level), str(level).rstrip(" ")]
+        if not isinstance(level, str) and float(level).is_integer():
+            texts += [str(int(level)), f"{int(level)}.0"]
+    texts += [*(alias for alias, _ in column.spelling.aliases), *column.spelling.missing]
+    texts += [case(word) for word in _TRUTH_WORDS for case in (str, str.capitalize, str.upper)]
+    return {text: code for text in texts if (code := _code(column, text)) in wanted}
+
+
+def level_numbers(column: Column, codes: Iterable[int]) -> dict[float, int]:
+    """Return the doubles that are some levels, each with its level's position or `MISSING`."""
+    wanted = set(codes)
+    levels = [column.levels[code] for code in sorted(wanted - {MISSING})]
+    numbers = [0.0, 1.0]
+    for level in (*levels, *column.spelling.missing):
+        with suppress(ValueError):
+            numbers.append(float(level))
+    finite = filter(math.isfinite, numbers)
+    return {number: code for number in finite if (code := _code(column, number)) in wanted}
+
+
+def padded_twins(column: Column) -> list[int]:
+    """Return the levels, such as "a " beside "a", that only trailing spaces tell from another."""
+    levels = enumerate(column.levels)
+    return [k for k, v in levels if isinstance(v, str) and column.code(v.rstrip(" ")) != k]
+
+
+def _read_levels(program: Program, j: int) -> Iterable[int]:
+    """Return the levels of column `j` that a program must tell from an unseen one."""
+    own = [x for x in program.inputs if isinstance(x, Number | Flag) and x.column == j]
+    column = program.net.columns[j]
+    if any(isinstance(x, Number) for x in own):
+        return range(len(column.levels))
+    tested = (int(x.value) for x in own if isinstance(x, Flag) and x.value is not None)
+    return {*tested, *padded_twins(column)}
+
+
+def describe_columns(program: Program) -> list[dict[str, Any]]:
+    """Return, as plain data, what a program needs to encode each column that it reads.
+
+    `parses` says whether text may be read as a number. A category has `texts` and `numbers`, which
+    are pairs of a cell and its level's position, and `truths`, the positions for false and true.
+    Other columns have their `missing` words, the `form` in which dates were kept as numbers, and a
+    `unit`: how many of such a number make a day, or how many seconds make one unit of a duration.
+    """
+    described = []
+    for j in program.net.used_columns:
+        column = program.net.columns[j]
+        spelling = column.spelling
+        entry: dict[str, Any] = {"name": column.name, "position": j}
+        entry["kind"] = "date" if column.date else column.kind
+        if column.kind == "category":
+            codes = [*_read_levels(program, j), MISSING]
+            entry["parses"] = not all(isinstance(level, str) for level in column.levels)
+            entry["texts"] = list(level_texts(column, codes).items())
+            entry["numbers"] = list(level_numbers(column, codes).items())
+            entry["truths"] = [_code(column, False), _code(column, True)]
+        else:
+            entry["parses"] = spelling.decimal != ","
+            entry["missing"] = [*_USUAL_GAPS, *spelling.missing]
+            entry["form"] = spelling.date_form or ""
+            entry["unit"] = float(SECONDS_IN.get(spelling.time_unit or "", 0))
+            if column.date:
+                entry["unit"] = DATE_UNITS.get(entry["form"], 1.0)
+        described.append(entry)
+    return described
+
+
+def table_cells(net: Structure, X: Any) -> dict[str, list[Any]]:
+    """Return the columns that a net reads as lists of Python's own values; None is missing."""
+    frame, cells = as_frame(X), {}
+    position = locate(net.columns, frame)
+    for j in net.used_columns:
+        column = net.columns[j]
+        if column.kind == "category":
+            codes, values = frame.factors(position[j])
+            plain = [v if isinstance(v, str | int | float) else str(v) for v in values]
+            cells[column.name] = np.array([*plain, None], object)[codes].tolist()
+        else:
+            numbers = encode_column(column, frame, position[j]).tolist()
+            typed = _moment if column.date else float
+            cells[column.name] = [None if np.isnan(x) else typed(x) for x in numbers]
+    return cells
+
+
+def _moment(days: float) -> datetime.datetime:
+    return EPOCH + datetime.timedelta(microseconds=round(days * 86400e6))
