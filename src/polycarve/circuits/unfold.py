@@ -1,17 +1,18 @@
 """A `PolytopeNet` written out as layers of threshold units, in the 0/1 convention."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 import numpy as np
 
 from polycarve.circuits.layer import Layer
-from polycarve.circuits.threshold import ThresholdNet
 from polycarve.errors import PolycarveError
+from polycarve.model.evaluate.plain import rule_labels
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Term
-from polycarve.model.votes import vote_table
+from polycarve.model.terms import Input, IsCode, IsLevel, Term, Value
 
 MAX_WEIGHTS = 100_000_000  # in one layer
+_BELOW_ROUNDING = 2.0**-40
 
 
 def blank_weights(units: int, inputs: int) -> np.ndarray:
@@ -29,34 +30,49 @@ def and_layer(weights: np.ndarray, names: Sequence[str]) -> Layer:
     return Layer(weights, 0.5 - (weights > 0).sum(axis=1), names)
 
 
-def unfold(net: PolytopeNet) -> ThresholdNet:
-    """Return the network that gives the net's label on every row."""
-    planes, input_names = _planes(net)
-    top = _first if net.combine == "first" else _vote
-    layers = planes, _regions(net), *top(net, *_outputs(net))
-    return ThresholdNet(layers, "binary", net.classes, input_names, source=net)
+def unfolded_layers(net: PolytopeNet) -> list[Layer]:
+    """Return the layers that give the net's label on every row."""
+    if net.is_regressor or any(part.terms or part.ramps for part in net.sums):
+        raise PolycarveError(
+            "Threshold units pass on only bits, and this model's scores change smoothly with its "
+            "columns. Fit a classifier with outcomes='constant'."
+        )
+    top = _first if net.is_ordered else _vote
+    return [plane_layer(net), _regions(net), *top(net, *_outputs(net))]
 
 
 def input_terms(net: PolytopeNet) -> list[Term]:
-    """Return the network's inputs in order: every number, and each other term that a plane has."""
-    numbers = (Term(j, 1.0) for j, column in enumerate(net.columns) if column.kind == "number")
-    read = (term._replace(weight=1.0) for plane in net.planes for term in plane.terms)
-    return sorted({*numbers, *read})
+    """Return the network's inputs in order: every number, and each other input of a plane."""
+    numbers = (Value(j) for j, column in enumerate(net.columns) if column.kind == "number")
+
+    def place(source: Input) -> tuple[object, ...]:
+        return source.column, not source.is_indicator, type(source).__name__, astuple(source)  # type: ignore[call-overload]
+
+    return [Term(source, 1.0) for source in sorted({*numbers, *net.inputs}, key=place)]
 
 
-def _planes(net: PolytopeNet) -> tuple[Layer, list[str]]:
-    slot = {term: position for position, term in enumerate(input_terms(net))}
+def input_names(net: PolytopeNet) -> list[str]:
+    """Return a name for each of `input_terms`."""
+    names = []
+    for source, _ in input_terms(net):
+        column, test = net.columns[source.column], ""
+        if isinstance(source, IsLevel):
+            test = f" = {column.levels[source.level]!r}"
+        elif source.is_indicator:
+            test = f" = {source.code:g}" if isinstance(source, IsCode) else " is missing"
+        names.append(column.name + test)
+    return names
+
+
+def plane_layer(net: PolytopeNet) -> Layer:
+    """Return a unit for each plane, on the inputs of `input_terms`."""
+    slot = {term.input: position for position, term in enumerate(input_terms(net))}
     weights = blank_weights(len(net.planes), len(slot))
     for row, plane in zip(weights, net.planes, strict=True):
-        for term in plane.terms:
-            row[slot[term._replace(weight=1.0)]] += term.weight
-    inputs = []
-    for j, _, kind, level in slot:
-        column = net.columns[j]
-        test = f" = {column.levels[level]!r}" if kind == "level" else " is missing"
-        inputs.append(column.name + ("" if kind == "value" else test))
+        for source, weight in plane.terms:
+            row[slot[source]] += weight
     names = [f"plane {p + 1}" for p in range(len(weights))]
-    return Layer(weights, [-plane.threshold + 0.0 for plane in net.planes], names), inputs
+    return Layer(weights, [-plane.threshold + 0.0 for plane in net.planes], names)
 
 
 def _regions(net: PolytopeNet) -> Layer:
@@ -72,17 +88,18 @@ def _regions(net: PolytopeNet) -> Layer:
 
 def _first(net: PolytopeNet, outputs: list[int], names: list[str]) -> list[Layer]:
     """An OR for each class, in which a region outweighs all later ones of other classes."""
+    default, *labels = rule_labels(net).tolist()
     weights = blank_weights(len(outputs), len(net.regions))
     for row, k in zip(weights, outputs, strict=True):
         # What a region must overcome to switch the unit off, or on.
-        against = [1, 0] if net.default.label == k else [0, 1]
+        against = [1, 0] if default == k else [0, 1]
         for r in reversed(range(len(net.regions))):
-            mine = net.regions[r].label == k
+            mine = labels[r] == k
             row[r] = against[mine] if mine else -against[mine]
             against[not mine] += against[mine]
             if max(against) > 2**48:
                 return _first_by_gates(net, outputs, names)
-    return [Layer(weights, [0.5 if net.default.label == k else -0.5 for k in outputs], names)]
+    return [Layer(weights, [0.5 if default == k else -0.5 for k in outputs], names)]
 
 
 def _first_by_gates(net: PolytopeNet, outputs: list[int], names: list[str]) -> list[Layer]:
@@ -91,7 +108,7 @@ def _first_by_gates(net: PolytopeNet, outputs: list[int], names: list[str]) -> l
     weights = blank_weights(count + 1, count)
     weights += np.eye(count + 1, count) - np.tri(count + 1, count, -1)
     rules = and_layer(weights, [*(f"rule {r + 1}" for r in range(count)), "otherwise"])
-    labels = [region.label for region in (*net.regions, net.default)]
+    labels = np.roll(rule_labels(net), -1)
     return [rules, Layer(np.equal.outer(outputs, labels), [-0.5] * len(outputs), names)]
 
 
@@ -104,7 +121,10 @@ def _vote(net: PolytopeNet, outputs: list[int], names: list[str]) -> list[Layer]
     pairs = [
         f"{net.classes[b]!r} beats {net.classes[a]!r}" for a, b in zip(early, late, strict=True)
     ]
-    contests = Layer(margins[:, 1:], margins[:, 0] - 0.5, names if count == 2 else pairs)
+    biases = margins[:, 0] - _tie_margin(net)
+    if count == 2:
+        biases += -net.cutoff if net.positive == 1 else net.cutoff
+    contests = Layer(margins[:, 1:], biases, names if count == 2 else pairs)
     if count == 2:
         return [contests]
     wins = blank_weights(count, len(early))
@@ -113,20 +133,26 @@ def _vote(net: PolytopeNet, outputs: list[int], names: list[str]) -> list[Layer]
     return [contests, and_layer(wins, names)]
 
 
-def unfold_committee(net: PolytopeNet) -> ThresholdNet:
+def _tie_margin(net: PolytopeNet) -> float:
+    """Return by how much a later class must lead. Whole points differ by 1, so half of 1 serves."""
+    numbers = np.append(_votes(net), net.cutoff)
+    step = 0.5 if (numbers % 1 == 0).all() else 0.0
+    return -(step or _BELOW_ROUNDING) if len(net.classes) == 2 and net.positive == 0 else step
+
+
+def committee_layers(net: PolytopeNet) -> list[Layer]:
     """Return a `vote` net whose region `p` is plane `p` as two layers: planes, and their count.
 
     With more than two classes, a class's unit fires when it has any points, and the one with the
     greatest sum is the label.
     """
-    planes, input_names = _planes(net)
     outputs, names = _outputs(net)
     if len(net.classes) == 2:
         [count] = _vote(net, outputs, names)
     else:
         votes = _votes(net)
         count = Layer(votes[:, 1:], votes[:, 0] - 0.5, names)
-    return ThresholdNet((planes, count), "binary", net.classes, input_names, source=net)
+    return [plane_layer(net), count]
 
 
 def _outputs(net: PolytopeNet) -> tuple[list[int], list[str]]:
@@ -136,4 +162,4 @@ def _outputs(net: PolytopeNet) -> tuple[list[int], list[str]]:
 
 def _votes(net: PolytopeNet) -> np.ndarray:
     """Return the base points and each region's, shape (classes, 1 + regions)."""
-    return np.array(vote_table(net)).T
+    return net.rule_constants().T
