@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from polycarve.model.net import PolytopeNet
 from polycarve.tables.schema import Level
 
 MISSING = "-"  # stands in a table for a figure that the rows cannot support
@@ -138,6 +139,8 @@ class Evaluation:
         `true_positive_rate`).
     groups : dict of Evaluation
         With `by`, the same for each group or period.
+    net : PolytopeNet or None
+        With labels, the model with each rule's support and precision counted on these rows.
     """
 
     rows: int
@@ -149,6 +152,7 @@ class Evaluation:
     tables: Mapping[str, ResultTable] = field(default_factory=dict)
     curve: ResultTable | None = None
     groups: Mapping[str, "Evaluation"] = field(default_factory=dict)
+    net: PolytopeNet | None = None
 
     def __getattr__(self, name: str) -> float | None:
         measures = self.__dict__.get("measures", {})
