@@ -29,7 +29,7 @@ def check_cover(X, y, max_planes=None, ordered=True):
     assert_exact(net, X, y)
     assert all(len(region.conditions) <= (max_planes or np.inf) for region in net.regions)
     for region, inside in zip(net.regions, net.members(X).T, strict=True):
-        assert ordered or set(np.array(y)[inside]) == {net.classes[region.label]}
+        assert ordered or set(np.array(y)[inside]) == {net.classes[region.outcome.index]}
     return net
 
 

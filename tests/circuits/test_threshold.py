@@ -12,7 +12,9 @@ from nets import boundary_rows, random_net, random_rows, reference_index
 from polycarve import PolycarveError, circuits
 from polycarve.circuits import ThresholdNet
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, Plane, Term, Value
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
@@ -89,19 +91,21 @@ def test_polytope_net_keeps_its_labels(combine, classes, regions):
 
 
 def test_order_of_the_sum_is_the_models():
-    plane = Plane((Term(2, 1.0), Term(1, 1.0), Term(0, 1.0)), 0.6)
-    net = PolytopeNet(tuple(map(Column, "abc")), (0, 1), (plane,), (Region((Condition(0),), 1),))
+    plane = Plane((Term(Value(2), 1.0), Term(Value(1), 1.0), Term(Value(0), 1.0)), 0.6)
+    net = PolytopeNet(
+        tuple(map(Column, "abc")), (0, 1), (plane,), (Region((Condition(0),), Label(1)),)
+    )
     rows = [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1]]
     assert ThresholdNet.from_polytope(net).predict(rows).tolist() == [0, 1]
     assert ThresholdNet([([[1, 1, 1]], [-0.6])]).predict(rows).tolist() == [1, 0]
-    empty = replace(net, regions=(Region((Condition(0), Condition(0, False)), 1),))
+    empty = replace(net, regions=(Region((Condition(0), Condition(0, False)), Label(1)),))
     assert ThresholdNet.from_polytope(empty).predict(rows).tolist() == [0, 0]
 
 
 def test_regions_of_one_class_give_a_plain_or():
     net = random_net(0, classes=2)
     net = replace(
-        net, regions=tuple(Region(r.conditions, 1) for r in net.regions), default=Region()
+        net, regions=tuple(Region(r.conditions, Label(1)) for r in net.regions), default=Region()
     )
     assert ThresholdNet.from_polytope(net).layers[2:] == circuits.or_gate(5).layers
 

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from polycarve.circuits.classifier import CircuitClassifier
-from polycarve.circuits.threshold import ThresholdNet, dense_planes
+from polycarve.circuits.threshold import ThresholdNet, dense_planes, from_committee
 from polycarve.circuits.training import Draft, gate_layer, layered, random_layer, train
-from polycarve.circuits.unfold import unfold_committee
 from polycarve.errors import PolycarveError, check_choice
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Region
+from polycarve.model.outcomes import constants
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition
 from polycarve.tables.schema import Column
 
 
@@ -195,12 +196,12 @@ class CommitteeClassifier(_Descending):
         planes = dense_planes(first.weights, first.biases) if count > 1 else ()
         point = np.eye(count, dtype=int)
         regions = tuple(
-            Region((Condition(p),), votes=tuple(point[p // members + (count == 2)].tolist()))
+            Region((Condition(p),), constants(point[p // members + (count == 2)]))
             for p in range(len(planes))
         )
-        base = Region(votes=(members // 2, 0) if count == 2 else (0,) * count)
+        base = Region((), constants([members // 2] if count == 2 else []))
         columns = tuple(map(Column, self._input_names()))
         net = PolytopeNet(columns, self._levels(), planes, regions, base, "vote")
         self.net_ = net.recount(X, net.classes_.take(labels))
-        self.circuit_ = unfold_committee(self.net_)
+        self.circuit_ = from_committee(self.net_)
         return self

@@ -8,13 +8,14 @@ import numpy as np
 
 from polycarve.circuits.growth import Grower
 from polycarve.circuits.points import Points, cut_between
-from polycarve.circuits.threshold import ThresholdNet
-from polycarve.circuits.unfold import unfold_committee
+from polycarve.circuits.threshold import ThresholdNet, from_committee
 from polycarve.circuits.walls import random_sums, widest
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import constants
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, IsLevel, Plane, Term
 
 MAX_TERMS = 10_000_000  # in all planes together
 _STARTS = 24  # random directions
@@ -56,8 +57,8 @@ def bands(X: Any, y: Any, *, random_state: int = 0) -> PolytopeNet:
     for p, i in enumerate(borders):
         planes.append(Plane(tuple(terms), cut_between(sums[i], sums[i + 1])))
         votes = one[labels[i + 1]] - one[labels[i]]
-        regions.append(Region((Condition(p),), votes=tuple(votes.tolist())))
-    base = Region(votes=tuple(one[labels[0]].tolist()))
+        regions.append(Region((Condition(p),), constants(votes)))
+    base = Region((), constants(one[labels[0]]))
     # The winner leads by one point; at this scale that reads as near certainty.
     parts = points.columns, points.classes, tuple(planes), tuple(regions), base
     return points.finish(PolytopeNet(*parts, "vote", point_scale=20.0))
@@ -71,7 +72,7 @@ def three_layer_net(X: Any, y: Any, *, random_state: int = 0) -> ThresholdNet:
     >>> three_layer_net([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).widths
     (2, 1)
     """
-    return unfold_committee(bands(X, y, random_state=random_state))
+    return from_committee(bands(X, y, random_state=random_state))
 
 
 def _changes(sums: np.ndarray, labels: np.ndarray) -> float:
@@ -91,7 +92,7 @@ def _best_sum(points: Points, rng: np.random.Generator) -> Sequence[Term]:
         if column.levels:  # each level weighted by a class that it has
             label = dict(zip(points.cells[:, j].tolist(), points.labels.tolist(), strict=True))
             levels = [k for k in range(len(column.levels)) if label.get(k)]
-            candidates.append([Term(j, float(label[k]), "level", k) for k in levels])
+            candidates.append([Term(IsLevel(j, k), float(label[k])) for k in levels])
     if points.terms:
         direction = _search(points, rng)
         candidates += [points.in_user_units(direction, digits) for digits in (2, 3, 5, 17)]

@@ -10,10 +10,10 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import check_labels
 from polycarve.model.counts import count_rules, with_support
-from polycarve.model.evaluator import term_sums
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Plane, Term, Training
-from polycarve.model.planes import term_values
+from polycarve.model.parts import Training
+from polycarve.model.planes import add_products, term_values
+from polycarve.model.terms import IsLevel, IsMissing, Plane, Term, Value
 from polycarve.tables.encode import encode
 from polycarve.tables.fingerprint import fingerprint
 from polycarve.tables.frames import Encoded, as_frame
@@ -39,7 +39,8 @@ class Points:
 
     def __init__(self, X: Any, y: Any) -> None:
         frame = as_frame(X)
-        self.columns = infer_columns(frame)
+        # A special code is an ordinary number here: rows that differ must stay apart.
+        self.columns = tuple(replace(column, special=()) for column in infer_columns(frame))
         self.classes, self._all_labels = infer_classes(y, sparse_classes=True)
         check_labels(len(self._all_labels), frame.rows)
         self._all_cells = encode(self.columns, frame)
@@ -77,21 +78,22 @@ class Points:
             if column.kind == "category":
                 counts = np.bincount(known[known >= 0].astype(int), minlength=1)
                 common = np.argsort(-counts, kind="stable")[:_SEARCHED]
-                terms += [Term(j, 1.0, "level", int(k)) for k in common if counts[k]]
+                terms += [Term(IsLevel(j, int(k)), 1.0) for k in common if counts[k]]
             elif len(known) and known.min() < known.max():
-                terms.append(Term(j, 1 / max(column.scale or 1.0, 1e-300)))
+                terms.append(Term(Value(j), 1 / max(column.scale or 1.0, 1e-300)))
             if 0 < len(known) < len(cells):
-                terms.append(Term(j, 1.0, "missing"))
+                terms.append(Term(IsMissing(j), 1.0))
         if len(terms) > _SEARCHED:
             ranking = np.argsort([-self._relevance(term) for term in terms], kind="stable")
             terms = [terms[t] for t in sorted(ranking[:_SEARCHED])]
         self.terms = terms
+        self._inputs = {t.input: term_values(self.columns, t, self.cells) for t in terms}
         constant = 2 * np.sqrt(max(len(terms), 1))  # outweighs a typical row's scores
         self.space = np.array([*map(self._scores, terms), np.full(len(self.rows), constant)])
         self.space /= np.linalg.norm(self.space, axis=0)
 
     def _middle(self, term: Term) -> float:
-        return self.columns[term.column].fill if term.kind == "value" else 0.0
+        return 0.0 if term.input.is_indicator else self.columns[term.input.column].fill
 
     def _scores(self, term: Term) -> np.ndarray:
         values = term_values(self.columns, term, self.cells)
@@ -108,7 +110,12 @@ class Points:
     def sums(self, terms: Sequence[Term], rows: np.ndarray | None = None) -> np.ndarray:
         """Return a plane's sums on some rows, or on all."""
         rows = np.arange(len(self.rows)) if rows is None else rows
-        return term_sums(self.columns, terms, self.cells, rows)
+        return add_products(np.zeros(len(rows)), ((t.weight, self._read(t, rows)) for t in terms))
+
+    def _read(self, term: Term, rows: np.ndarray) -> np.ndarray:
+        if term.input in self._inputs:
+            return self._inputs[term.input].take(rows)
+        return term_values(self.columns, term, self.cells, rows)
 
     def in_user_units(self, direction: np.ndarray, digits: int = 17) -> tuple[Term, ...]:
         """Return the terms of a direction in `space`, scaled so that the leading weight is ±1."""
@@ -122,9 +129,7 @@ class Points:
         if digits < 17:
             weights = [float(f"{weight:.{digits}g}") for weight in weights]
         pairs = zip(self.terms, weights, strict=True)
-        return tuple(
-            Term(j, weight, kind, level) for (j, _, kind, level), weight in pairs if weight
-        )
+        return tuple(Term(term.input, weight) for term, weight in pairs if weight)
 
     def split(self, terms: Sequence[Term], above: np.ndarray, below: np.ndarray) -> Plane | None:
         """Return the plane with these terms that fires on `above` and not on `below`, if any."""

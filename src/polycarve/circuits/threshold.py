@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from polycarve.circuits.layer import Convention, Layer, off_value
+from polycarve.circuits.unfold import committee_layers, input_names, unfolded_layers
 from polycarve.errors import PolycarveError
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Plane, Term
+from polycarve.model.terms import Plane, Term, Value
 from polycarve.tables.encode import encode
 from polycarve.tables.schema import Column, Level
 
@@ -21,7 +22,7 @@ _CHUNK_ROWS = 64  # or more, so that a wide layer's weights are not read for eve
 def dense_planes(weights: np.ndarray, biases: np.ndarray) -> tuple[Plane, ...]:
     """Return rows of weights as the model's planes, with their terms in column order."""
     return tuple(
-        Plane(tuple(Term(j, weight) for j, weight in enumerate(row) if weight), -bias + 0.0)
+        Plane(tuple(Term(Value(j), weight) for j, weight in enumerate(row) if weight), -bias + 0.0)
         for row, bias in zip(weights.tolist(), biases.tolist(), strict=True)
     )
 
@@ -89,10 +90,11 @@ class ThresholdNet:
         It takes the same tables. Its inputs are the net's terms: values, "is missing" and
         "equals level". Two classes share one output unit; more have one each, of which exactly
         one fires. A `vote` among three or more classes needs a layer that compares each pair.
+        A score with terms or ramps is no sum of bits, so such a net is refused.
         """
-        from polycarve.circuits.unfold import unfold
-
-        return unfold(as_net(model)).to_convention(convention)
+        net = as_net(model)
+        binary = cls(unfolded_layers(net), "binary", net.classes, input_names(net), source=net)
+        return binary.to_convention(convention)
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -223,6 +225,11 @@ class ThresholdNet:
         if source is not None and layer == 0:
             source = replace(source, planes=source.planes + (Plane((), 0.0),) * units)
         return replace(self, layers=layers, source=source)
+
+
+def from_committee(net: PolytopeNet) -> ThresholdNet:
+    """Return a `vote` net whose region `p` is plane `p` as two layers: planes, and their count."""
+    return ThresholdNet(committee_layers(net), "binary", net.classes, input_names(net), source=net)
 
 
 def _as_layers(given: Iterable[Any]) -> list[Layer]:

@@ -7,7 +7,9 @@ import numpy as np
 from polycarve.circuits.points import Points
 from polycarve.circuits.walls import Piece, Wall, allot, make_wall, plainest, widest
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, Plane
 
 _CANDIDATES = 4  # earlier planes that a wall tries to share
 
@@ -103,10 +105,15 @@ def assemble(
         plane, fires = _facing_up(points, plainest(points, wall), wall)
         sides.append(Condition(index.setdefault(plane, len(index)), fires))
     regions = tuple(
-        Region(tuple(Condition(sides[w].plane, sides[w].fires == s) for w, s in chain), piece.label)
+        Region(
+            tuple(Condition(sides[w].plane, sides[w].fires == s) for w, s in chain),
+            Label(piece.label),
+        )
         for piece, chain in zip(pieces, chains, strict=True)
     )
-    return PolytopeNet(points.columns, points.classes, tuple(index), regions, Region(label=default))
+    return PolytopeNet(
+        points.columns, points.classes, tuple(index), regions, Region((), Label(default))
+    )
 
 
 def _facing_up(points: Points, plane: Plane, wall: Wall) -> tuple[Plane, bool]:

@@ -8,7 +8,7 @@ import numpy as np
 from polycarve.circuits.growth import Shape
 from polycarve.circuits.points import Points
 from polycarve.circuits.separation import separate
-from polycarve.model.parts import Plane, Term
+from polycarve.model.terms import IsLevel, IsMissing, Plane, Term, Value
 
 _FINAL_SLACK = 0.02
 _RANDOM_DIRECTIONS = 200
@@ -136,13 +136,13 @@ def column_tests(
     tests = []
     for j, (column, cell) in enumerate(zip(points.columns, points.cells[seed], strict=True)):
         if column.kind == "number":
-            tests.append([Term(j, 1.0)])
+            tests.append([Term(Value(j), 1.0)])
         elif cell >= 0:
             safe = np.setdiff1d(points.cells[friends, j], points.cells[foes, j])
             levels = safe[safe >= 0] if cell in safe else [cell]
-            tests.append([Term(j, 1.0, "level", int(level)) for level in levels])
+            tests.append([Term(IsLevel(j, int(level)), 1.0) for level in levels])
         if np.isnan(points.cells[:, j]).any():
-            tests.append([Term(j, 1.0, "missing")])
+            tests.append([Term(IsMissing(j), 1.0)])
     return tests
 
 
@@ -150,11 +150,11 @@ def random_sums(points: Points, rng: np.random.Generator) -> Iterator[list[Term]
     """Yield sums over all columns, in the hope of one that gives each row a value of its own."""
     terms = []
     for j, column in enumerate(points.columns):
-        terms += [Term(j, 1.0, "level", k) for k in range(len(column.levels))]
+        terms += [Term(IsLevel(j, k), 1.0) for k in range(len(column.levels))]
         if column.kind == "number":
-            terms.append(Term(j, 2.0 ** -max(np.frexp(column.scale or 1.0)[1], -1000)))
+            terms.append(Term(Value(j), 2.0 ** -max(np.frexp(column.scale or 1.0)[1], -1000)))
         if np.isnan(points.cells[:, j]).any():
-            terms.append(Term(j, 1.0, "missing"))
+            terms.append(Term(IsMissing(j), 1.0))
     for attempt in range(_RANDOM_DIRECTIONS):
         if attempt % 2:  # whole weights round less, which matters on neighbouring floats
             factors = rng.choice([-1.0, 1.0], len(terms)) * 2.0 ** rng.integers(0, 5, len(terms))

@@ -7,9 +7,8 @@ from pathlib import Path
 from polycarve.atomic import write_text
 from polycarve.cli import note
 from polycarve.cli.table_options import add_table_options, check_output, read_for_model
-from polycarve.errors import PolycarveError
 from polycarve.model.file.saving import MAX_BYTES
-from polycarve.model.loading import from_json, looks_like_json, parse_rules, read_bytes
+from polycarve.model.loading import from_bytes, is_model_file, read_bytes
 from polycarve.model.net import PolytopeNet
 from polycarve.model.text import format_net
 
@@ -52,14 +51,5 @@ def run(args: argparse.Namespace) -> None:
 def read_model(path: str) -> tuple[PolytopeNet, str | None]:
     """Read a model file or rule text, and return the net with the text, if it was that."""
     data = sys.stdin.buffer.read(MAX_BYTES + 1) if path == "-" else read_bytes(path)
-    if looks_like_json(data) or path.lower().endswith(".json"):
-        return from_json(data, path), None
-    try:
-        text = data.decode()
-        return parse_rules(text), text
-    except UnicodeDecodeError:
-        raise PolycarveError(
-            f"{path} is not a model file or UTF-8 text. Save it as UTF-8."
-        ) from None
-    except PolycarveError as error:
-        raise PolycarveError(f"{path}: {error}") from None
+    net = from_bytes(data, path)
+    return net, None if is_model_file(data, path) else data.decode()

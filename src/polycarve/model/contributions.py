@@ -7,7 +7,7 @@ import numpy as np
 
 from polycarve.model.evaluate.plain import Reading
 from polycarve.model.odds import with_scores
-from polycarve.model.outcomes import Ramp, Scores
+from polycarve.model.outcomes import Ramp
 from polycarve.model.parts import Region, Structure
 from polycarve.model.planes import columns_of, is_cut
 
@@ -44,32 +44,24 @@ def contributions(net: Structure, cells: np.ndarray) -> Contributions:
     place = {j: k for k, j in enumerate(net.used_columns)}
     rows = Reading(net, cells, np.arange(len(place)))
     typical = Reading(net, typical_row(net), np.arange(len(place)))
-    base = _constants(net, net.default)
+    table = net.rule_constants()
+    base = table[0]
     points = np.zeros((net.n_outputs, len(place), len(cells)))
     with np.errstate(all="ignore"):
-        for region, inside in rows.applying():
-            if region is not net.default:
-                constants = _constants(net, region) - (base if net.is_ordered else 0)
+        for number, (region, inside) in enumerate(rows.applying()):
+            if number:
+                constants = table[number] - (table[0] if net.is_ordered else 0)
                 owners = [place[j] for j in _deciding_columns(net, region)]
                 for k in np.flatnonzero(constants) if owners else ():
                     points[k, owners] += inside * (constants[k] / len(owners))
                 if not owners:  # no column is read, so every row gets the same
                     base = base + constants * inside.any()
-            assert isinstance(region.outcome, Scores)
-            for part in region.outcome.sums:
+            for part in region.sums:
                 shares = [(t.input.column, t.weight * rows.inputs[t.input]) for t in part.terms]
                 shares += (share for ramp in part.ramps for share in _shares(ramp, rows, typical))
                 for j, share in shares:
                     points[part.output, place[j]] += np.where(inside, share, 0.0)
     return Contributions(net.used_columns, base, points.T)
-
-
-def _constants(net: Structure, region: Region) -> np.ndarray:
-    assert isinstance(region.outcome, Scores)
-    constants = np.zeros(net.n_outputs)
-    for part in region.outcome.sums:
-        constants[part.output] = part.constant
-    return constants
 
 
 def _deciding_columns(net: Structure, region: Region) -> Sequence[int]:

@@ -32,8 +32,8 @@ def with_sums(region: Region, change: Callable[[Sum], Sum]) -> Region:
 
 def planes_of(region: Region) -> list[int]:
     """Return the plane of each of a region's conditions, and then of each of its ramps."""
-    sums = region.outcome.sums if isinstance(region.outcome, Scores) else ()
-    return [*(p for p, _ in region.conditions), *(r.plane for part in sums for r in part.ramps)]
+    ramps = (ramp for part in region.sums for ramp in part.ramps)
+    return [*(plane for plane, _ in region.conditions), *(ramp.plane for ramp in ramps)]
 
 
 def with_planes(net: Net, kept: Sequence[int], regions: Sequence[Region], default: Region) -> Net:
@@ -70,7 +70,15 @@ def _after_change(net: Net, changed: Sequence[int]) -> Net:
         for i, region in enumerate((*net.regions, net.default))
     )
     training = net.training and replace(net.training, path=(), importances=())
-    return replace(net, regions=tuple(regions), default=default, training=training)
+    net = replace(net, regions=tuple(regions), default=default, training=training)
+    return _without_score_shares(net)
+
+
+def _without_score_shares(net: Net) -> Net:
+    if net.training is None:
+        return net
+    shares = tuple(shares for shares in net.training.shares if shares.column is not None)
+    return replace(net, training=replace(net.training, shares=shares))
 
 
 def drop_rule(net: Net, number: int) -> Net:
@@ -201,8 +209,7 @@ def with_scale(net: Net, points_to_double: float, base_score: float) -> Net:
         return Sum(part.output, _short(part.constant * factor), terms, ramps)
 
     def shifted(region: Region) -> Region:
-        assert isinstance(region.outcome, Scores)
-        sums = {part.output: part for part in region.outcome.sums}
+        sums = {part.output: part for part in region.sums}
         own = sums.get(net.positive, Sum(net.positive))
         sums[net.positive] = replace(own, constant=_short(own.constant + shift))
         return replace(region, outcome=Scores(tuple(sums[k] for k in sorted(sums))))

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from polycarve.model.outcomes import Label, Scores, Sum
+from polycarve.model.evaluate.plain import rule_labels
+from polycarve.model.outcomes import Label, constants
 from polycarve.model.parts import Region, Structure
 
 POINTS_TO_DOUBLE = 20.0  # the usual scale of a credit scorecard
@@ -43,16 +44,16 @@ def rule_probabilities(net: Structure) -> np.ndarray:
 
     For a rule that gives scores, they are those of its constants alone.
     """
+    if net.gives_scores:
+        return softmax(net, net.rule_constants())
     table = np.zeros((len(net.regions) + 1, net.n_outputs))
     for row, region in zip(table, (net.default, *net.regions), strict=True):
-        if isinstance(region.outcome, Scores):
-            for part in region.outcome.sums:
-                row[part.output] = part.constant
-        elif region.outcome.probabilities:
+        assert isinstance(region.outcome, Label)
+        if region.outcome.probabilities:
             row[:] = region.outcome.probabilities
         else:
             row[region.outcome.index] = 1
-    return softmax(net, table) if net.gives_scores else table
+    return table
 
 
 def _rule_logits(net: Structure) -> np.ndarray:
@@ -68,7 +69,7 @@ def with_scores(net: Structure) -> Structure:
     scale = scale_of(POINTS_TO_DOUBLE)
 
     def scored(region: Region, points: list[float]) -> Region:
-        return replace(region, outcome=Scores(tuple(Sum(k, p) for k, p in enumerate(points))))
+        return replace(region, outcome=constants(points))
 
     default, *regions = map(scored, (net.default, *net.regions), _rule_logits(net) / scale)
     return replace(net, regions=tuple(regions), default=default, point_scale=scale)
@@ -85,9 +86,7 @@ def score_decisions(net: Structure, points: np.ndarray, labels: np.ndarray) -> n
 
 def rule_decisions(net: Structure) -> np.ndarray:
     """Return `decision_function` by rule number, for a net that gives labels."""
-    outcomes = (region.outcome for region in (net.default, *net.regions))
-    labels = np.array([given.index for given in outcomes if isinstance(given, Label)])
-    logits = _rule_logits(net)
+    labels, logits = rule_labels(net), _rule_logits(net)
     if len(net.classes) != 2:
         return _agreeing(logits, labels)
     odds = logits[:, 1] - logits[:, 0]

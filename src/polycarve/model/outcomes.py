@@ -1,5 +1,6 @@
 """What a rule gives: a label with probabilities, or scores that are sums."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -70,3 +71,8 @@ class Scores:
 
 
 Outcome = Label | Scores
+
+
+def constants(points: Iterable[float]) -> Scores:
+    """Return the outcome that gives each output a constant."""
+    return Scores(tuple(Sum(k, float(constant)) for k, constant in enumerate(points) if constant))

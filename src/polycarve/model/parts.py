@@ -32,6 +32,11 @@ class Region:
     support: float | None = None
     precision: float | None = None
 
+    @property
+    def sums(self) -> tuple[Sum, ...]:
+        """The sums of its outcome; none if it gives a label."""
+        return self.outcome.sums if isinstance(self.outcome, Scores) else ()
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -178,8 +183,7 @@ class Structure:
     @cached_property
     def sums(self) -> tuple[Sum, ...]:
         """Every outcome's sums, the default's first."""
-        outcomes = (region.outcome for region in (self.default, *self.regions))
-        return tuple(part for given in outcomes if isinstance(given, Scores) for part in given.sums)
+        return tuple(part for region in (self.default, *self.regions) for part in region.sums)
 
     @cached_property
     def size(self) -> int:
@@ -212,6 +216,14 @@ class Structure:
             return points[..., 0]
         with np.errstate(all="ignore"):
             return points[..., self.positive] - points[..., 1 - self.positive]
+
+    def rule_constants(self) -> np.ndarray:
+        """Return the constants of the sums by rule number, shape (regions + 1, outputs)."""
+        table = np.zeros((len(self.regions) + 1, self.n_outputs))
+        for row, region in zip(table, (self.default, *self.regions), strict=True):
+            for part in region.sums:
+                row[part.output] = part.constant
+        return table
 
     def numbered_region(self, number: int) -> Region:
         """Return the region of a rule's number, as `apply` gives it; 0 is the default."""

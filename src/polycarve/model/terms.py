@@ -1,19 +1,19 @@
 """A term is a weight times an input, and an input is a number that is read from one column."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from polycarve.tables.schema import Column
 
 
-@dataclass(frozen=True, slots=True)
 class Input(ABC):
     """One way to read a column. `column` is its position in the net."""
 
+    __slots__ = ()
     column: int
     is_indicator: ClassVar[bool] = True  # it is 0 or 1
 
@@ -29,11 +29,16 @@ class Input(ABC):
     def suits(self, column: Column) -> bool:
         """Say whether the column can be read in this way."""
 
+    def on_column(self, column: int) -> Self:
+        """Return the same input for a column that has moved to another position."""
+        return replace(self, column=column)  # type: ignore[type-var]
+
 
 @dataclass(frozen=True, slots=True)
 class Value(Input):
     """A number, held within the column's limits. Missing cells and codes count as the fill."""
 
+    column: int
     is_indicator: ClassVar[bool] = False
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
@@ -56,6 +61,7 @@ class Value(Input):
 class Rank(Input):
     """An ordered level's position, from 0. Missing and unseen levels count as the fill."""
 
+    column: int
     is_indicator: ClassVar[bool] = False
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
@@ -72,6 +78,8 @@ class Rank(Input):
 class IsMissing(Input):
     """1 if the cell is missing, otherwise 0."""
 
+    column: int
+
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return np.isnan(cells).astype(float)
 
@@ -86,6 +94,7 @@ class IsMissing(Input):
 class IsLevel(Input):
     """1 if a category's cell is the level at this position, otherwise 0."""
 
+    column: int
     level: int
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
@@ -102,6 +111,7 @@ class IsLevel(Input):
 class IsCode(Input):
     """1 if a number's cell is this special code, otherwise 0."""
 
+    column: int
     code: float
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:

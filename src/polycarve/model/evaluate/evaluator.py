@@ -43,7 +43,7 @@ class Evaluator:
     def __init__(self, net: Structure) -> None:
         self._net = net
         self._width = len(net.columns)
-        self._all_numbers = all(column.kind == "number" for column in net.columns)
+        self._all_numbers = all(column.verbatim for column in net.columns)
         self._whole = _Layout(range(self._width), np.array(net.used_columns, np.int64))
         self._last_route: tuple[object, _Route] | None = None
 
@@ -75,6 +75,7 @@ class Evaluator:
         columns, used = self._net.columns, set(self._net.used_columns)
         position, odd = locate(columns, frame), set(irregular)
         numbers = [j for j, column in enumerate(columns) if column.kind == "number"]
+        odd.update(position[j] for j in numbers if not columns[j].verbatim)
         if large:  # a visit to an unused column now costs less than a copy of it
             odd.update(position[j] for j in numbers if j not in used)
         bulk = sorted((j for j in numbers if position[j] not in odd), key=position.__getitem__)

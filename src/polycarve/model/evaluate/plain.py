@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polycarve.model.outcomes import Label, Ramp, Scores, Sum
+from polycarve.model.outcomes import Ramp, Sum
 from polycarve.model.parts import Region, Structure, shared_prefix
 from polycarve.model.planes import add_products
 from polycarve.model.terms import Input, Term
@@ -103,8 +103,7 @@ class Reading:
         points = np.zeros((self.net.n_outputs, self.rows))
         with np.errstate(all="ignore"):
             for region, rows in self.applying():
-                assert isinstance(region.outcome, Scores)
-                for part in region.outcome.sums:
+                for part in region.sums:
                     points[part.output] += np.where(rows, self.value(part), 0.0)
         return points
 
@@ -113,8 +112,14 @@ class Reading:
         """The position of each row's class, shape (rows,)."""
         if self.net.gives_scores:
             return winners(self.net, self.points.T)
-        outcomes = (region.outcome for region in (self.net.default, *self.net.regions))
-        return np.array([given.index for given in outcomes if isinstance(given, Label)])[self.rule]
+        return rule_labels(self.net)[self.rule]
+
+
+def rule_labels(net: Structure) -> np.ndarray:
+    """Return the classes of ordered rules with constant outcomes, shape (regions + 1,)."""
+    if net.gives_scores:
+        return winners(net, net.rule_constants())
+    return np.array([net.favoured_class(region) for region in (net.default, *net.regions)])
 
 
 def winners(net: Structure, points: np.ndarray) -> np.ndarray:

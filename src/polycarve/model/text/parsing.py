@@ -1,7 +1,7 @@
 """Rule text to a net."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from polycarve.errors import PolycarveError, suggest
@@ -80,7 +80,7 @@ def parse_rules(text: str, fills: Mapping[str, float] | None = None) -> Polytope
     moved = {draft.position: j for j, draft in enumerate(header.column_order())}
     planes = tuple(
         Plane(
-            tuple(Term(replace(t.input, column=moved[t.input.column]), t.weight) for t in terms),
+            tuple(Term(t.input.on_column(moved[t.input.column]), t.weight) for t in terms),
             threshold,
         )
         for terms, threshold in reader.planes
