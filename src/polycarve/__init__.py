@@ -7,6 +7,9 @@ if TYPE_CHECKING:
     from polycarve.circuits.cover import cover as cover
     from polycarve.errors import PolycarveError as PolycarveError
     from polycarve.estimators.classifier import PolytopeClassifier as PolytopeClassifier
+    from polycarve.evaluation.costs import cost_threshold as cost_threshold
+    from polycarve.evaluation.predictions import Predictions as Predictions
+    from polycarve.evaluation.reason_codes import reason_codes as reason_codes
     from polycarve.export.c import to_c as to_c
     from polycarve.export.integer import quantize as quantize
     from polycarve.export.languages.java import to_java as to_java
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from polycarve.export.sql import to_sql as to_sql
     from polycarve.export.targets import export_model as export_model
     from polycarve.files.read import read_table as read_table
+    from polycarve.large.scoring import evaluate as evaluate
     from polycarve.model.loading import load as load
     from polycarve.model.loading import parse_rules as parse_rules
     from polycarve.model.net import PolytopeNet as PolytopeNet
@@ -38,6 +42,10 @@ _HOMES = {
     "distance": "reasons.distance",
     "explain": "reasons.explain",
     "export_model": "export.targets",
+    "Predictions": "evaluation.predictions",
+    "cost_threshold": "evaluation.costs",
+    "evaluate": "large.scoring",
+    "reason_codes": "evaluation.reason_codes",
     "load": "model.loading",
     "overview": "reasons.overview",
     "parse_rules": "model.loading",

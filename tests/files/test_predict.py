@@ -16,8 +16,8 @@ from table_files import as_csv, for_model, save
 
 from polycarve import PolycarveError
 from polycarve.cli import main
+from polycarve.evaluation.predictions import Predictions
 from polycarve.files.formats import delimited
-from polycarve.files.predictions import Predictions
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Condition, Plane, Region, Term, Training
 from polycarve.tables.encode import decode
@@ -181,7 +181,7 @@ def test_bad_input_leaves_the_earlier_output(predict, tmp_path, monkeypatch, tex
 
 @pytest.mark.parametrize("name", ["o.csv", "o.parquet"])
 def test_an_interrupt_leaves_the_earlier_output(predict, tmp_path, monkeypatch, name):
-    frame, calls = Predictions.frame, []
+    frame, calls = Predictions.__call__, []
 
     def interrupted(*args):
         calls.append(1)
@@ -190,7 +190,7 @@ def test_an_interrupt_leaves_the_earlier_output(predict, tmp_path, monkeypatch, 
         return frame(*args)
 
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
-    monkeypatch.setattr(Predictions, "frame", interrupted)
+    monkeypatch.setattr(Predictions, "__call__", interrupted)
     out = save(tmp_path, "earlier", name)
     assert predict("Total Pay,ok\n" + "1,no\n" * 4000, "-o", str(out))[0] == 130
     assert out.read_text() == "earlier" and len(os.listdir(tmp_path)) == 3

@@ -1,4 +1,4 @@
-"""`polycarve predict`: label each row of a table, a piece at a time."""
+"""`polycarve predict`: answer for each row of a table, a piece at a time."""
 
 import argparse
 import sys
@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from polycarve.cli import note
+from polycarve.cli.measure_options import add_costs_option, add_reason_options, read_wording
 from polycarve.cli.table_options import (
     add_scheduler_option,
     add_table_options,
@@ -17,8 +19,8 @@ from polycarve.errors import PolycarveError
 if TYPE_CHECKING:
     import polars as pl
 
+    from polycarve.evaluation.predictions import Predictions
     from polycarve.files.notes import Findings
-    from polycarve.files.predictions import Predictions
     from polycarve.files.stream import TablePart, TableStream
     from polycarve.files.tables import ModelTable
     from polycarve.model.net import PolytopeNet
@@ -29,10 +31,20 @@ _OUTPUT_CELLS = 2_000_000  # at a time: a row may have a thousand probabilities
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     add = parser.add_argument
-    add("model", help="the model file")
+    add("model", help="a model file or rule text")
     add("file", help="the table, a folder of Parquet files, or - for standard input")
     add("-o", "--output", help="a .csv, .tsv, .jsonl or .parquet file (default: standard output)")
     add("--probabilities", action="store_true", help="add each class's probability")
+    add("--points", action="store_true", help="add the points on the model's card")
+    add(
+        "--interval",
+        type=float,
+        nargs="?",
+        const=0.9,
+        metavar="SHARE",
+        help="for a number, add bounds that hold this share of new rows (default: 0.9)",
+    )
+    add_reason_options(parser)
     add(
         "--rule",
         action="store_true",
@@ -41,41 +53,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep", metavar="A,B", action="append", help="input columns to carry along")
     add("--keep-all", action="store_true", help="carry every input column along")
     add("--threshold", type=float, metavar="P", help="give the positive class from probability P")
-    add(
-        "--positive", metavar="CLASS", help="the class for --threshold (default: the second of two)"
-    )
+    add_costs_option(parser, "Sets the cheapest threshold")
+    add("--positive", metavar="CLASS", help="the class for --threshold (default: the model's own)")
     add_scheduler_option(parser)
     add_table_options(parser, "predict")
 
 
 def run(args: argparse.Namespace) -> None:
     """Write one row for each row of the table, in its order."""
+    from polycarve.evaluation.predictions import Predictions
     from polycarve.files.matching import ModelSource
     from polycarve.files.write import write_table
     from polycarve.model.loading import load
 
-    check_output(args.output, args.model, args.file)
-    net = _with_threshold(load(args.model), args)
+    check_output(args.output, args.model, args.file, args.wording)
+    net = with_threshold(load(args.model), args)
+    name = str(args.output).lower().removesuffix(".gz")
+    predictions = Predictions(
+        net,
+        probabilities=args.probabilities,
+        points=args.points,
+        interval=args.interval,
+        rule=args.rule,
+        reasons=args.reasons,
+        wording=read_wording(args.wording),
+        against=args.against,
+        typed=name.endswith((".parquet", ".pq", ".parq", ".jsonl", ".ndjson")),
+    )
     carry = args.keep_all or args.keep or ()
     stream = ModelSource(args.file, net, table_options(args), carry=carry).stream()
-    write_table(_outputs(net, stream, args), args.output)
+    write_table(_outputs(predictions, stream, args), args.output)
 
 
-def _with_threshold(net: "PolytopeNet", args: argparse.Namespace) -> "PolytopeNet":
-    from polycarve.files.notes import note
+def with_threshold(net: "PolytopeNet", args: argparse.Namespace) -> "PolytopeNet":
+    """Return the net with the cut-off that `--threshold` or `--costs` asks for, and say which."""
+    from polycarve.evaluation.costs import cost_threshold
     from polycarve.model.arguments import class_index
 
-    if args.threshold is None:
-        if args.positive is not None:
-            raise PolycarveError("--positive only says what --threshold applies to. Add that.")
+    given = [f"--{n}" for n in ("threshold", "costs", "positive") if getattr(args, n) is not None]
+    if not given:
         return net
-    if args.positive is not None:
-        return net.with_cutoff(args.threshold, net.classes[class_index(net, args.positive)])
-    if len(net.classes) != 2:
+    if net.is_regressor:
+        raise PolycarveError(f"This model predicts a number, so {given[0]} has no meaning for it.")
+    if args.costs is not None and len(given) > 1:
+        raise PolycarveError("--costs sets the threshold and its class. Give it alone.")
+    if given == ["--positive"]:
+        raise PolycarveError("--positive only says what --threshold applies to. Add that.")
+    threshold = args.threshold if args.costs is None else cost_threshold(net, args.costs)
+    if args.positive is None and len(net.classes) != 2:
         raise PolycarveError(f"The model has {len(net.classes)} classes. Name one with --positive.")
-    label = "+1" if net.classes == ("+1", "-1") else net.classes[1]  # as text, +1 sorts first
-    note(f"The threshold is on the probability of {label!r}. Pass --positive for the other class.")
-    return net.with_cutoff(args.threshold, label)
+    label = net.classes[net.positive if args.positive is None else class_index(net, args.positive)]
+    net = net.with_cutoff(threshold, label)
+    note(f"Rows get {label!r} wherever its probability is at least {threshold:.4g}.")
+    return net
 
 
 def _label(
@@ -87,7 +117,7 @@ def _label(
     for table in tables:
         for start in range(0, max(table.features.height, 1), step):
             carried = None if table.carried is None else table.carried.slice(start, step)
-            frame = predictions.frame(table.features.slice(start, step), carried)
+            frame = predictions(table.features.slice(start, step), carried)
             yield frame, Findings() if start else table.findings
 
 
@@ -112,16 +142,12 @@ def _answers(
 
 
 def _outputs(
-    net: "PolytopeNet", stream: "TableStream[ModelTable]", args: argparse.Namespace
+    predictions: "Predictions", stream: "TableStream[ModelTable]", args: argparse.Namespace
 ) -> Iterator["pl.DataFrame"]:
     from tqdm import tqdm
 
-    from polycarve.files.notes import Findings, note
-    from polycarve.files.predictions import Predictions
+    from polycarve.files.notes import Findings
 
-    name = str(args.output).lower().removesuffix(".gz")
-    typed = name.endswith((".parquet", ".pq", ".parq", ".jsonl", ".ndjson"))
-    predictions = Predictions(net, args.probabilities, args.rule, typed)
     findings, rows = Findings(), 0
     # A bar would break into the rows if both went to one terminal.
     shown = sys.stderr.isatty() and (args.output not in (None, "-") or not sys.stdout.isatty())

@@ -129,7 +129,7 @@ _HEADINGS = (
     Heading("name", ""),
     Heading("psi", "PSI", ".3f"),
     Heading("verdict", "drift"),
-    Heading("bin", "bin that moved most"),
+    Heading("bin", "bin that grew most"),
     Heading("before", "training", ".1%"),
     Heading("now", "now", ".1%"),
 )
@@ -155,7 +155,7 @@ def drift_table(net: PolytopeNet, counts: np.ndarray, rows: int) -> ResultTable:
 
 def _drift(net: PolytopeNet, bins: Shares, now: np.ndarray) -> dict:
     before, names = np.array(bins.shares), _bin_names(net, bins)
-    index, most = stability_index(before, now), int(np.abs(now - before).argmax())
+    index, most = stability_index(before, now), int((now - before).round(5).argmax())
     shares = zip(names, before.tolist(), now.tolist(), strict=True)
     return {
         "column": bins.column,

@@ -38,7 +38,10 @@ def group_table(
     ]
     labelled = any(group.labelled for group in groups.values())
     columns = [Heading("group", by), ROWS, *(rates if positive and labelled else [])]
-    about = "The same measures for each group or period. Those of a small group are noisy."
+    about = (
+        "The same measures for each group or period. Those of a small group are noisy: chance "
+        "alone gives a PSI of about 9 divided by its rows."
+    )
     return ResultTable(
         f"Measures by {by}",
         about,
@@ -49,7 +52,7 @@ def group_table(
 
 
 def fairness_table(by: str, tallies: Mapping[str, Tally], k: int, positive: str) -> ResultTable:
-    """Return each group's rates of acceptance and of error. `k` is the positive class's position."""
+    """Return each group's rates of acceptance and error. `k` is the positive class's position."""
     rates = [
         Heading("accepted", "accepted", ".1%", f"The share of rows that do not get {positive}."),
         Heading("flagged", f"given {positive}", ".1%", "The share of rows that do."),

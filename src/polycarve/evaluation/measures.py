@@ -1,4 +1,4 @@
-"""Turns tallies into single figures, each with a confidence interval or the reason it is missing."""
+"""Turns tallies into figures, each with a confidence interval or the reason it is missing."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -7,11 +7,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from polycarve.evaluation.ranking import Estimate
+from polycarve.evaluation.ranking import Estimate, Histogram
 from polycarve.evaluation.results import Heading, Measure, ResultTable
 from polycarve.evaluation.tally import COVERAGE, LEAST_PROBABILITY, ClassTally, Mean, NumberTally
 
 _Z = NormalDist().inv_cdf(0.975)  # for 95% intervals
+# Kolmogorov's 5% point is 1.358, in units that are twice the standard error of a gap at the median.
+_Z_WIDEST = 2 * 1.358
 _ONE_CLASS = "the rows have only one class"
 
 # In `title` and `about`, {positive} stands for the positive class.
@@ -148,9 +150,23 @@ def auc(folds: Sequence[ClassTally]) -> Measure:
             classes.append((shares @ areas, math.sqrt(shares**2 @ variances)))
     if not classes:
         return Measure(reason=_ONE_CLASS)
-    # The classes' areas move together, and the mean of their errors is the most that can come of it.
+    # The areas move together, so the mean of their errors is a safe bound on its error.
     area, error = np.mean(classes, axis=0).tolist()
     return _normal(Estimate(area, error**2), 0.0, 1.0)
+
+
+def ks(ranking: Histogram) -> Measure:
+    """Return the Kolmogorov-Smirnov statistic of two classes.
+
+    The widest of many gaps is too wide by chance, so its interval reaches further down.
+    """
+    if not ranking.pairs:
+        return Measure(reason=_ONE_CLASS)
+    gap = ranking.ks()
+    found = _normal(gap, 0.0, 1.0)
+    if found.low is None:
+        return found
+    return replace(found, low=max(gap.value - _Z_WIDEST * math.sqrt(gap.variance), 0.0))
 
 
 def recall(tally: ClassTally, k: int) -> Measure:
@@ -176,15 +192,13 @@ def class_measures(
     shares = tally.confusion.sum(axis=1) / weight
     known, strays = shares[:-1], shares[-1]
     entropy = -known @ np.log(known.clip(LEAST_PROBABILITY)) - strays * np.log(LEAST_PROBABILITY)
-    area, ks = auc(folds), Measure(reason="it needs two classes")
-    if positive is not None:
-        (ranking,) = tally.rankings
-        ks = _normal(ranking.ks(), 0.0, 1.0) if ranking.pairs else Measure(reason=_ONE_CLASS)
+    area = auc(folds)
+    gap = Measure(reason="it needs two classes") if positive is None else ks(tally.rankings[0])
     measures = {
         "accuracy": _beside(proportion(tally.confusion.trace(), weight, squares), known.max()),
         "auc": _beside(area, 0.5),
         "gini": _beside(_mapped(area, lambda value: 2 * value - 1), 0),
-        "ks": _beside(ks, 0),
+        "ks": _beside(gap, 0),
         "log_loss": _beside(_mean(tally.log_loss, squares), abs(entropy)),
     }
     if positive is not None:

@@ -200,7 +200,7 @@ def _reference_values(column: Column, tried: np.ndarray) -> np.ndarray:
 
 
 def _direction(net: PolytopeNet, tried: np.ndarray, k: int) -> int:
-    """Return 1 if raising the `k`-th used column only ever adds points, -1 if it only takes some."""
+    """Return 1 if raising the `k`-th used column only adds points, -1 if it only takes some."""
     if net.columns[net.used_columns[k]].kind == "category":
         return 0
     backgrounds = tried[:_BACKGROUNDS]

@@ -1,0 +1,80 @@
+"""The flags for groups, costs and reason codes, which several commands share."""
+
+import argparse
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from polycarve.errors import PolycarveError
+
+_MOST_WORDING_BYTES = 2**24
+
+
+def add_costs_option(parser: Any, purpose: str) -> None:
+    """Add `--costs`. Its value suits the `costs` of `evaluate`."""
+    parser.add_argument(
+        "--costs",
+        type=_costs,
+        metavar="CLASS=COST",
+        help=f"the cost of mislabelling a row of a class, such as bad=5; others cost 1. 5:1 is a "
+        f"missed positive row to a false alarm. {purpose}",
+    )
+
+
+def add_measure_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--by` and `--costs`."""
+    parser.add_argument(
+        "--by",
+        metavar="COLUMN",
+        help="also measure each group or period of this column, which need not be a feature",
+    )
+    add_costs_option(parser, "Prices each cut-off")
+
+
+def _costs(text: str) -> dict[str, float] | tuple[float, ...]:
+    try:
+        if "=" not in text:
+            miss, alarm = map(float, text.replace(",", ":").split(":"))
+            return miss, alarm
+        costs, name = {}, ""
+        for piece in text.split(","):  # a piece with no cost is the start of a name with a comma
+            label, equals, cost = (name + piece).rpartition("=")
+            name = "" if equals else f"{cost},"
+            if equals:
+                costs[label.strip()] = float(cost)
+        if not name:
+            return costs
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"give costs such as bad=5,good=1 or 5:1, not {text!r}")
+
+
+def add_reason_options(parser: Any) -> None:
+    """Add `--reasons`, `--wording` and `--against`."""
+    add = parser.add_argument
+    add("--reasons", type=int, metavar="N", help="add the N columns that cost a row most points")
+    add("--wording", metavar="FILE", help="your own reason for each column, in TOML or JSON")
+    add(
+        "--against",
+        metavar="CLASS",
+        help="the unfavourable class, which the reasons explain (default: the positive one)",
+    )
+
+
+def read_wording(path: str | None) -> dict[str, Any] | None:
+    """Read texts by column name from a JSON object, or from TOML lines of `column = "text"`."""
+    if path is None:
+        return None
+    with Path(path).open("rb") as file:
+        data = file.read(_MOST_WORDING_BYTES + 1)
+    if len(data) > _MOST_WORDING_BYTES:
+        raise PolycarveError(f"{path} is over 16 MB. Give --wording a line for each column.")
+    try:
+        text = data.decode("utf-8-sig")
+        return json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise PolycarveError(
+            f"Cannot read the wording in {path}: {error}. "
+            'Give UTF-8 lines such as: income = "Income is too low for this loan"'
+        ) from None

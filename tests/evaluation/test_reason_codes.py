@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from nets import KINDS, random_net, random_rows
+
+from polycarve import PolycarveError, PolytopeNet, parse_rules, reason_codes
+from polycarve.evaluation.adverse_points import adverse_net, is_rule_list
+from polycarve.model.outcomes import Scores, Sum
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term, Value
+from polycarve.tables.frames import Encoded
+from polycarve.tables.schema import Column
+
+COLUMNS = (
+    Column("monthly_income", fill=50.0, low=0.0, high=200.0),
+    Column("loan", fill=1000.0, low=0.0, high=5000.0),
+    Column("housing", "category", levels=("own", "rent")),
+)
+TERMS = (
+    Term(Value(0), -1.0),
+    Term(IsMissing(0), 30.0),
+    Term(Value(1), 0.01),
+    Term(IsLevel(2, 1), 15),
+)
+CARD = PolytopeNet(
+    COLUMNS, ("bad", "good"), (), (), Region((), Scores((Sum(0, 5, TERMS),))), "vote", positive=0
+)
+
+
+def test_columns_are_ranked_by_the_points_that_they_cost():
+    rows = [[30, 4000, "rent"], [None, 1100, "own"], [90, 500, "own"]]
+    assert reason_codes(CARD, rows, 4).tolist() == [
+        ["loan is too high", "monthly income is too low", "housing is unfavourable", None],
+        ["monthly income is not available", "loan is too high", None, None],
+        [None, None, None, None],
+    ]
+    assert reason_codes(CARD, rows[2:], 1, against="good")[0, 0] == "monthly income is too high"
+
+
+def test_wording_can_be_replaced():
+    wording = {"monthly_income": ["Low income", "No income stated"], "loan": "Large loan"}
+    rows = [[30, 4000, "own"], [None, 0, "own"]]
+    found = reason_codes(CARD, rows, 2, wording=wording).tolist()
+    assert found == [["Large loan", "Low income"], ["No income stated", None]]
+
+
+def test_a_term_inside_a_rule_is_measured_from_the_median():
+    gated = Region((Condition(0),), Scores((Sum(0, -1000.0, (Term(Value(1), 1.0),)),)))
+    net = replace(CARD, planes=(Plane((Term(IsLevel(2, 1), 1.0),), 0.5),), regions=(gated,))
+    assert reason_codes(net, [[50, 900, "rent"]], 2).tolist() == [["housing is unfavourable", None]]
+
+
+def test_ordered_rules_blame_only_what_the_row_met_or_failed():
+    net = parse_rules('"bad" if arrears > 2\n"good" if income > 50 and debt <= 3\notherwise "bad"')
+    rows = [[0, 80, 5], [0, 20, 1], [3, 80, 1], [0, 80, 1]]
+    assert reason_codes(net, rows, 2, against="bad").tolist() == [
+        ["debt is too high", None],
+        ["income is too low", None],
+        ["arrears is too high", None],
+        [None, None],
+    ]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "number" not in kind])
+@pytest.mark.parametrize("seed", range(3))
+def test_every_kind_of_net_gives_reasons_from_its_own_points(kind, seed):
+    net = random_net(seed, **KINDS[kind])
+    X = Encoded(random_rows(net, 200))
+    if not is_rule_list(net):
+        points = net.points(X)
+        lead = points[:, 0] - points[:, 1:].mean(axis=1)
+        assert np.allclose(adverse_net(net, 0).predict(X), lead)
+    reasons = reason_codes(net, X, 3, against="k0")
+    assert reasons.any() and all(len(set(filter(None, r))) == sum(map(bool, r)) for r in reasons)
+
+
+@pytest.mark.parametrize(
+    ("net", "options", "message"),
+    [
+        (CARD, {"count": 0}, "whole number"),
+        (CARD, {"count": 10**9}, "at most"),
+        (CARD, {"wording": {"lone": "x"}}, "Did you mean 'loan'"),
+        (CARD, {"wording": {"loan": 3}}, "one text"),
+        (random_net(0, **KINDS["card-3"]), {}, "against="),
+        (random_net(0, **KINDS["card-number"]), {}, "a number"),
+    ],
+)
+def test_bad_input_is_refused(net, options, message):
+    with pytest.raises(PolycarveError, match=message):
+        reason_codes(net, [[1, 2, "own"]], **options)
