@@ -52,8 +52,15 @@ def _costs(text: str) -> dict[str, float] | tuple[float, ...]:
 
 def add_reason_options(parser: Any) -> None:
     """Add `--reasons`, `--wording` and `--against`."""
+    parser.add_argument(
+        "--reasons", type=int, metavar="N", help="add the N columns that cost a row most points"
+    )
+    add_wording_options(parser)
+
+
+def add_wording_options(parser: Any) -> None:
+    """Add `--wording` and `--against`."""
     add = parser.add_argument
-    add("--reasons", type=int, metavar="N", help="add the N columns that cost a row most points")
     add("--wording", metavar="FILE", help="your own reason for each column, in TOML or JSON")
     add(
         "--against",
