@@ -20,7 +20,7 @@ from polycarve.files.training import TrainingSource
 from polycarve.large.holding import Holding
 from polycarve.large.parts import Job, OnThreads
 from polycarve.large.source import Streamed
-from polycarve.learn.crew import Crew
+from polycarve.learn.pool import ThreadPool
 
 Cost = tuple[float, float, float]
 SAMPLE = 100_000
@@ -104,7 +104,7 @@ def by_length(folder: Path, most: int) -> None:
 def streamed_fit(parts: OnThreads, size: int | None) -> polycarve.PolytopeNet:
     """Do what `polycarve fit` does with a long table."""
     model, holding = polycarve.PolytopeClassifier(max_size=size), Holding(Streamed(parts), 0)
-    with Crew() as crew:
+    with ThreadPool() as crew:
         model._fit_source(holding, crew)
     return holding.judge(model.net_)[0]
 

@@ -77,7 +77,7 @@ def fit_stream(source: "TrainingSource", args: argparse.Namespace) -> None:
     from polycarve.large.cluster import file_parts
     from polycarve.large.holding import Holding
     from polycarve.large.source import Streamed
-    from polycarve.learn.crew import Crew
+    from polycarve.learn.pool import ThreadPool
 
     if args.folds and args.folds > 1:
         note(f"A streamed table is scored on one split, not on {args.folds} folds.")
@@ -87,7 +87,7 @@ def fit_stream(source: "TrainingSource", args: argparse.Namespace) -> None:
     del stream  # its sample takes tens of megabytes
     with (
         file_parts(pieces, args.scheduler, args.n_jobs) as parts,
-        Crew(args.n_jobs, verbose) as crew,
+        ThreadPool(args.n_jobs, verbose) as crew,
     ):
         parts.say = crew.say
         whole = Streamed(parts)

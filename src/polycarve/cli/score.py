@@ -9,7 +9,7 @@ from polycarve.errors import PolycarveError
 from polycarve.files.matching import ModelSource
 from polycarve.large.cluster import file_parts
 from polycarve.large.scoring import score_parts
-from polycarve.learn.crew import Crew
+from polycarve.learn.pool import ThreadPool
 from polycarve.model.counts import with_support
 from polycarve.model.loading import load
 from polycarve.model.text import format_level, format_net
@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     net = load(args.model)
     stream = ModelSource(args.file, net, table_options(args), "required").stream()
-    with file_parts(stream.parts(), args.scheduler) as parts, Crew(1, "auto") as crew:
+    with file_parts(stream.parts(), args.scheduler) as parts, ThreadPool(1, "auto") as crew:
         parts.say = crew.say
         score = score_parts(net, parts)
     tally = score.tally

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from polycarve.errors import PolycarveError
 from polycarve.estimators.inputs import is_lazy, original_classes, training_table
-from polycarve.learn.crew import Crew
-from polycarve.learn.fitting import learn
+from polycarve.learn.pool import ThreadPool
+from polycarve.learn.fit import learn
 from polycarve.learn.options import resolve
-from polycarve.learn.source import InMemory, Source
+from polycarve.learn.data.source import InMemory, Source
 from polycarve.model.net import PolytopeNet
 
 
@@ -86,7 +86,7 @@ class PolytopeClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self,
         max_size: int | None = None,
-        combine: str = "first",
+        combine: str = "auto",
         class_weight: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
@@ -125,7 +125,7 @@ class PolytopeClassifier(ClassifierMixin, BaseEstimator):
         """
         if y is None:
             raise PolycarveError("Fitting requires y to be passed, but the target y is None.")
-        with Crew(self.n_jobs, self.verbose) as crew:
+        with ThreadPool(self.n_jobs, self.verbose) as crew:
             if is_lazy(X):
                 from polycarve.large.lazy import collection_parts
                 from polycarve.large.source import Streamed
@@ -142,11 +142,16 @@ class PolytopeClassifier(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array([c.name for c in self.net_.columns], object)
         return self
 
-    def _fit_source(self, source: Source, crew: Crew) -> None:
+    def _fit_source(self, source: Source, crew: ThreadPool) -> None:
         seed = self.random_state
         seed = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31)
-        options = resolve(self.get_params(deep=False), source, int(seed) % 2**32)
-        self.net_, self.path_ = learn(source, options, crew)
+        params = self.get_params(deep=False) | {"outcomes": "sums"}
+        if params["monotonic_cst"] is not None and not isinstance(params["monotonic_cst"], dict):
+            params["monotonic_cst"] = dict(
+                zip([c.name for c in source.columns], params["monotonic_cst"], strict=True)
+            )
+        options = resolve(params, source, int(seed) % 2**32)
+        self.net_, self.path_ = learn(source.with_columns(options.columns), options, crew)
         self.classes_, self.n_features_in_ = self.net_.classes_, len(source.columns)
 
     def predict(self, X: Any) -> Any:

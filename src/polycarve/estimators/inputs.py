@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from polycarve.errors import PolycarveError
-from polycarve.learn.table import Table
+from polycarve.learn.data.table import Table
 from polycarve.model.arguments import check_labels, row_weights
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.encode import encode_labels, label_frame

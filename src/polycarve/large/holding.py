@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from polycarve.large.source import Key, Streamed, add_sums, row_lots
-from polycarve.learn.source import Chance, Source, Sums
-from polycarve.learn.table import Table
+from polycarve.learn.data.source import Chance, Source, Sums
+from polycarve.learn.data.table import Table
 from polycarve.model.counts import count_answers, count_rules, with_support
 from polycarve.model.net import PolytopeNet
 from polycarve.model.tally import Tally

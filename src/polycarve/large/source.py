@@ -11,8 +11,8 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.large.parts import Batch, Parts, Place, merge_pairwise
 from polycarve.large.survey import survey
-from polycarve.learn.source import Chance, Source, Sums, draw
-from polycarve.learn.table import Table
+from polycarve.learn.data.source import Chance, Source, Sums, draw
+from polycarve.learn.data.table import Table
 from polycarve.tables.encode import encode, encode_labels
 from polycarve.tables.frames import Encoded
 from polycarve.tables.schema import Column, Level

@@ -1,135 +1,238 @@
 """What the user asks of a fit, checked against the table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from polycarve.errors import PolycarveError, suggest
-from polycarve.learn.limits import UNLIMITED
-from polycarve.learn.source import Source
-from polycarve.learn.thawing import adapt
+from polycarve.learn import tuning
+from polycarve.learn.data.features import Feature
+from polycarve.learn.data.source import Source
+from polycarve.learn.starting_rules import starting_rules
 from polycarve.model.arguments import whole_number
-from polycarve.model.edits import with_regions
-from polycarve.model.loading import parse_rules
-from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Region, Term
+from polycarve.model.net import PolytopeNet
+from polycarve.model.odds import POINTS_TO_DOUBLE
+from polycarve.model.terms import Input
 from polycarve.tables.encode import encode_labels
+from polycarve.tables.schema import UNSEEN, Column, Level
 
-LARGEST_SIZE = 16_384
-_LARGEST_AUTOMATIC = 2_048
+UNLIMITED = 10**9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Options:
-    """The estimator's parameters, resolved. Sizes leave out the fixed rules."""
+    """The estimator's parameters, resolved.
 
-    size: int
+    Attributes
+    ----------
+    columns : tuple of Column
+        The table's, with the fills and levels of any starting rules.
+    max_size, max_regions : int
+        Without the fixed rules.
+    automatic : bool
+        No size was asked for, so `max_size` is only a ceiling.
+    combine, outcomes : str
+        `init` and `whole_points` have been allowed for.
+    signs : mapping
+        By column: 1 if raising it must never lower the positive class's probability or the
+        predicted number, and -1 if it must never raise it.
+    class_weights : ndarray of shape (classes,)
+        They keep the total weight. For a number, this and `error_costs` are a single 1.
+    error_costs : ndarray of shape (classes,)
+        What a wrong label costs on a row of each class. All 1, unless there is a `threshold`.
+    positive : int
+        Of two classes, the position of the one that `threshold`, `signs` and points speak of.
+    init, fixed : PolytopeNet or None
+        The rules to refine, and those to keep, on the table's columns and classes.
+    hint : PolytopeNet or None
+        A rough net from an earlier search, which a family of its kind may start from.
+    """
+
+    columns: tuple[Column, ...]
+    max_size: int
     automatic: bool
-    combine: str
-    terms: int
-    regions: int
-    signs: dict[int, int]  # by column
+    combine: Literal["first", "vote", "auto"]
+    outcomes: Literal["sums", "constant"]
+    max_terms: int
+    max_regions: int
+    signs: Mapping[int, int]
     class_weights: np.ndarray
-    init: PolytopeNet | None  # the rules to refine, on the table's columns and classes
-    fixed: PolytopeNet | None
+    error_costs: np.ndarray
+    positive: int
     threshold: float | None
+    points_to_double: float
+    base_score: float
+    whole_points: bool
+    init: PolytopeNet | None
+    fixed: PolytopeNet | None
     seed: int
-
-    @property
-    def ranking(self) -> bool:
-        """Whether good probabilities matter more than few errors."""
-        return self.automatic or self.threshold is not None
+    hint: PolytopeNet | None = None
 
     @property
     def likely_size(self) -> int:
-        """The size to draw samples for. An automatic one is seldom near its ceiling."""
-        return min(self.size, 300) if self.automatic else self.size
+        """The size to draw samples for."""
+        return min(self.max_size, tuning.LIKELY_AUTOMATIC_SIZE) if self.automatic else self.max_size
 
     @property
-    def given_terms(self) -> list[Term]:
-        """The terms of the starting rules."""
-        nets = filter(None, (self.init, self.fixed))
-        return [term for net in nets for plane in net.planes for term in plane.terms]
+    def given_inputs(self) -> list[Input]:
+        """The inputs that the starting rules read."""
+        nets = filter(None, (self.init, self.fixed, self.hint))
+        return list(dict.fromkeys(input for net in nets for input in net.inputs))
 
-
-def _count(params: Mapping[str, Any], name: str) -> int | None:
-    return None if params[name] is None else whole_number(name, params[name])
+    def sign_of(self, feature: Feature) -> int:
+        """Return the way in which a feature may move the score, or 0 for either."""
+        return 0 if feature.input.is_indicator else self.signs.get(feature.input.column, 0)
 
 
 def resolve(params: Mapping[str, Any], source: Source, seed: int) -> Options:
-    """Check the estimator's parameters. Starting rules may add fills and levels to the source."""
-    size, terms, regions = (_count(params, n) for n in ("max_size", "max_terms", "max_regions"))
-    combine, threshold = params["combine"], params["threshold"]
-    if combine not in ("first", "vote", "auto"):
-        raise PolycarveError(f"combine must be 'first', 'vote' or 'auto', not {combine!r}.")
+    """Check an estimator's parameters. Those that only a classifier has may be absent."""
+    size, terms, regions = (
+        None if params[name] is None else whole_number(name, params[name])
+        for name in ("max_size", "max_terms", "max_regions")
+    )
+    threshold = params.get("threshold")
     if threshold is not None and not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
         raise PolycarveError(f"threshold must lie between 0 and 1, not {threshold!r}.")
-    signs = _signs(params["monotonic_cst"], source)
-    if len(source.classes) > 2 and (signs or threshold is not None):
-        raise PolycarveError(
-            f"{'monotonic_cst' if signs else 'threshold'} needs a target with two classes, and "
-            f"this one has {len(source.classes)}. Leave it out, or merge classes."
-        )
-    init, fixed = _starting_rules(params["init"], params["fixed"], source)
-    room, rules = min(size or _LARGEST_AUTOMATIC, LARGEST_SIZE), regions or UNLIMITED
+    columns, init, fixed = starting_rules(params["init"], params["fixed"], source)
+    signs = _signs(params["monotonic_cst"], columns)
+    _check_two_classes(params, signs, source.classes)
+    positive = _positive(params.get("positive"), source)
+    if source.classes and params.get("positive") is None and positive == 0:
+        signs = {j: -sign for j, sign in signs.items()}  # they were given for the second class
+    room = min(size or tuning.LARGEST_AUTOMATIC_SIZE, tuning.LARGEST_SIZE)
+    rules = regions or UNLIMITED
     if fixed:
-        room, rules = room - (fixed.size - (fixed.combine == "first")), rules - len(fixed.regions)
+        room, rules = room - fixed_size(fixed), rules - len(fixed.regions)
         if room < 1 or rules < 0:
             raise PolycarveError(
                 f"The {len(fixed.regions)} fixed rules alone have size {fixed.size}. Raise "
                 "max_size or max_regions, or fix fewer rules."
             )
-        if signs or threshold is not None:
+        if signs or (threshold is not None and not fixed.gives_scores):
             raise PolycarveError(
                 "Fixed rules keep their labels and points, which monotonic_cst and threshold may "
                 "have to change. Leave out one or the other."
             )
-    weights = _class_weights(params["class_weight"], source)
+    weights = _class_weights(params.get("class_weight"), source)
     return Options(
-        room,
-        size is None,
-        init.combine if init else combine,
-        terms or UNLIMITED,
-        rules,
-        signs if len(source.classes) == 2 else {},
-        weights,
-        init,
-        fixed,
-        threshold,
-        seed,
+        columns=columns,
+        max_size=room,
+        automatic=size is None,
+        max_terms=terms or UNLIMITED,
+        max_regions=rules,
+        signs={} if len(source.classes) == 1 else signs,
+        class_weights=weights,
+        error_costs=_error_costs(threshold, positive, weights * source.class_weights),
+        positive=positive,
+        threshold=threshold,
+        init=init,
+        fixed=fixed,
+        seed=seed,
+        **_kind(params, init),
+        **_scale(params),
     )
 
 
-def _signs(given: Any, source: Source) -> dict[int, int]:
-    names = [column.name for column in source.columns]
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        if np.shape(given) != (len(names),):
+def fixed_size(fixed: PolytopeNet | None) -> int:
+    """Return what fixed rules add to a net's size. The default is the net's own."""
+    return 0 if fixed is None else fixed.size - int(fixed.is_ordered)
+
+
+def _one_of(params: Mapping[str, Any], name: str, *choices: Any) -> Any:
+    if not any(params[name] is choice or params[name] == choice for choice in choices):
+        listed = ", ".join(map(repr, choices[:-1]))
+        raise PolycarveError(f"{name} must be {listed} or {choices[-1]!r}, not {params[name]!r}.")
+    return params[name]
+
+
+def _kind(params: Mapping[str, Any], init: PolytopeNet | None) -> dict[str, Any]:
+    combine = _one_of(params, "combine", "first", "vote", "auto")
+    outcomes = _one_of(params, "outcomes", "sums", "constant")
+    whole = "whole_points" in params and bool(_one_of(params, "whole_points", True, False))
+    if init:
+        combine, outcomes = init.combine, outcomes if init.gives_scores else "constant"
+    if whole and combine == "first":
+        raise PolycarveError(
+            "whole_points gives a card whose points add up, and with combine='first' or ordered "
+            "starting rules nothing is added. Leave out one or the other."
+        )
+    return {"combine": "vote" if whole else combine, "outcomes": outcomes, "whole_points": whole}
+
+
+def _scale(params: Mapping[str, Any]) -> dict[str, Any]:
+    double, base = params.get("points_to_double", POINTS_TO_DOUBLE), params.get("base_score", 0)
+    if not (isinstance(double, Real) and 0 < float(double) < math.inf):
+        raise PolycarveError(f"points_to_double must be a number above 0, not {double!r}.")
+    if not (isinstance(base, Real) and math.isfinite(base)):
+        raise PolycarveError(f"base_score must be a finite number, not {base!r}.")
+    return {"points_to_double": float(double), "base_score": float(base)}
+
+
+def _check_two_classes(
+    params: Mapping[str, Any], signs: Mapping[int, int], classes: Sequence[Level]
+) -> None:
+    given = {
+        "monotonic_cst": bool(signs),
+        "threshold": params.get("threshold") is not None,
+        "positive": params.get("positive") is not None,
+        "base_score": params.get("base_score", 0) != 0,
+    }
+    for name, is_given in given.items():
+        if is_given and len(classes) > 2:
             raise PolycarveError(
-                f"monotonic_cst needs one entry for each of the {len(names)} columns, or a dict."
+                f"{name} needs a target with two classes, and this one has {len(classes)}. "
+                "Leave it out, or merge classes."
             )
-        given = dict(zip(names, given, strict=True))
-    position, signs = {name: j for j, name in enumerate(names)}, {}
-    for name, sign in given.items():
+
+
+def _positive(given: Any, source: Source) -> int:
+    if len(source.classes) != 2:
+        return 1
+    if given is None:
+        return 0 if source.class_weights[0] < source.class_weights[1] else 1
+    (position,) = encode_labels(source.classes, [given])
+    if position == UNSEEN:
+        raise PolycarveError(
+            f"positive: there is no class {given!r}. {suggest(given, source.classes)}"
+        )
+    return int(position)
+
+
+def _error_costs(threshold: float | None, positive: int, totals: np.ndarray) -> np.ndarray:
+    """Return the costs for which the threshold is the best one. The average row's is 1."""
+    if threshold is None or len(totals) != 2:
+        return np.ones(len(totals))
+    costs = np.where(np.arange(2) == positive, 1 - threshold, threshold)
+    return costs / np.average(costs, weights=totals)
+
+
+def _signs(given: Mapping[str, Any] | None, columns: Sequence[Column]) -> dict[int, int]:
+    position, signs = {column.name: j for j, column in enumerate(columns)}, {}
+    for name, sign in (given or {}).items():
         if name not in position:
             raise PolycarveError(
-                f"monotonic_cst: there is no column {name!r}. {suggest(name, names)}"
+                f"monotonic_cst: there is no column {name!r}. {suggest(name, position)}"
             )
         if sign not in (-1, 0, 1):
             raise PolycarveError(f"monotonic_cst takes -1, 0 or 1, but {name!r} has {sign!r}.")
-        if sign and source.columns[position[name]].kind != "number":
-            raise PolycarveError(f"monotonic_cst: {name!r} is a category, so it has no order.")
+        column = columns[position[name]]
+        if sign and column.kind != "number" and not column.ordered:
+            raise PolycarveError(
+                f"monotonic_cst: {name!r} is a category, so it has no order. "
+                "Give its levels one, with ordered= or --ordered."
+            )
         if sign:
             signs[position[name]] = int(sign)
     return signs
 
 
 def _class_weights(given: Any, source: Source) -> np.ndarray:
-    weights, totals = np.ones(len(source.classes)), source.class_weights
+    totals = source.class_weights
+    weights = np.ones(len(totals))
     if isinstance(given, Mapping):
         for label, k in zip(given, encode_labels(source.classes, list(given)), strict=True):
             if k >= 0:
@@ -145,28 +248,3 @@ def _class_weights(given: Any, source: Source) -> np.ndarray:
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
         raise PolycarveError("Class weights must be finite, 0 or more, and not all 0.")
     return weights * (totals.sum() / (weights * totals).sum())
-
-
-def _starting_rules(
-    init: Any, fixed: Any, source: Source
-) -> tuple[PolytopeNet | None, PolytopeNet | None]:
-    numbers = [] if fixed is None else np.ravel(fixed).tolist()
-    if init is None:
-        if numbers:
-            raise PolycarveError("`fixed` keeps rules of `init`. Give `init` as well.")
-        return None, None
-    medians = {column.name: column.fill for column in source.columns}
-    net = parse_rules(init, medians) if isinstance(init, str) else as_net(init)
-    net = adapt(net, source.columns, source.classes)
-    source.columns = net.columns
-    for number in numbers:
-        if number not in range(1, len(net.regions) + 1):
-            raise PolycarveError(
-                f"There is no rule {number!r} to keep fixed: `init` has {len(net.regions)}, "
-                "numbered from 1."
-            )
-    if not numbers:
-        return net, None
-    kept = [region for r, region in enumerate(net.regions, 1) if r in numbers]
-    free = [region for r, region in enumerate(net.regions, 1) if r not in numbers]
-    return with_regions(net, free), with_regions(replace(net, default=Region()), kept)

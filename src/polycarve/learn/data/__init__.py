@@ -1,0 +1,1 @@
+"""From the rows, wherever they are, to the matrix that the families learn from."""

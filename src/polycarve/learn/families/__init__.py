@@ -1,0 +1,13 @@
+"""The families of models that a fit tries."""
+
+from polycarve.learn.families.linear import LinearRules
+from polycarve.learn.families.regions import Regions
+from polycarve.learn.families.tree import Tree
+from polycarve.learn.family import Family
+
+# In the order of their searches. Each may stop early if it is far behind those before it.
+FAMILIES: tuple[Family, ...] = (
+    Regions(),
+    LinearRules(),
+    Tree(),
+)

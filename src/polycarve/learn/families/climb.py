@@ -1,0 +1,73 @@
+"""The sizes that ordered rules are tried at, on how many folds, and when to stop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.family import Candidate
+from polycarve.learn.options import Options
+from polycarve.learn.soft.settings import Settings
+
+
+def sizes_up_to(largest: int) -> list[int]:
+    """Return sizes that grow by a constant factor and end on `largest`."""
+    sizes = [largest]
+    while sizes[-1] > tuning.SMALLEST_RULE + 1:
+        sizes.append(round(largest / 2 ** (len(sizes) / tuning.STEPS_PER_DOUBLING)))
+    return [size for size in reversed(sizes) if size >= tuning.SMALLEST_RULE]
+
+
+def count_folds(matrix: TrainingMatrix, ranking: bool, max_size: int) -> int:
+    """Return how many folds to climb on."""
+    rows = float(matrix.rows)
+    if ranking or max_size <= tuning.SMALL_NET:
+        features = min(len(matrix.features), tuning.SOFT_NET_FEATURES) + 1
+        rows /= np.clip(tuning.CHEAP_FOLD_FEATURES / features, *tuning.CHEAP_FOLD_FACTORS)
+    count = next((n for most, n in tuning.FOLDS_BY_ROWS if rows < most), tuning.FEWEST_FOLDS)
+    return min(count, matrix.folds.count)
+
+
+class Climb:
+    """One family's candidates so far."""
+
+    def __init__(
+        self,
+        matrix: TrainingMatrix,
+        options: Options,
+        settings: Settings,
+        rivals: Sequence[Candidate],
+    ) -> None:
+        self.candidates: list[Candidate] = []
+        self._matrix, self._options, self._settings, self._rivals = (
+            matrix,
+            options,
+            settings,
+            rivals,
+        )
+        self._best_error, self._best_loss, self._idle = np.inf, np.inf, 0
+
+    def goes_on(self, candidate: Candidate, size: int) -> bool:
+        """Take the candidate that was allowed this size, and say whether to try a larger one."""
+        self.candidates.append(candidate)
+        matrix, automatic, linear = self._matrix, self._options.automatic, self._settings.linear
+        loss, error = matrix.mean(candidate.losses), matrix.mean(candidate.errors)
+        lead = tuning.LEAST_PROGRESS * error
+        if automatic:  # the choice will use only gains beyond noise and the price of the size
+            loss += matrix.price * size
+            lead = max(lead, matrix.standard_error(candidate.errors))
+        self._idle += 1
+        if loss < (1 - tuning.LEAST_PROGRESS) * self._best_loss or error + lead < self._best_error:
+            self._best_error, self._best_loss = (
+                min(self._best_error, error),
+                min(self._best_loss, loss),
+            )
+            self._idle = 0
+        if linear and size >= tuning.ONE_CYCLE_BELOW and candidate.size < tuning.UNUSED_ROOM * size:
+            return self._idle == 0
+        least = tuning.LEAST_AUTOMATIC_CLIMB if automatic else tuning.SMALL_NET
+        if size < max(least, 3 * matrix.n_classes):  # a rule for each class takes 3 numbers
+            return True
+        patience = tuning.AUTOMATIC_PATIENCE if automatic and not linear else tuning.PATIENCE
+        return self._idle < patience

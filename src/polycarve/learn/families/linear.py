@@ -1,0 +1,37 @@
+"""Ordered rules on a few long planes, under a strong penalty."""
+
+from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.families.ordered import OrderedRules, has_room_to_learn, wants_ranking
+from polycarve.learn.options import Options
+from polycarve.learn.soft.cycles import improve, polish
+from polycarve.learn.soft.net import SoftNet
+from polycarve.learn.soft.settings import Settings
+from polycarve.learn.soft.trainer import Trainer
+
+
+class LinearRules(OrderedRules):
+    """One plane for two classes, or a few for more. It wins on noisy, nearly linear tables."""
+
+    def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
+        if not super().suits(matrix, options) or options.init:
+            return False
+        return matrix.n_classes <= tuning.LINEAR_CLASSES and has_room_to_learn(matrix, options)
+
+    def settings(self, matrix: TrainingMatrix, options: Options) -> Settings:
+        two = matrix.n_classes == 2
+        loss = tuning.TWO_CLASS_LINEAR_LOSS if two else tuning.MANY_CLASS_LINEAR_LOSS
+        return Settings(
+            max_terms=options.max_terms,
+            max_regions=options.max_regions,
+            max_planes=1 if two else int(tuning.LINEAR_PLANES_PER_CLASS * matrix.n_classes),
+            monotonic=bool(options.signs),
+            ranking=wants_ranking(matrix, options),
+            linear=True,
+            search_loss=loss,
+            late_loss=loss,
+            polish_losses=[loss],
+        )
+
+    def finish(self, trainer: Trainer, start: SoftNet, size: int) -> SoftNet:
+        return polish(trainer, improve(trainer, start, size, 2 if start.n_planes else 0))

@@ -1,0 +1,178 @@
+"""Every tuned number of the learner, with its reason.
+
+Gains and losses are in nats over all the training rows, unless they are shares. A feature's
+"scale" is about its standard deviation. Numbers that only guard against rounding or overflow
+stay beside the code that needs them.
+"""
+
+from typing import NamedTuple
+
+# Sizes
+
+LARGEST_SIZE = 16_384  # nobody reads more, and the time grows with the size
+LARGEST_AUTOMATIC_SIZE = 2_048
+LIKELY_AUTOMATIC_SIZE = 300  # samples are drawn for this: the ceiling is seldom reached
+
+# Sampling a long table
+
+SAMPLE_ROWS_PER_NUMBER = 100  # enough to tell a useful number from a lucky one
+SAMPLE_ROWS = (25_000, 100_000)  # fewer lose accuracy; more cost time and change little
+FAR_ROWS_SHARE = 0.5  # of the first sample's rows stand for those far from any boundary
+NEAR_ROWS_SHARE = 1.5  # times the first sample's rows are drawn near the boundaries
+SAMPLING_MARGINS = (0.03, 0.1, 0.3, 1.0)  # in scales; the last takes in most of any table
+MISFITS_TO_FILL = 0.5  # of the near rows; the rest of the room goes to rows that are nearly right
+NUMERIC_REFIT_SAMPLE = 4  # times the first sample, which halves the weights' standard errors
+VERY_RARE = 1 / 200  # of the commonest class: no single cut then changes a label
+VERY_RARE_LEAST_ROWS = 10  # fewer have no shape to find
+VERY_RARE_LIFTED_TO = 0.1  # of the commonest class, which the search handles well
+
+# Features
+
+ORDINARY_SCALES = 20.0  # no value this near the centre is wild
+WILD_JUMP = 10  # a long tail thins out gradually, and a wild value lies past a jump like this
+WILD_PULLED_TO = 1.5  # times the last ordinary value, so that a cut can still part them
+
+# Screening a wide table
+
+SOFT_NET_FEATURES = 256  # the time to find a plane's next term grows with this
+MATRIX_FEATURES = (500, 1_000)  # enough for a dense linear model of a wide table
+MATRIX_CELLS = 40_000_000  # 160 MB, which sets the number of features within those bounds
+SCREENING_BINS = 8  # coarse bins find a band without overfitting it
+SCREENING_BINS_PER_SCALE = 1.5  # so the bins cover two scales on each side
+SCREENING_TARGET_BANDS = 4  # a numeric target is screened as this many classes
+SCREENING_FALSE_FINDS = 0.1  # useless inputs expected among those that count as beyond chance
+RESERVED_FOR_TURNS = SOFT_NET_FEATURES // 2  # so a narrow table keeps every column
+TURNS_PER_COLUMN = 8  # all the levels of a small category
+COPY_CORRELATION_SQUARED = 0.9  # an input this like another adds little to it
+COPIES_KEPT = 3  # the gaps between a few near-copies can matter, as between dates
+COPY_SEARCH_ROWS = 512  # enough to measure so strong a correlation
+COPY_LEAST_CELLS = 10  # rarer inputs agree by chance on so few rows
+COPY_SEARCH_DEPTH = 20  # times the features wanted are checked at most, which bounds the time
+
+# The training matrix
+
+MOST_EVIDENCE_PER_ROW = 10  # larger weights are more likely survey weights than counts
+COUNTS_TABLE_ROWS = 2_000  # whole weights on up to so many rows are written out as repeats
+TINY_TABLE_ROWS = 200  # from here up, even very few different rows repeat in every fold
+TINY_TABLE_PRICE = 0.15  # of the usual price of a number, so that a truth table is learnt whole
+RARE_SHARE = 0.2  # below it, most rules give the common label and only their risks differ
+
+# Twin columns
+
+TWIN_CORRELATION_SQUARED = 0.96  # below this, the ridge penalty allows their gap anyway
+TWIN_ROWS = 2_000  # enough to measure that
+TWINS_PER_FEATURE = 2  # ordered, delivered and due dates make three pairs
+TWIN_PAIRS = 64  # a spectrum is all twins
+TWIN_PLAIN_GAP_ERRORS = 5  # standard errors within which the plain difference is preferred
+TWIN_CANCELLATION = 0.25  # a plane reads the gap if less than this is left of a twin's weight
+
+# The soft net's losses
+
+
+class SoftLoss(NamedTuple):
+    """The loss `-log sum(flow * (p + floor) ** temperature)`, with a ridge penalty.
+
+    `flow` is the share of a row that reaches a leaf, and `p` is the leaf's probability for the
+    row's class. The default is the log-loss of the mixture.
+    """
+
+    temperature: float = 1.0  # at 1 a row gains by blending leaves, which hard rules cannot do
+    sharpness: float = 1.0  # the leaves' probabilities are raised to this power
+    floor: float = 0.0  # times the class's share: bounds the cost of a wrong label
+    ridge: float = 0.0  # the penalty on the planes' squared weights
+    main_share: float = 1.0  # the share of that which a plane's largest weight pays
+
+
+# Rules for two classes add up many sharp cuts, so a plane's main term goes nearly free.
+TWO_CLASS_LOSS = SoftLoss(temperature=0.6, floor=0.15, ridge=0.12, main_share=0.3)
+MANY_CLASS_LOSS = SoftLoss(temperature=0.6, floor=0.15, ridge=0.07)
+# Where the probabilities matter, the hard model must get them without blending.
+TWO_CLASS_RANKING_TEMPERATURE, MANY_CLASS_RANKING_TEMPERATURE = 0.3, 0.45
+# Likelihood finds structure, but spends size on probabilities that change no label.
+LABELLING_SHARPNESS, LABELLING_FLOOR = 4, 0.4
+POLISH_RIDGE_SHARE = 0.15  # once the structure is found, the planes may steepen
+RANKING_RIDGE_SHARE = 0.01  # a shallow sigmoid keeps clear of a small class, and takes in others
+# Long sums overfit unless strongly penalised.
+TWO_CLASS_LINEAR_LOSS = SoftLoss(floor=0.05, ridge=2.0)
+MANY_CLASS_LINEAR_LOSS = SoftLoss(floor=0.05, ridge=3.0)
+# The errors that a nat of log-loss counts for, when hard nets are compared on training rows.
+RANKING_LOSS_WORTH, LABELLING_LOSS_WORTH = 3.0, 0.1
+
+# The soft net's descent
+
+DESCENT_STEPS, POLISH_STEPS = 12, 20  # the structure changes before more steps would pay
+DESCENT_TOLERANCE, DESCENT_RELATIVE_TOLERANCE = 0.01, 1e-4  # near float32's noise
+LBFGS_MEMORY = 6  # half of a descent's steps
+FAINT_FLOW = 3e-3  # a block whose rows all reach an item less than this skips it
+REGROUP_BLOCKS_PER_CLASS = 4  # with fewer, sorting the rows by leaf saves nothing
+
+# Growing the soft net
+
+HISTOGRAM_BINS = 32  # a cut needs only a rough start, since the descent moves it
+IMPURITY_BONUS = 0.01  # of a leaf's log-loss, so that it is cut even where no cut helps (XOR)
+LEAST_GAIN = 0.02  # below this, a cut or a term is rounding noise
+NEW_PLANE_SLOPE = 4.0  # for each scale: soft enough to turn, and hard enough to part the rows
+WARM_START_SLOPE = 6.0  # given rules are trusted a little more
+WARM_START_ODDS = 10  # to 1 for a given rule's class, until its rows are counted
+PLANE_GROWTH, TERM_GROWTH = 1.1, 1.4  # times the size are added: pruning needs a choice
+NEW_PLANE_MATURITY = 0.3  # a new plane will gather about this share of an old one's size
+NEW_TERMS, OLD_TERMS_PER_NEW = 4, 3  # a plane's growth in a cycle, while Newton's estimate holds
+
+# Pruning the soft net
+
+NEAR_SIZE = 1.4  # times the goal: the last steps decide what is kept, so they take more care
+PRUNING_STEPS, NEAR_PRUNING_STEPS = 5, 10  # a step removes a fifth, and when near a tenth
+REGION_PRUNING_STEPS = 3  # and a third of the rules that are too many
+UNCOMPENSATED_SHARE = 0.5  # of an item's removal cost: the other planes make up for the rest
+FREE_REMOVAL = 0.003  # what costs less goes even when there is room
+
+# Climbing through the sizes of ordered rules
+
+STEPS_PER_DOUBLING = 2  # finer steps differ by less than the held-out noise
+SMALLEST_RULE = 4  # a cut on one column, with its two labels
+SMALL_NET = 45  # up to here local minima abound and cycles are cheap, so there are more of both
+ONE_CYCLE_BELOW = 16  # these sizes are only passed on the way up
+FOLDS_BY_ROWS = ((1_000, 5), (3_000, 3))  # more folds where noise is large and they are cheap
+FEWEST_FOLDS = 2
+CHEAP_FOLD_FEATURES = 384  # a table with a sixth of these features affords six times the rows...
+CHEAP_FOLD_FACTORS = (1.5, 6)  # ...where the choice needs low noise: small nets, or ranking
+THREADED_FROM_ROWS = 2_000  # with fewer, the interpreter takes most of the time
+LEAST_PROGRESS = 0.01  # of the held-out loss or error is a gain
+PATIENCE, AUTOMATIC_PATIENCE = 3, 2  # sizes without a gain end a climb...
+LEAST_AUTOMATIC_CLIMB = 32  # ...but not before a few planes have had room to work together
+UNUSED_ROOM = 0.7  # a linear net that fills less of its size has found all its terms
+CATCHING_UP = 2  # a climb ends if its last doubling's gain, this many times, leaves it behind
+SMOOTHINGS = (0.25, 0.5, 1, 2, 4, 8)  # rows added to each leaf; the held-out rows pick one
+REFIT_BUDGET, REFIT_CYCLES = 400, (4, 12)  # size times cycles, and bounds on the cycles
+LINEAR_CLASSES = 8  # for more, one plane a class is no longer a simple model
+LINEAR_PLANES_PER_CLASS = 1.5  # some classes lie between others
+TREE_FEATURES = 24  # of more, a quick tree on histograms picks those worth sorting
+TREE_STAGES = (128, 1_024)  # most climbs end low, so a tree is first grown only to these sizes
+TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no class
+
+# Choosing a candidate
+
+ERROR_WORTH = 3.0  # nats for a wrong label: under max_size both the labels and the risks count
+AUTOMATIC_ERROR_WORTH = 1.0  # log-loss alone can be content with labels that are all the same
+STANDARD_ERRORS, AUTOMATIC_STANDARD_ERRORS = 0.25, 1.0  # a smaller net this close to the best wins
+AUTOMATIC_SLACK = (
+    0.025  # of the loss: on a long table, a gain below this is real but not worth reading
+)
+
+# Rounding ordered rules
+
+ROUNDING_ERRORS = 0.3  # standard errors that a weight may move; the others make up for it
+ROUNDING_SHARPNESS = 2  # of the loss whose Hessian gives those errors
+ROUNDING_EVIDENCE = (5, 200)  # clean data would allow too much, and a million rows too little
+FINE_ROUNDING = 0.003  # of the sum: the slack where no standard errors are at hand
+ROUND_NUMBER_SLACK, ROUND_NUMBER_DIGITS = 10, 3  # so round a number is seldom that near by chance
+NEGLIGIBLE_WEIGHT, NEGLIGIBLE_SHARES = 0.1, (1 / 250, 1 / 100)  # only a long table could tell it
+LARGEST_ROUNDING = 0.25  # of a weight, however uncertain it is
+CUT_SLACK = 0.3  # of the gap between two rows, on each side of its middle
+
+# Prediction intervals
+
+INTERVAL_QUANTILES = 201  # a 99% interval still has its own two
+INTERVAL_TERMS = 3  # the spread needs only a rough model
+INTERVAL_TERM_EVIDENCE = 16  # a squared t of 4: the best of many inputs is then no fluke
+INTERVAL_FLOOR = 0.25  # of the mean absolute residual, where a straight line would reach zero
