@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from polycarve.evaluation.costs import cost_threshold as cost_threshold
     from polycarve.evaluation.predictions import Predictions as Predictions
     from polycarve.evaluation.reason_codes import reason_codes as reason_codes
-    from polycarve.export.c import to_c as to_c
+    from polycarve.export.c.targets import to_c as to_c
     from polycarve.export.integer import quantize as quantize
     from polycarve.export.languages.java import to_java as to_java
     from polycarve.export.languages.javascript import to_javascript as to_javascript
@@ -51,7 +51,7 @@ _HOMES = {
     "parse_rules": "model.loading",
     "quantize": "export.integer",
     "read_table": "files.read",
-    "to_c": "export.c",
+    "to_c": "export.c.targets",
     "to_java": "export.languages.java",
     "to_javascript": "export.languages.javascript",
     "to_lp": "export.milp",

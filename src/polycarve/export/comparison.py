@@ -110,10 +110,17 @@ def model_answers(net: PolytopeNet, rows: np.ndarray) -> Answers:
 
 
 def compare(
-    net: PolytopeNet, rows: np.ndarray, found: Answers, tolerance: float = PROBABILITY_TOLERANCE
+    net: PolytopeNet,
+    rows: np.ndarray,
+    found: Answers,
+    tolerance: float = PROBABILITY_TOLERANCE,
+    wanted: Answers | None = None,
 ) -> Check:
-    """Compare on encoded rows: probabilities within a tolerance, and all else exactly."""
-    wanted, wrong = model_answers(net, rows), {}
+    """Compare on encoded rows: probabilities within a tolerance, and all else exactly.
+
+    `wanted` stands in for the model's own answers.
+    """
+    wanted, wrong = wanted or model_answers(net, rows), {}
     for field in ("label", "rule", "score", "points", "probabilities"):
         ours, theirs = getattr(wanted, field), getattr(found, field)
         if ours is not None and theirs is not None:

@@ -2,48 +2,50 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.export.rounding import SUM_LIMIT, largest_sum, round_plane
-from polycarve.export.scaling import LIMIT, MISSING, Scale, choose_scales
+from polycarve.export.c.integer_source import write_integers
+from polycarve.export.c.layout import Layout
+from polycarve.export.c.scaling import HIGHEST, Scale, choose_scaling
+from polycarve.export.c.steps import IntegerProgram
+from polycarve.export.c.walk import Walked, walk
+from polycarve.export.lowering import lower
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.text import format_share
-from polycarve.model.votes import check_points
+from polycarve.model.odds import rule_probabilities, softmax
 from polycarve.tables.encode import encode
-from polycarve.tables.schema import Column
 
-TARGET = 0.995
+LEAST_AGREEMENT = 0.995
 
 
 @dataclass(frozen=True, repr=False)
 class QuantizedNet:
     """A net in integers, which Python evaluates bit for bit as its C does.
 
+    Methods that take `X` take a table, or with `scaled=True` rows as `transform` gives them.
+
     Attributes
     ----------
     original : PolytopeNet
-    integers : PolytopeNet
-        The same regions, with whole weights over the scaled inputs.
-    scales : tuple of Scale
-        For each column, `input = clamp(round(x * 2**shift) - zero, -32767, 32767)`. A category
-        is its level's position, or -1 if unseen. Missing is -32768.
-    bits : int
-        The width of a stored weight.
+    tables : IntegerProgram
+        The whole weights and the steps that the C takes.
     agreement : float or None
-        The share of the rows given to `quantize` that keep their label.
+        The share of the rows given to `quantize` that keep their label. For a number, the share
+        that lie within `error_bound` of the original's prediction.
     rows : int
         How many rows those were.
+    largest_error : float or None
+        For a number, the furthest that one of those rows lies from the original's prediction.
     """
 
     original: PolytopeNet
-    integers: PolytopeNet
-    scales: tuple[Scale, ...]
-    bits: int
+    tables: IntegerProgram
     agreement: float | None = None
     rows: int = 0
+    largest_error: float | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -51,20 +53,54 @@ class QuantizedNet:
         return self.original.classes_
 
     @property
+    def bits(self) -> int:
+        """The width of a stored weight."""
+        return self.tables.bits
+
+    @property
+    def scales(self) -> tuple[Scale, ...]:
+        """Each column's `shift` and `zero`: its input is `round(x * 2**shift) - zero`, clamped."""
+        return self.tables.scaling.scales
+
+    @property
+    def point_shift(self) -> int:
+        """The C gives points, or a predicted number, times `2**point_shift`."""
+        return self.tables.point_shift
+
+    @property
     def largest_sum(self) -> int:
         """A bound on every sum over all 16-bit rows. It is below 2**31."""
-        return max(map(largest_sum, self.integers.planes), default=0)
+        return self.tables.largest_sum
+
+    @property
+    def error_bound(self) -> float:
+        """A proven bound on the error of the points, or of a predicted number.
+
+        It holds where the same rules apply as in the original, whole columns are whole, and each
+        column either lies within the range that the source states or is limited to it.
+        """
+        return self.tables.error_bound
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.tables)
+
+    @property
+    def flash_bytes(self) -> int:
+        """The most that the code and tables take on a Cortex-M0 at `-Os`, without the extras."""
+        return self._layout.flash
+
+    @property
+    def ram_bytes(self) -> int:
+        """The most stack that a prediction takes there. No other RAM is used."""
+        return self._layout.ram
 
     def transform(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return a table as the rows that the C takes: `int16` of shape (rows, columns)."""
         cells = np.asarray(X, np.float64) if encoded else encode(self.original.columns, X)
-        rows = np.empty(cells.shape, np.int16)
-        for j, scale in enumerate(self.scales):
-            rows[:, j] = np.nan_to_num(scale.apply(cells[:, j]), nan=MISSING)
-        return rows
+        return self.tables.scaling.transform(cells)
 
-    def encoded(self, X: Any, scaled: bool = True) -> np.ndarray:
-        """Return scaled rows as the encoded rows of `integers`."""
+    def _walk(self, X: Any, scaled: bool) -> Walked:
         rows = np.asarray(X) if scaled else self.transform(X)
         shaped = rows.ndim == 2 and rows.shape[1] == len(self.scales)
         if not shaped or rows.dtype.kind not in "iu" or (rows != rows.astype(np.int16)).any():
@@ -72,44 +108,100 @@ class QuantizedNet:
                 f"Scaled rows are 16-bit integers of shape (rows, {len(self.scales)}). "
                 "Make them with transform, or leave out scaled=True."
             )
-        return np.where(rows == MISSING, np.nan, rows)
+        return walk(self.tables, rows.astype(np.int16))
+
+    def _need_classes(self, method: str) -> None:
+        if self.original.is_regressor:
+            raise PolycarveError(f"This model predicts a number, so it has no {method}.")
 
     def predict_index(self, X: Any, scaled: bool = False) -> np.ndarray:
-        """Return what the C's `predict` does. With `scaled`, `X` is as `transform` gives it."""
-        return self.integers.predict_index(self.encoded(X, scaled), encoded=True)
+        """Return the class that the C's `predict` gives, shape (rows,)."""
+        self._need_classes("predict_index")
+        program, (rule, points) = self.tables.program, self._walk(X, scaled)
+        if program.answer == "label":
+            return np.array([result.label for result in program.results])[rule]
+        if program.answer == "highest":
+            return points.argmax(axis=1)
+        positive = self.original.positive
+        return np.where(points[:, positive] > self.tables.cutoff, positive, 1 - positive)
 
     def predict(self, X: Any, scaled: bool = False) -> np.ndarray:
-        """Return each row's label, shape (rows,)."""
+        """Return each row's label, or its number in the target's units, shape (rows,)."""
+        if self.original.is_regressor:
+            return self.points(X, scaled)[:, 0]
         return self.classes_.take(self.predict_index(X, scaled))
+
+    def points(self, X: Any, scaled: bool = False) -> np.ndarray:
+        """Return the C's points over `2**point_shift`, shape (rows, outputs).
+
+        Of two classes, the positive one has its lead and the other has 0.
+        """
+        if not self.original.gives_scores:
+            raise PolycarveError("These rules give labels and no points. Use predict_proba.")
+        return self._walk(X, scaled).points * 2.0**-self.point_shift
 
     def predict_proba(self, X: Any, scaled: bool = False) -> np.ndarray:
         """Return each row's probabilities, which the C gives in 65,535ths."""
-        return self.integers.predict_proba(self.encoded(X, scaled), encoded=True)
+        self._need_classes("probabilities")
+        if self.original.gives_scores:
+            return softmax(self.original, self.points(X, scaled))
+        return rule_probabilities(self.original)[self.apply(X, scaled)]
 
     def apply(self, X: Any, scaled: bool = False) -> np.ndarray:
         """Say which rule decided each row, as `PolytopeNet.apply` does."""
-        return self.integers.apply(self.encoded(X, scaled), encoded=True)
+        return self._walk(X, scaled).rule
 
     def agreement_on(self, X: Any, encoded: bool = False) -> float:
-        """Return the share of these rows that get the original's label."""
-        same = self.predict_index(self.transform(X, encoded), scaled=True)
-        if not len(same):
+        """Return the share of these rows that agree with the original, as in `agreement`."""
+        rows = self.transform(X, encoded)
+        if not len(rows):
             raise PolycarveError("There are no rows to measure the agreement on. Give some.")
-        return float(np.mean(same == self.original.predict_index(X, encoded)))
+        if self.original.is_regressor:
+            same = self._errors(X, encoded) <= self.error_bound
+        else:
+            same = self.predict_index(rows, scaled=True) == self.original.predict_index(X, encoded)
+        return float(np.mean(same))
+
+    def _errors(self, X: Any, encoded: bool) -> np.ndarray:
+        found = self.points(self.transform(X, encoded), scaled=True)
+        return np.abs(found - self.original.points(X, encoded))[:, 0]
 
     def to_c(self, name: str = "m") -> str:
-        """Write one C99 source that exports `int m_predict(const int16_t *row)`."""
-        from polycarve.export.integer_c import write
-
-        return write(self, name)
+        """Write one C99 source that exports `m_predict` and `m_predict_raw`."""
+        title = [
+            f"A polycarve model of size {self.original.size}, with {self.bits}-bit weights.",
+            *self.summary().replace(". ", ".\n").splitlines(),
+            self.footprint(),
+            f"No row can take a sum past {self.largest_sum:,} in size, so none overflows 32 bits.",
+        ]
+        return write_integers(self._layout, name, "\n * ".join(title))
 
     def summary(self) -> str:
-        """Say in a sentence how close this is to the original."""
+        """Say how close this is to the original."""
         if self.agreement is None:
-            return "Its agreement with the original was not measured."
-        share = format_share(self.agreement) if self.agreement == 1 else f"{self.agreement:.4%}"
-        differ = round(self.rows * (1 - self.agreement))
-        return f"It agrees with the original on {share} of {self.rows:,} rows ({differ:,} differ)."
+            measured = "Its agreement with the original was not measured."
+        elif self.original.is_regressor:
+            measured = f"Its largest error on {self.rows:,} rows is {self.largest_error:.3g}."
+        else:
+            share = "100%" if self.agreement == 1 else f"{self.agreement:.4%}"
+            differ = round(self.rows * (1 - self.agreement))
+            return (
+                f"It agrees with the original on {share} of {self.rows:,} rows ({differ:,} differ)."
+            )
+        if not self.original.is_regressor:
+            return measured
+        where = " where the same rules hold" if self.original.regions else ""
+        # Three digits are rounded by half a percent at most, and must not be rounded down.
+        return (
+            f"{measured} Rounding moves a value by at most {1.005 * self.error_bound:.3g}{where}."
+        )
+
+    def footprint(self) -> str:
+        """Say how much flash and RAM the C takes."""
+        return (
+            f"On a Cortex-M0 it takes at most {self.flash_bytes:,} bytes of flash "
+            f"and {self.ram_bytes:,} of RAM."
+        )
 
     def __repr__(self) -> str:
         return (
@@ -127,8 +219,8 @@ def quantize(model: Any, X: Any = None, *, bits: Literal[8, 16] = 16) -> Quantiz
     ----------
     model : PolytopeNet or fitted estimator
     X : table, optional
-        Held-out rows on which to measure the agreement. Nothing is tuned to them, but they
-        supply the range of a column whose training range the model does not know.
+        Held-out rows on which to measure the agreement. No weight is tuned to them, but they
+        supply a range that the model does not know, and show if a whole column has fractions.
     bits : {16, 8}
 
     Returns
@@ -145,29 +237,23 @@ def quantize(model: Any, X: Any = None, *, bits: Literal[8, 16] = 16) -> Quantiz
     net = as_net(model)
     if bits not in (8, 16):
         raise PolycarveError(f"Weights have 8 or 16 bits, not {bits!r}. Choose one of those.")
-    check_points(net, SUM_LIMIT // 2, "a 32-bit sum")
-    if len(net.columns) > LIMIT:
-        raise PolycarveError(f"Integer C takes up to {LIMIT:,} columns. Fit on fewer.")
+    if len(net.columns) > HIGHEST:
+        raise PolycarveError(f"Integer C takes up to {HIGHEST:,} columns. Fit on fewer.")
     for column in net.columns:
-        if len(column.levels) > LIMIT:
+        if len(column.levels) > HIGHEST:
             raise PolycarveError(
                 f"Column {column.name!r} has {len(column.levels):,} levels, but a 16-bit input "
-                f"tells {LIMIT:,} apart. Merge rare levels and fit again."
+                f"tells {HIGHEST:,} apart. Merge rare levels and fit again."
             )
-    rows = None if X is None else encode(net.columns, X)
-    scales = choose_scales(net, rows)
-    integers = replace(
-        net,
-        columns=tuple(Column(c.name, c.kind, levels=c.levels) for c in net.columns),
-        planes=tuple(round_plane(plane, net.columns, scales, bits) for plane in net.planes),
-    )
-    small = QuantizedNet(net, integers, scales, bits)
-    if rows is not None:
-        small = replace(small, agreement=small.agreement_on(rows, encoded=True), rows=len(rows))
-    if small.agreement is None:
-        remedy = "Give held-out rows to measure it."
+    program, rows = lower(net), None if X is None else encode(net.columns, X)
+    small = QuantizedNet(net, IntegerProgram(program, choose_scaling(program, rows), bits))
+    if rows is None:
+        remedy = "Give held-out rows to measure it (in the shell, with --data)."
     else:
         remedy = "Use 16-bit weights." if bits == 8 else "C with doubles is exact."
-    if (small.agreement or 0) < TARGET:
+        small = replace(small, agreement=small.agreement_on(rows, encoded=True), rows=len(rows))
+        if net.is_regressor:
+            small = replace(small, largest_error=float(small._errors(rows, encoded=True).max()))
+    if (small.agreement or 0) < LEAST_AGREEMENT:
         warnings.warn(f"The integer model is approximate. {small.summary()} {remedy}", stacklevel=2)
     return small

@@ -44,6 +44,8 @@ class Entry(NamedTuple):
 # A module is imported only when its target is asked for. Of those with one suffix, the first is
 # the default.
 TARGETS = {
+    "c": Entry("c.targets", ".c", "DOUBLES"),
+    "c-int": Entry("c.targets", ".c", "INTEGERS"),
     "python": Entry("languages.python", ".py"),
     "javascript": Entry("languages.javascript", ".mjs"),
     "java": Entry("languages.java", ".java"),

@@ -1,11 +1,12 @@
 """The pieces that both C exports share: names, text, tables and the declarations."""
 
 import re
-import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from polycarve.errors import PolycarveError
 from polycarve.export.identifiers import level_words, words
+from polycarve.export.imperative import wrapped
+from polycarve.export.lowering import Program
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name
 
@@ -29,30 +30,14 @@ def string(text: str) -> str:
 
 
 def comment(text: str) -> str:
-    """Write a comment that nothing in the text can end. Text comes from `model.text`."""
+    """Write a comment that nothing in the text can end. The text holds no line break."""
     text = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", text)
     return f"/* {text if len(text) <= 400 else text[:400] + ' ...'} */"
 
 
-def table(kind: str, name: str, items: Iterable[object]) -> str:
-    """Write the definition of a constant array."""
-    lines: list[str] = []
-    line = "   "
-    for item in items:
-        if len(line) + len(str(item)) > 96 and line.strip():
-            lines.append(line)
-            line = "   "
-        line += f" {item},"
-    return "\n".join([f"{kind} {name}[] = {{", *lines, line, "};"])
-
-
-def smallest_type(numbers: Iterable[int]) -> str:
-    """Name the narrowest type of <stdint.h> that holds all the numbers."""
-    values = [0, *numbers]
-    low, high = min(values), max(values)
-    if low == 0 and high < 2**16:  # a uint32_t would turn the int32_t beside it unsigned
-        return "uint8_t" if high < 2**8 else "uint16_t"
-    return f"int{next(b for b in (8, 16, 32, 64) if max(high, -low - 1) < 2 ** (b - 1))}_t"
+def table(kind: str, name: str, items: Iterable[object], place: str = "") -> str:
+    """Write the definition of a constant array. `place` is an attribute that says where it goes."""
+    return f"{kind} {name}[]{place} = {{\n{wrapped(list(map(str, items)))}\n}};"
 
 
 class Names:
@@ -66,17 +51,22 @@ class Names:
         self.classes = [f"{self.upper}_CLASS_{word}" for word in words(net.classes)]
         self.levels = {key: f"{self.upper}_LEVEL_{word}" for key, word in level_words(net).items()}
 
-    def fill(self, template: str, **parts: object) -> str:
-        """Fill a piece of source: `$m` and `$M` are the prefix, `$(part)` is a part."""
+    def fill(self, template: str, features: Collection[str] = (), **parts: object) -> str:
+        """Fill a piece of source: `$m` and `$M` are the prefix, and `$(part)` is a part.
+
+        A line that starts with `?word ` is kept only if the word is among the features.
+        """
         values = {"m": self.name, "M": self.upper} | {f"({k})": v for k, v in parts.items()}
-        text = textwrap.dedent(template).strip("\n")
-        return re.sub(r"\$(m|M|\(\w+\))", lambda found: str(values[found[1]]), text)
+        text = re.sub(
+            r"(?m)^\?(\w+) ?(.*\n)", lambda line: line[2] if line[1] in features else "", template
+        )
+        return re.sub(r"\$(m|M|\(\w+\))", lambda found: str(values[found[1]]), text.strip("\n"))
 
     def constants(self) -> str:
         """Write the enumerations."""
         net = self.net
         counts = {"COLUMNS": len(net.columns), "CLASSES": len(net.classes)}
-        counts |= {"RULES": len(net.regions), "UNSEEN": -1}
+        counts |= {"OUTPUTS": net.n_outputs, "RULES": len(net.regions), "UNSEEN": -1}
         listed = ", ".join(f"{self.upper}_{word} = {count}" for word, count in counts.items())
         columns = []
         for j, column in enumerate(net.columns):
@@ -97,21 +87,33 @@ class Names:
     def label_tables(self) -> tuple[str, str]:
         """Write the declarations and the definitions of the classes' own labels."""
         labels = self.net.classes
+        if not labels:
+            return "", ""
         tables = {("const char *const", "labels"): [string(str(label)) for label in labels]}
         if all(isinstance(label, int) and abs(label) < 2**63 for label in labels):
             tables["const long long", "label_values"] = [f"{label:d}LL" for label in labels]
         elif all(isinstance(label, float) for label in labels):
             tables["const double", "label_values"] = [repr(label) for label in labels]
-        return (
-            "\n".join(f"extern {kind} {self.name}_{word}[{len(labels)}];" for kind, word in tables),
-            "\n".join(table(k, f"{self.name}_{word}", v) for (k, word), v in tables.items()),
-        )
+        declared = [f"extern {kind} {self.name}_{word}[{len(labels)}];" for kind, word in tables]
+        defined = [table(k, f"{self.name}_{word}", items) for (k, word), items in tables.items()]
+        return "\n".join(["/* Each class's own label. */", *declared]), "\n".join(defined)
 
     def source(self, title: str, includes: str, declarations: str, body: Sequence[str]) -> str:
         """Put a file together. It serves as its own header."""
         parts = {"title": title, "includes": includes, "declarations": declarations}
         code = "\n\n".join(piece for piece in body if piece)
         return self.fill(_FILE, **parts, constants=self.constants(), body=code) + "\n"
+
+
+def kind_of(program: Program) -> set[str]:
+    """Return the features of a net that both exports' templates ask about."""
+    return {
+        program.answer,
+        "ordered" if program.is_ordered else "vote",
+        "number" if program.answer == "value" else "classes",
+        *([] if program.answer == "label" else ["scores"]),
+        *(["odds"] if program.answer in ("margin", "highest") else []),
+    }
 
 
 def _spelling(level: str | int | float, constant: str) -> str:

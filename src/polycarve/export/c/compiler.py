@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.export.c_text import Names
-from polycarve.export.engines import Answers
+from polycarve.export.c.text import Names, kind_of
+from polycarve.export.comparison import Answers
+from polycarve.export.lowering import lower
 from polycarve.model.parts import Structure
 
 _DRIVER = """
@@ -23,21 +24,29 @@ _DRIVER = """
 int main(void)
 {
     static $(cell) row[$M_COLUMNS + 1];
-    static $(share) shares[$M_CLASSES];
+    static $(point) points[$M_OUTPUTS];
+    static $(share) shares[$M_OUTPUTS];
     static unsigned char fired[$M_RULES + 1];
     FILE *rows = fopen("rows", "rb"), *answers = fopen("answers", "wb");
     if (!rows || !answers) return 1;
     while (fread(row, sizeof row, 1, rows)) {
-        int found[2] = {$m_predict(row), 0};
-        $(rule);
-        $m_predict_proba(row, shares);
+        int found[2] = {0, 0};
+?number         points[0] = $m_predict(row);
+?classes         found[0] = $m_predict(row);
+?classes         $m_predict_proba(row, shares);
+?odds         $m_$(points)(row, points);
+?ordered         found[1] = $m_rule(row);
+?vote         $m_rules(row, fired);
         fwrite(found, sizeof found, 1, answers);
+        fwrite(points, sizeof points, 1, answers);
         fwrite(shares, sizeof shares, 1, answers);
         fwrite(fired, sizeof fired, 1, answers);
     }
     return fclose(answers);
 }
 """
+_DOUBLES = {"cell": "double", "point": "double", "share": "double", "points": "scores"}
+_INTEGERS = {"cell": "int16_t", "point": "int32_t", "share": "uint16_t", "points": "points"}
 
 
 def default_command() -> list[str]:
@@ -48,23 +57,23 @@ def default_command() -> list[str]:
 def run_c(
     source: str, name: str, net: Structure, rows: np.ndarray, command: Sequence[str] = ()
 ) -> Answers:
-    """Run a source on encoded rows of doubles, or integer C on `int16` rows."""
+    """Run a source on encoded rows of doubles, or integer C on `int16` rows.
+
+    Integer C's points are returned as it gives them, times `2**point_shift`.
+    """
     command = list(command) or default_command()
     if not shutil.which(command[0]):
         raise PolycarveError(f"There is no C compiler {command[0]!r}. Install one, or set CC.")
-    integer, first = rows.dtype == np.int16, net.combine == "first"
-    driver = Names(net, name).fill(
-        _DRIVER,
-        cell="int16_t" if integer else "double",
-        share="uint16_t" if integer else "double",
-        rule=f"found[1] = {name}_rule(row)" if first else f"{name}_rules(row, fired)",
-    )
+    is_integer = rows.dtype == np.int16
+    types = _INTEGERS if is_integer else _DOUBLES
     record = [
         ("index", np.intc),
         ("rule", np.intc),
-        ("shares", np.uint16 if integer else np.float64, (len(net.classes),)),
+        ("points", types["point"].removesuffix("_t"), (net.n_outputs,)),
+        ("shares", types["share"].removesuffix("_t"), (net.n_outputs,)),
         ("fired", bool, (len(net.regions) + 1,)),
     ]
+    driver = Names(net, name).fill(_DRIVER, kind_of(lower(net)), **types)
     with tempfile.TemporaryDirectory(prefix="polycarve-") as temporary:
         folder = Path(temporary)
         (folder / "model.c").write_text(source, "utf-8")
@@ -76,8 +85,9 @@ def run_c(
                 raise PolycarveError(f"{shlex.join(step)} failed:\n{done.stderr[:2000]}")
         found = np.fromfile(folder / "answers", record)
     return Answers(
-        found["index"],
-        found["rule"] if first else found["fired"][:, :-1],
-        found["shares"] / (65535 if integer else 1),
+        None if net.is_regressor else found["index"],
+        found["rule"] if net.is_ordered else found["fired"][:, :-1],
+        None if net.is_regressor else found["shares"] / (65535 if is_integer else 1),
         shlex.join(command),
+        found["points"] if net.gives_scores else None,
     )

@@ -1,0 +1,1 @@
+"""C: with doubles, which is exact, and with integers, for microcontrollers."""
