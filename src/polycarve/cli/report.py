@@ -6,12 +6,13 @@ import sys
 from pathlib import Path
 
 from polycarve.atomic import write_text
+from polycarve.cli.measure_options import add_measure_options, add_wording_options, read_wording
+from polycarve.cli.rules import read_model
 from polycarve.cli.table_options import add_table_options, check_output, read_for_model
-from polycarve.model.loading import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="the model file")
+    parser.add_argument("model", help="the model file, or rule text")
     parser.add_argument("file", help="the labelled table, or - for standard input")
     add_page_options(parser, "report.html")
     parser.add_argument(
@@ -19,6 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="draw individual rows in the pictures (default: pool them)",
     )
+    add_measure_options(parser)
+    add_wording_options(parser)
     add_table_options(parser, "score")
 
 
@@ -49,9 +52,19 @@ def file_name(path: str) -> str:
 def run(args: argparse.Namespace) -> None:
     from polycarve.report import report
 
-    check_output(args.output, args.model, args.file)
-    net = load(args.model)
+    check_output(args.output, args.model, args.file, args.wording)
+    net = read_model(args.model)[0]
     table = read_for_model(args.file, net, args, labels="required")
-    title = args.title or f"{file_name(args.model)} on {file_name(args.file)}"
-    data = table.features, table.labels, table.weights
-    publish(report(net, *data, show_rows=args.show_rows, title=title).html, args.output)
+    page = report(
+        net,
+        table.features,
+        table.labels,
+        table.weights,
+        by=table.by,
+        costs=args.costs,
+        wording=read_wording(args.wording),
+        against=args.against,
+        show_rows=args.show_rows,
+        title=args.title or f"{file_name(args.model)} on {file_name(args.file)}",
+    )
+    publish(page.html, args.output)

@@ -5,6 +5,7 @@ from typing import Any
 
 from polycarve.cli import note
 from polycarve.cli.report import add_page_options, file_name, publish
+from polycarve.cli.rules import read_model
 from polycarve.cli.table_options import (
     add_table_options,
     check_output,
@@ -12,12 +13,13 @@ from polycarve.cli.table_options import (
     read_training,
 )
 from polycarve.errors import PolycarveError
-from polycarve.model.loading import load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="the table, or - for standard input")
-    parser.add_argument("--model", metavar="MODEL.json", help="add its planes and predictions")
+    parser.add_argument(
+        "--model", help="a model file or rule text, whose planes and answers to add"
+    )
     add_page_options(parser, "tour.html")
     parser.add_argument(
         "--max-rows",
@@ -40,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         for flag in ("drop", "columns", "categorical", "numeric", "dates"):
             if getattr(args, flag, None):
                 raise PolycarveError(f"The model decides the columns. Leave out --{flag}.")
-        net = load(args.model)
+        net = read_model(args.model)[0]
         table = read_for_model(args.file, net, args, labels="optional")
     title = args.title or f"Tour of {file_name(args.file)}"
     page = tour(table.features, table.labels, net, max_rows=args.max_rows, title=title)

@@ -11,9 +11,12 @@ from matplotlib.lines import Line2D
 
 from polycarve.circuits.layer import Layer
 from polycarve.circuits.threshold import ThresholdNet
+from polycarve.circuits.unfold import input_names, plane_layer
 from polycarve.errors import PolycarveError
+from polycarve.model.net import as_net
 from polycarve.plot import canvas, marks, polygons
-from polycarve.plot.diagram import as_circuit
+from polycarve.plot.diagram import as_circuit, gives_sums
+from polycarve.plot.key import Key
 from polycarve.plot.palette import INK, colour, marker
 from polycarve.plot.rows import read_labels, sample
 from polycarve.tables.encode import encode
@@ -83,13 +86,13 @@ def cells(
     for tile, code in zip(tiles if named else (), codes, strict=False):
         spot = polygons.clearing(tile, (points[:500] - low) / size)
         _write_code(ax, net, code, low + spot * size, polygons.room(tile, spot))
-    units = range(len(lines))
-    handles = [
-        _line(ax, lines[j], low, size, displace, j if named else None) for j in units
-    ] * named
+    strokes = [
+        _line(ax, own, low, size, displace, j if named else None) for j, own in enumerate(lines)
+    ]
+    handles = strokes if named else []
     names = [_inequality(net, j) for j in range(len(handles))]
     kept = sample(labels, marks.MAX_POINTS)
-    marks.scatter(ax, points[kept], labels[kept], np.zeros(len(kept), bool))
+    marks.scatter(ax, points[kept], labels[kept], Key(classes))
     handles += [canvas.dot(colour(k), marker(k)) for k in range(len(classes))]
     names += [f"output {c}" if layered and not net.classes else str(c) for c in classes]
     if handles:
@@ -99,11 +102,12 @@ def cells(
     canvas.name_axes(ax, *net.input_names)
     order = net.unit_names[0]
     order = order if len(order) < 6 else (*order[:2], "…", order[-1])
-    note = f"Each code is ({', '.join(order)}). " * named
-    note += "Lines are drawn a little out of place. " * bool(displace)
-    note += marks.rows_note(len(points), marks.within(points, box).sum(), False)
+    notes = [f"Each code is ({', '.join(order)})."] if named else []
+    if displace:
+        notes.append("Lines are drawn a little out of place.")
+    notes.append(marks.rows_note(len(points), marks.within(points, box).sum(), False))
     title = f"{canvas.counted(len(lines), 'line')}, {canvas.counted(len(tiles), 'cell')} in view"
-    canvas.heading(ax, title, canvas.fit(note, canvas.characters(ax, 8), 2))
+    canvas.heading(ax, title, " ".join(notes).strip())
     return ax
 
 
@@ -113,13 +117,21 @@ def _read(planes: Any, biases: Any) -> ThresholdNet:
         return ThresholdNet([Layer(planes, biases, names)])
     if isinstance(planes, list | tuple | np.ndarray):
         raise PolycarveError("Weights need their biases: cells(weights, biases).")
-    return as_circuit(planes)
+    if not gives_sums(planes):
+        return as_circuit(planes)
+    net = as_net(planes)
+    if not net.planes:
+        raise PolycarveError("This model has no planes, and so no cells. Use plot.regions.")
+    # A score changes within a cell, so there is no output to colour it by.
+    return ThresholdNet([plane_layer(net)], input_names=input_names(net), source=net)
 
 
 def _labels(
     net: ThresholdNet, outputs: list, points: np.ndarray, y: Any
 ) -> tuple[np.ndarray, tuple]:
     """Return each row's class, and the classes: the net's, or else the values that occur."""
+    if net.source and net.source.is_regressor:
+        y = None
     if y is None and outputs and len(points):
         y = net.predict(points)
     given = () if y is None or net.classes else infer_classes(y)[0]
@@ -167,8 +179,7 @@ def _line(
     ax: Axes, line: np.ndarray, low: np.ndarray, size: np.ndarray, displace: float, j: int | None
 ) -> Line2D:
     """Draw a line in the style of unit `j`, with an arrow to its firing side."""
-    moved = line[None] - (0, 0, displace)
-    ends = polygons.stretches(polygons.rectangle((0, 1), (0, 1)), moved, 0).reshape(-1, 2)
+    ends = polygons.chord(polygons.rectangle((0, 1), (0, 1)), line - (0, 0, displace))
     if j is None:
         return ax.plot(*(low + ends * size).T, color=INK, lw=0.6)[0]
     shade = _LINE_COLOURS[j % 3]

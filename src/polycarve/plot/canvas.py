@@ -1,45 +1,56 @@
 """Axes, legends and text in the house style, without touching Matplotlib's settings."""
 
 import io
-import textwrap
+import math
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from polycarve.plot.palette import FAINT, INK, MUTED, colour, marker
+from polycarve.plot.palette import FAINT, INK, MUTED
 
 SIZE = (7.0, 4.8)  # inches
 _LEGEND_ROWS, _LEGEND_MOST = 15, 44
-
-
-def _layout() -> ConstrainedLayoutEngine:
-    return ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08)
+_TICK_SIZE, _LINE_HEIGHT = 8.5, 10.5  # points
+_LONGEST_WORD = 26  # letters; only a longer word is ever broken
+# A line may end after a space, or after a mark that joins two words.
+_BREAKS = re.compile(r"(?<= )(?! )|(?<=[^\W\d][-_/.])(?=[^\W\d])")
 
 
 def detached_axes(size: tuple[float, float] = SIZE) -> Axes:
     """Return axes on a figure that pyplot does not know of, so no back end is chosen."""
-    return Figure(figsize=size, layout=_layout()).add_subplot()
+    return prepare_figure(Figure(), size).add_subplot()
 
 
 def prepare(ax: Axes | None) -> Axes:
     """Style the given axes, or those of a new pyplot figure."""
     if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots(figsize=SIZE, layout=_layout())[1]
+        ax = prepare_figure(None, SIZE).add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(FAINT)
-    ax.tick_params(color=FAINT, labelcolor=MUTED, labelsize=8.5)
+    ax.tick_params(color=FAINT, labelcolor=MUTED, labelsize=_TICK_SIZE)
     return ax
+
+
+def prepare_figure(figure: Figure | None, size: tuple[float, float]) -> Figure:
+    """Size and lay out the given figure, or a new one of pyplot's."""
+    if figure is None:
+        import matplotlib.pyplot as plt
+
+        figure = plt.figure()
+    figure.set_size_inches(size)
+    figure.set_layout_engine(ConstrainedLayoutEngine(h_pad=0.08, w_pad=0.08))
+    return figure
 
 
 def render(ax: Axes, suffix: str, dpi: int = 150) -> bytes:
@@ -54,19 +65,33 @@ def render(ax: Axes, suffix: str, dpi: int = 150) -> bytes:
 
 
 def fit(text: object, width: int = 24, lines: int = 1) -> str:
-    """Return a user's text cut to a box, and safe from Matplotlib's formula parser.
+    """Return a user's text wrapped to a box, and safe from Matplotlib's formula parser.
 
-    The cut is in the middle, since long names tend to differ at one end.
+    The box widens a little rather than break a word. A text that is still too long is cut in the
+    middle, since long names tend to differ at one end.
     """
     plain = "".join(c if c.isprintable() else " " for c in str(text))
+    longest_word = max(len(word.strip()) for word in _BREAKS.split(plain))
+    width = max(width, min(longest_word, _LONGEST_WORD))
     for room in range(min(len(plain), width * lines), 2, -1):
         tail = room // 3
         cut = plain if room == len(plain) else f"{plain[: room - tail - 1]}…{plain[-tail:]}"
-        wrapped = textwrap.wrap(cut, width, break_on_hyphens=False)
+        wrapped = _wrap(cut, width)
         if len(wrapped) <= lines:
             plain = "\n".join(wrapped)
             break
     return plain.replace("$", r"\$")
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    lines = [""]
+    for word in _BREAKS.split(text):
+        for start in range(0, len(word), width + 1):
+            piece = word[start : start + width + 1]
+            if lines[-1] and len((lines[-1] + piece).rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return [line.strip() for line in lines]
 
 
 def fitting(pieces: Sequence[str], width: int) -> int:
@@ -80,20 +105,36 @@ def counted(count: float, noun: str = "") -> str:
     return f"{number} {noun}{'' if count == 1 else 's'}" if noun else number
 
 
+def number(value: float, digits: int = 4) -> str:
+    """Write a number for the eye: `0.0125`, `−3`, `250,000`."""
+    large = 10**digits <= abs(value) < 1e15
+    return (f"{value:,.0f}" if large else f"{value + 0.0:,.{digits}g}").replace("-", "−")
+
+
 def tint(shade: str, strength: float = 0.2) -> tuple[float, float, float]:
     """Return a colour mixed with white."""
     red, green, blue = 1 - strength * (1 - np.array(to_rgb(shade)))
     return red, green, blue
 
 
-def heading(ax: Axes, title: str, note: str = "") -> None:
-    """Set a title, and under it a smaller note. Both are already fitted."""
+def heading(ax: Axes, title: str, *notes: str) -> None:
+    """Set a title, and under it smaller notes, each wrapped to the axes' width."""
+    note = "\n".join(fit(note, characters(ax, 8), 4) for note in notes if note)
     lines = note.count("\n") + 1 if note else 0
-    ax.set_title(title, loc="left", color=INK, size=11, weight="bold", pad=7 + 10.5 * lines)
+    style: dict[str, Any] = {"color": INK, "size": 11, "weight": "bold"}
+    ax.set_title(fit(title, characters(ax, 13), 2), loc="left", pad=7 + 10.5 * lines, **style)
     if note:
-        ax.annotate(
-            note, (0, 1), (0, 5), "axes fraction", "offset points", va="bottom", size=8, color=MUTED
-        )
+        place = (0, 1), (0, 5), "axes fraction", "offset points"
+        ax.annotate(note, *place, va="bottom", size=8, color=MUTED, gid="note")
+    ax.set_label("\n".join([title, *filter(None, notes)]))
+
+
+def take_heading(ax: Axes) -> list[str]:
+    """Remove the heading, and return its title and notes in full, for a page to set as text."""
+    ax.set_title("", loc="left", pad=0)
+    for text in [text for text in ax.texts if text.get_gid() == "note"]:
+        text.remove()
+    return str(ax.get_label()).split("\n")
 
 
 def characters(ax: Axes, size: float, vertical: bool = False) -> int:
@@ -110,10 +151,54 @@ def name_axes(ax: Axes, x: str, y: str) -> None:
     ax.set_ylabel(fit(y, characters(ax, 10, vertical=True), 3), color=INK, size=9.5)
 
 
-def date_ticks(ruler: Axis) -> None:
-    """Write an axis of days since 1970 as dates."""
-    ruler.set_major_locator(MaxNLocator(4, integer=True))
-    ruler.set_major_formatter(FuncFormatter(lambda day, _: str(np.datetime64(int(day // 1), "D"))))
+def number_ticks(ruler: Axis, date: bool = False, whole: bool = False) -> None:
+    """Give an axis as many ticks as fit, in plain numbers or, for days since 1970, as dates."""
+    ruler.set_major_locator(_RoomyLocator(date, whole or date))
+    ruler.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, date)))
+
+
+def _tick(value: float, date: bool) -> str:
+    return str(np.datetime64(int(value // 1), "D")) if date else number(value, digits=12)
+
+
+class _RoomyLocator(MaxNLocator):
+    """Round ticks, as many as the length of their labels leaves room for."""
+
+    def __init__(self, date: bool, whole: bool) -> None:
+        super().__init__("auto", steps=[1, 2, 5, 10], integer=whole)
+        self._date = date
+
+    def __call__(self) -> Any:
+        ticks = super().__call__()
+        if not isinstance(self.axis, XAxis):
+            return ticks
+        low, high = self.axis.get_view_interval()
+        points = self.axis.axes.bbox.width * 72 / self.axis.axes.figure.dpi
+        needed = (max(len(_tick(tick, self._date)) for tick in ticks) + 1) * 0.65 * _TICK_SIZE
+        every = math.ceil(needed / (points * (ticks[1] - ticks[0]) / abs(high - low)))
+        return ticks[np.round(ticks / (ticks[1] - ticks[0])) % every == 0]
+
+
+def level_ticks(ax: Axes, ruler: Axis, names: Sequence[str]) -> None:
+    """Name the bands 0, 1, ... of an axis. Along the foot, crowded names stand upright."""
+    across = ruler is ax.xaxis
+    side = ax.bbox.width if across else ax.bbox.height
+    band = 0.7 * side * 72 / ax.figure.dpi / len(names)  # points; the labels take the rest
+    flat = [fit(name, max(int(band / (0.6 * _TICK_SIZE)), 1), 3) for name in names]
+    widest = max(len(line) for name in flat for line in name.split("\n"))
+    if across and widest * 0.6 * _TICK_SIZE <= band and not any("…" in name for name in flat):
+        ruler.set_ticks(range(len(names)), flat)
+        return
+    lines = int(np.clip(band // _LINE_HEIGHT, 1, 3))
+    words = [fit(name, (28, 18, 14)[lines - 1], lines) for name in names]
+    ruler.set_ticks(range(len(names)), words, rotation=90 if across else 0)
+
+
+def level_room(names: Sequence[str]) -> float:
+    """Return the inches of axis on which `level_ticks` needs to cut no ordinary name."""
+    longest = max(map(len, names), default=0)
+    lines = 1 if longest <= 16 else 2 if longest <= 28 else 3
+    return len(names) * (lines * _LINE_HEIGHT + 1) / 0.7 / 72
 
 
 def dot(shade: str, shape: str = "o") -> Line2D:
@@ -122,7 +207,11 @@ def dot(shade: str, shape: str = "o") -> Line2D:
 
 
 def side_legend(
-    ax: Axes, handles: Sequence[Artist], names: Sequence[object], width: int = 20
+    ax: Axes,
+    handles: Sequence[Artist],
+    names: Sequence[object],
+    width: int = 20,
+    start: float = 1.01,
 ) -> None:
     """Put a legend to the right of the axes, where it hides nothing."""
     handles, names = list(handles), list(names)
@@ -131,13 +220,13 @@ def side_legend(
         names[_LEGEND_MOST:] = [f"{len(names) - _LEGEND_MOST} more"]
     # Long names go in one tight column if the height allows, which leaves them more width.
     tight = len(names) > _LEGEND_ROWS and max(len(str(name)) for name in names) > 9
-    rows = max(_LEGEND_ROWS, int(ax.bbox.height * 72 / ax.figure.dpi / 9.5) * tight)
+    rows = max(_LEGEND_ROWS, int(ax.bbox.height * 72 / ax.figure.dpi / 9.5) if tight else 0)
     columns = min(-(-len(names) // rows), 3)
     legend = ax.legend(
         handles,
         ["x"] * len(names),
         loc="upper left",
-        bbox_to_anchor=(1.01, 1),
+        bbox_to_anchor=(start, 1),
         ncols=columns,
         frameon=False,
         fontsize=8 if tight else 8.5,
@@ -149,12 +238,6 @@ def side_legend(
         columnspacing=0.7,
     )
     # Set afterwards: Matplotlib before 3.10 drops a label that starts with an underscore.
+    width = (width + 8 if tight else width, 14, 9)[columns - 1]
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(
-            fit(name, (width + 8 * tight, 14, 9)[columns - 1], 2 if len(names) <= 10 else 1)
-        )
-
-
-def class_legend(ax: Axes, classes: Sequence[object], shown: Sequence[int]) -> None:
-    """Add a legend for some of the classes."""
-    side_legend(ax, [dot(colour(k), marker(k)) for k in shown], [classes[k] for k in shown])
+        text.set_text(fit(name, width, 2 if len(names) <= 10 else 1))

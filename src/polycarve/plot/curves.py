@@ -1,4 +1,4 @@
-"""Error against size, and predicted against observed probability."""
+"""Curves that judge a model: error against size, calibration, ROC and gains."""
 
 from typing import Any
 
@@ -7,14 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
 from polycarve.errors import PolycarveError, check_choice
-from polycarve.model.arguments import row_weights
+from polycarve.evaluation.results import Evaluation
+from polycarve.evaluation.rows import evaluate_rows
 from polycarve.model.net import as_net
 from polycarve.plot import canvas
-from polycarve.plot.marks import SMALLEST_GROUP
 from polycarve.plot.palette import COLOURS, FAINT, INK, MUTED
-from polycarve.plot.rows import read_rows
 
-_MEASURES = {"error": "held-out error", "log_loss": "held-out log-loss"}
+_LINE, _MARK = COLOURS[0], COLOURS[5]
+_KEY = "The diagonal is guessing, and the dot is the model's own cut-off."
+_MEASURES = {"error": "error", "log_loss": "log-loss"}
 
 
 def path(model: Any, *, measure: str = "error", ax: Axes | None = None) -> Axes:
@@ -24,6 +25,7 @@ def path(model: Any, *, measure: str = "error", ax: Axes | None = None) -> Axes:
     ----------
     model : fitted estimator, or a net that was fitted
     measure : {"error", "log_loss"}
+        For a number, the error is the RMSE, and there is no log-loss.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -31,47 +33,49 @@ def path(model: Any, *, measure: str = "error", ax: Axes | None = None) -> Axes:
     matplotlib.axes.Axes
     """
     net = as_net(model)
-    check_choice("measure", measure, _MEASURES)
+    check_choice("measure", measure, ["error"] if net.is_regressor else _MEASURES)
     points = getattr(model, "path_", None) or (net.training and net.training.path)
     if not points:
         raise PolycarveError("This model has no size path. Only a fitted model stores one.")
     sizes, scores = np.array(sorted((max(p.size, 1), getattr(p, measure)) for p in points)).T
     ax = canvas.prepare(ax)
-    ax.plot(sizes, scores, "o-", color=COLOURS[0], ms=4.5, lw=1.6, mec="white", mew=0.5)
+    ax.plot(sizes, scores, "o-", color=_LINE, ms=4.5, lw=1.6, mec="white", mew=0.5)
     size = max(net.size, 1)
-    ax.axvline(size, color=COLOURS[5], lw=1.2, ls=(0, (4, 3)))
+    ax.axvline(size, color=_MARK, lw=1.2, ls=(0, (4, 3)))
     late = size**2 > sizes[0] * sizes[-1]
     ax.annotate(
         f"this model: {net.size}",
-        (size, 1),
-        (-5 if late else 5, -3),
+        (size, 0),
+        (-5 if late else 5, 3),
         ax.get_xaxis_transform(),
         "offset points",
         ha="right" if late else "left",
-        va="top",
+        va="bottom",
         size=9,
         color=INK,
     )
     ax.set_xscale("log")
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if sizes[-1] > 300 else (1, 2, 5)))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if sizes[-1] > 100 else (1, 2, 5)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.xaxis.set_minor_locator(NullLocator())
-    if measure == "error":
+    canvas.number_ticks(ax.yaxis)
+    if measure == "error" and not net.is_regressor:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_ylim(0, 1.15 * scores[np.isfinite(scores)].max(initial=0) or 0.01)
+    ax.set_ylim(0, 1.1 * scores[np.isfinite(scores)].max(initial=0) or 0.01)
     ax.grid(axis="y", color=FAINT, lw=0.5, alpha=0.6)
-    canvas.name_axes(ax, "size (stored numbers)", _MEASURES[measure])
-    canvas.heading(ax, f"{measure.capitalize().replace('_', '-')} against size")
+    name = "RMSE" if net.is_regressor else _MEASURES[measure]
+    canvas.name_axes(ax, "size (stored numbers)", f"held-out {name}")
+    canvas.heading(ax, f"{name[0].upper()}{name[1:]} against size")
     return ax
 
 
 def calibration(
     model: Any, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw how often things happen against the probability that the model gives them.
+    """Draw what happens against what the model expects, in the bands of `polycarve.evaluate`.
 
-    With two classes this is the second class; with more, the predicted class. Rows are pooled
-    in ten bins of probability, each with a 95% Wilson interval. A bin of under 5 is left out.
+    With two classes that is the rate of the positive one, and with more the rate at which the
+    label is right, each with a 95% interval. For a number it is the mean.
 
     Parameters
     ----------
@@ -84,34 +88,88 @@ def calibration(
     -------
     matplotlib.axes.Axes
     """
-    net = as_net(model)
-    data = read_rows(net, X, y)
-    if y is None and X is not data:
-        raise PolycarveError("Calibration needs the true labels. Pass X and y.")
-    binary = len(net.classes) == 2
-    rows = np.arange(len(data.cells))
-    event = np.ones_like(rows) if binary else net.predict_index(data.cells, encoded=True)
-    claimed = net.predict_proba(data.cells, encoded=True)[rows, event]
-    bins = np.minimum(claimed * 10, 9).astype(int)
-    weights = row_weights(sample_weight, len(rows))
-    parts = weights > 0, weights, weights**2, weights * claimed, weights * (data.labels == event)
-    sums = np.array([np.bincount(bins, part, 10) for part in parts])
-    total, squares, said, seen = sums[1:, sums[0] >= SMALLEST_GROUP]
-    said, seen = said / total, seen / total
-    n, z = total**2 / squares, 1.96  # Kish's effective count of weighted rows
-    middle = (n * seen + z**2 / 2) / (n + z**2)
-    half = z * np.sqrt(n * seen * (1 - seen) + z**2 / 4) / (n + z**2)
+    return draw_calibration(_evaluated(model, X, y, sample_weight), ax)
 
+
+def roc(model: Any, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of the positive class that is caught against the share of false alarms.
+
+    The model must have two classes. The parameters are those of `calibration`.
+    """
+    return draw_roc(_evaluated(model, X, y, sample_weight), ax)
+
+
+def gains(model: Any, X: Any, y: Any, sample_weight: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of the positive class that is caught against the share of all rows flagged.
+
+    The model must have two classes. The parameters are those of `calibration`.
+    """
+    return draw_gains(_evaluated(model, X, y, sample_weight), ax)
+
+
+def _evaluated(model: Any, X: Any, y: Any, sample_weight: Any) -> Evaluation:
+    result = None if y is None else evaluate_rows(model, X, y, sample_weight)
+    if result is None or not result.labelled:
+        raise PolycarveError("This picture needs the true labels. Pass X and y.")
+    return result
+
+
+def draw_calibration(result: Evaluation, ax: Axes | None = None) -> Axes:
+    """Draw the bands of an evaluation of labelled rows."""
+    bands, rates = result.tables["bands"], "accuracy" in result.measures
+    expected, actual, rows = (np.array(bands.column(k)) for k in ("expected", "actual", "rows"))
     ax = canvas.prepare(ax)
-    ax.plot([0, 1], [0, 1], color=MUTED, lw=0.8, ls=(0, (4, 3)))
-    ax.vlines(said, middle - half, middle + half, color=COLOURS[0], lw=1.2, alpha=0.6)
-    sizes = 15 + 130 * total / total.max(initial=0)
-    ax.scatter(said, seen, sizes, COLOURS[0], edgecolors="white", zorder=3)
-    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    for ruler in (ax.xaxis, ax.yaxis):
-        ruler.set_major_formatter(PercentFormatter(1))
-    subject = str(net.classes[1]) if binary else "the predicted class"
-    canvas.name_axes(ax, f"probability given to {subject}", "share observed")
-    note = "Dot area follows the rows; bars are 95% intervals." if len(n) else "Too few rows."
-    canvas.heading(ax, "Calibration", note)
+    ax.scatter(expected, actual, 15 + 35 * rows / rows.max(), _LINE, edgecolors="white", zorder=3)
+    if rates:
+        ax.vlines(expected, bands.column("low"), bands.column("high"), color=_LINE, lw=1, alpha=0.6)
+    ends = (*ax.get_xlim(), *ax.get_ylim())
+    _diagonal(ax, min(ends), max(ends), rates)
+    if rates:
+        subject = "the label given" if result.positive is None else result.positive
+        canvas.name_axes(ax, f"probability of {subject}", "share observed")
+    else:
+        canvas.name_axes(ax, "mean prediction", "mean target")
+    note = "Each dot is a band of rows. On the diagonal, what the model expects is what happens."
+    canvas.heading(ax, "Calibration", f"{note} Bars are 95% intervals." if rates else note)
     return ax
+
+
+def draw_roc(result: Evaluation, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve of an evaluation."""
+    ax = _caught(result, "false_positive_rate", "share of the other rows flagged", ax)
+    canvas.heading(
+        ax, "ROC curve", f"The area under the curve is the AUC, {result.auc:.3f}. {_KEY}"
+    )
+    return ax
+
+
+def draw_gains(result: Evaluation, ax: Axes | None = None) -> Axes:
+    """Draw the gains curve of an evaluation."""
+    ax = _caught(result, "flagged", "share of all rows flagged", ax)
+    canvas.heading(ax, "Gains", f"Rows are flagged from the highest score down. {_KEY}")
+    return ax
+
+
+def _caught(result: Evaluation, across: str, name: str, ax: Axes | None) -> Axes:
+    """Draw the share of the positive class that each cut-off catches, against another share."""
+    if result.curve is None:
+        raise PolycarveError("This curve needs a model of two classes. Draw its calibration.")
+    if result.auc is None:
+        raise PolycarveError("This curve needs rows of both classes. Pass a larger table.")
+    x, y = (np.array(result.curve.column(key)) for key in (across, "true_positive_rate"))
+    current = np.array(result.curve.column("current"))
+    ax = canvas.prepare(ax)
+    ax.plot(x, y, color=_LINE, lw=1.8)
+    ax.plot(x[current], y[current], "o", color=_MARK, mec="white", ms=7)
+    _diagonal(ax, -0.03, 1.03, True)
+    canvas.name_axes(ax, name, f"share of {result.positive} caught")
+    return ax
+
+
+def _diagonal(ax: Axes, low: float, high: float, shares: bool) -> None:
+    ax.plot([low, high], [low, high], color=MUTED, lw=0.8, ls=(0, (4, 3)), zorder=1)
+    ax.set(xlim=(low, high), ylim=(low, high))
+    for ruler in (ax.xaxis, ax.yaxis):
+        canvas.number_ticks(ruler)
+        if shares:
+            ruler.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")

@@ -9,19 +9,32 @@ from matplotlib.axes import Axes
 from polycarve.circuits.threshold import ThresholdNet
 from polycarve.circuits.unfold import input_terms
 from polycarve.errors import PolycarveError
-from polycarve.model.planes import term_values
+from polycarve.model.net import as_net
 from polycarve.plot import canvas, wiring
-from polycarve.plot.palette import INK, MUTED
+from polycarve.plot.palette import MUTED
 from polycarve.plot.rows import choose_row
+from polycarve.plot.score_diagram import score_diagram
 from polycarve.tables.encode import decode
 
 _MOST_WEIGHTS = 14  # arcs into one layer whose weights are written
 
 
-def as_circuit(model: Any) -> ThresholdNet:
-    """Return the threshold network of any model."""
+def _circuit(model: Any) -> ThresholdNet | None:
     net = getattr(model, "net_", model)
-    return net if isinstance(net, ThresholdNet) else ThresholdNet.from_polytope(net)
+    return net if isinstance(net, ThresholdNet) else None
+
+
+def gives_sums(model: Any) -> bool:
+    """Say whether a model's answer is more than threshold units can compute."""
+    if _circuit(model) is not None:
+        return False
+    net = as_net(model)
+    return net.is_regressor or any(part.terms or part.ramps for part in net.sums)
+
+
+def as_circuit(model: Any) -> ThresholdNet:
+    """Return the threshold network of a model that gives no sums."""
+    return _circuit(model) or ThresholdNet.from_polytope(model)
 
 
 def network(model: Any, row: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -32,7 +45,7 @@ def network(model: Any, row: Any = None, *, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     model : ThresholdNet, PolytopeNet, fitted estimator, or Hopfield
-        A `PolytopeNet` is drawn as its planes, regions and classes; a Hopfield net as a ring.
+        A `PolytopeNet` is drawn as its planes, rules and answers; a Hopfield net as a ring.
     row : dict or sequence, optional
         One input; for a Hopfield net, a state.
     ax : matplotlib.axes.Axes, optional
@@ -43,20 +56,16 @@ def network(model: Any, row: Any = None, *, ax: Axes | None = None) -> Axes:
     """
     if hasattr(model, "weights_") and not hasattr(model, "net_"):
         return _ring(np.asarray(model.weights_), row, ax)
+    if gives_sums(model):
+        return score_diagram(as_net(model), row, ax)
     net = as_circuit(model)
     wiring.check_arcs(sum(int(np.count_nonzero(layer.weights)) for layer in net.layers))
     inputs, bits = _run(net, row)
     read = np.flatnonzero(net.layers[0].weights.any(axis=0)).tolist()
     weights = [net.layers[0].weights[:, read], *(layer.weights for layer in net.layers[1:])]
     counts = [len(read), *net.widths]
-    places = [
-        np.c_[np.full(n, depth), 1 - (np.arange(n) + 0.5) / max(n, 1)]
-        for depth, n in enumerate(counts)
-    ]
-
     ax = wiring.blank(ax)
-    height, width = (side * 72 / ax.figure.dpi for side in (ax.bbox.height, ax.bbox.width))
-    pitches = [min(height / max(n, 1), 0.6 * width / len(counts)) for n in counts]
+    places, pitches = wiring.layout(ax, counts)
     for depth, matrix in enumerate(weights):
         to, source = np.nonzero(matrix)
         ends = np.stack([places[depth][source], places[depth + 1][to]], axis=1)
@@ -64,11 +73,10 @@ def network(model: Any, row: Any = None, *, ax: Axes | None = None) -> Axes:
         wiring.arcs(ax, ends, matrix[to, source], quiet, len(to) <= _MOST_WEIGHTS)
         _layer(ax, net, depth, places[depth + 1], pitches[depth + 1], bits[depth] if bits else None)
     names = [canvas.fit(net.input_names[j], 34) + (inputs[j] if inputs else "") for j in read]
-    _inputs(ax, names, places[0], pitches[0])
+    wiring.inputs(ax, names, places[0], pitches[0])
     titles = {0: "inputs", 1: "planes", 2: "rules (AND)", len(weights): "class"}
     for depth, name in titles.items() if net.source else ():
         wiring.write(ax, name, np.array([depth, 0]), (0, -10), 8.5, shade=MUTED)
-    ax.set(xlim=(-0.06 * len(weights), 1.08 * len(weights)), ylim=(0, 1))
     title = f"{canvas.counted(net.units, 'unit')} in {canvas.counted(len(weights), 'layer')}"
     wiring.finish(ax, title, bool(bits))
     return ax
@@ -89,23 +97,13 @@ def _layer(
     for unit, (name, at) in enumerate(zip(net.unit_names[depth], places, strict=True)):
         if net.source is not None and name.startswith(("plane ", "region ", "rule ")):
             name = name.partition(" ")[2]
-        if len(name) <= 4 and size >= 10:
-            wiring.write(
-                ax, canvas.fit(name), at, (0, 0), min(10, 0.55 * size, 1.3 * size / len(name))
-            )
-        elif layer is net.layers[-1] and pitch > 7:
+        if not wiring.write_inside(ax, name, at, size) and layer is net.layers[-1] and pitch > 7:
             wiring.write(ax, canvas.fit(name, 16, 2), at, (size / 2 + 4, 0), min(9, pitch), "left")
         if roomy:
             bias = f"bias {wiring.number(layer.biases[unit])}"
             wiring.write(ax, bias, at, (0, -size / 2 - 7), 7.5, shade=MUTED)
         if roomy and bits is not None:
             wiring.write(ax, f"gives {wiring.number(bits[unit])}", at, (0, size / 2 + 7), 8)
-
-
-def _inputs(ax: Axes, names: list[str], places: np.ndarray, pitch: float) -> None:
-    ax.scatter(places[:, 0], places[:, 1], min(0.5 * pitch, 8) ** 2, INK, marker="s", zorder=3)
-    for name, at in zip(names, places, strict=True) if pitch > 5 else ():
-        wiring.write(ax, name, at, (-8, 0), min(9, 0.9 * pitch), "right")
 
 
 def _run(net: ThresholdNet, row: Any) -> tuple[list[str], list[np.ndarray]]:
@@ -118,12 +116,7 @@ def _run(net: ThresholdNet, row: Any) -> tuple[list[str], list[np.ndarray]]:
         return [f" = {wiring.number(value)}" for value in values], [layer[0] for layer in bits]
     columns = net.source.columns
     cells = choose_row(net.source, row, np.empty((0, len(columns))))
-    notes = []
-    for term in input_terms(net.source):
-        value = term_values(columns, term, cells[None])[0]
-        notes.append(
-            f" = {wiring.number(value)}" if term.kind == "value" else ": yes" if value else ": no"
-        )
+    notes = [wiring.reading(net.source, term.input, cells) for term in input_terms(net.source)]
     return notes, [layer[0] for layer in net.activations(decode(columns, cells))]
 
 

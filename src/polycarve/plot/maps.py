@@ -11,12 +11,15 @@ from matplotlib.patheffects import withStroke
 from polycarve.errors import PolycarveError
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.plot import canvas, marks
+from polycarve.plot.axes import choose_columns, make_axis
 from polycarve.plot.painting import paint, ring_rows
 from polycarve.plot.palette import INK
 from polycarve.plot.rows import Rows, choose_row, read_rows
-from polycarve.plot.slices import Slice, choose_columns, make_axis
+from polycarve.plot.slices import Slice
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Level
+
+_LONGEST_LIST = 110  # letters, of the values that a slice holds fixed
 
 
 def regions(
@@ -34,12 +37,13 @@ def regions(
     """Draw a model's regions as exact polygons, with their planes and the data.
 
     If the model reads other columns too, the picture is a slice through one row, and says so.
+    A predicted number is drawn in bands, whose borders are exact too.
 
     Parameters
     ----------
     model : PolytopeNet or fitted estimator
     X, y : table and labels, optional
-        Rows to draw. Without `y` they take the colour of their predicted class.
+        Rows to draw. Without `y` they take the colour of their prediction.
     columns : one or two names or positions, optional
         A category is drawn as bands. The default is the pair that says most about the label.
     row : int, dict or sequence, optional
@@ -65,10 +69,10 @@ def regions(
     ax = canvas.prepare(ax)
     note = paint(ax, view, data, pooled, legend)
     where = f"row {row}" if isinstance(row, int) else "a typical row" if row is None else "one row"
-    if held := _held(view, canvas.characters(ax, 8)):
+    if held := _held(view):
         ring_rows(ax, view, marked)
     title = f"Slice through {where}" if held else "Regions"
-    canvas.heading(ax, title, _notes(ax, held, note))
+    canvas.heading(ax, title, held, note)
     return ax
 
 
@@ -115,7 +119,7 @@ def counterfactual(
     moves /= [column.scale or 1 for column in net.columns]
     changed = np.argsort(-moves, kind="stable")[: np.count_nonzero(moves)].tolist()
     if columns is None and len(net.columns) > 2:
-        usual = choose_columns(net, None, data.cells, end)
+        usual = choose_columns(net, None, data, end)
         pair: list[Any] = list(dict.fromkeys([*changed, *usual]))[:2]
         pair.sort(key=lambda j: net.columns[j].kind == "category")
         columns = pair
@@ -129,10 +133,9 @@ def counterfactual(
     old, new = decode(net.columns, start), decode(net.columns, end)
     names = [net.columns[j].name for j in changed]
     steps = ", ".join(f"{n}: {_cell(old[n], 10)} → {_cell(new[n], 10)}" for n in names)
-    labels = net.predict_index(np.array([start, end]), encoded=True)
-    before, after = (canvas.fit(net.classes[k], 20) for k in labels)
+    before, after = map(_cell, net.predict(np.array([start, end]), encoded=True).tolist())
     sliced = "A slice through the changed row. " if _held(view) else ""
-    canvas.heading(ax, f"From {before} to {after}", _notes(ax, steps or "No change", sliced + note))
+    canvas.heading(ax, f"From {before} to {after}", steps or "No change", sliced + note)
     return ax
 
 
@@ -145,32 +148,27 @@ def _view(
     limits: Sequence[Sequence[float] | None] | None,
     pooled: bool,
 ) -> Slice:
-    pair = choose_columns(net, columns, data.cells, base)
+    pair = choose_columns(net, columns, data, base)
     axes = [make_axis(net, j, data.cells, marked, pooled) for j in pair]
     for a, ends in enumerate(marks.read_limits(limits)):
         if ends and axes[a].codes:
             raise PolycarveError("A category's axis has no limits. Give None for it.")
         axes[a] = replace(axes[a], limits=ends or axes[a].limits)
-    return Slice(net, base, (axes[0], axes[1]))
+    return Slice(net, data.key, base, (axes[0], axes[1]))
 
 
 def _cell(cell: Level | None, digits: int = 4) -> str:
     if isinstance(cell, float):
-        return f"{cell:.0f}" if 10**digits <= abs(cell) < 1e15 else f"{cell:.{digits}g}"
+        return canvas.number(cell, digits)
     return "missing" if cell is None else str(cell)
 
 
-def _held(view: Slice, width: int = 0) -> str:
+def _held(view: Slice) -> str:
     """List the values of the columns that the model reads and the picture does not vary."""
     net = view.net
     cells = list(decode(net.columns, view.row).items())
     held = [cells[j] for j in net.used_columns if all(j != axis.column for axis in view.axes)]
     items = [f"{name} = {_cell(cell)}" for name, cell in held]
-    count = canvas.fitting(items, width - 24)
+    count = canvas.fitting(items, _LONGEST_LIST)
     more = f" and {len(items) - count} more" if len(items) > count else ""
     return f"Held fixed: {', '.join(items[:count])}{more}." if held else ""
-
-
-def _notes(ax: Axes, *notes: str) -> str:
-    width = canvas.characters(ax, 8)
-    return "\n".join(canvas.fit(note, width, 2) for note in notes if note)

@@ -1,21 +1,19 @@
-"""Draws rows: one marker each, or pooled into pies that show no single row."""
+"""Draws rows as markers, and finds the limits and counts that pictures of rows share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
-from matplotlib.path import Path
-from matplotlib.transforms import IdentityTransform
 
 from polycarve.errors import PolycarveError
 from polycarve.plot.canvas import counted
-from polycarve.plot.palette import COLOURS, MUTED, REST, YELLOW, colour, marker
+from polycarve.plot.key import Key
+from polycarve.plot.palette import MUTED, YELLOW
 
 MAX_POINTS = 5_000
 SMALLEST_GROUP = 5
 _LAYERS = 8
+_BIN_INCHES = 0.4
 _AREAS = {"o": 1.0, "s": 0.85, "D": 0.75}  # so that every shape looks as heavy as a disc
 
 
@@ -28,7 +26,8 @@ def span(values: np.ndarray, *include: float) -> tuple[float, float]:
         tame = values[(values >= low - reach) & (values <= high + reach)]
         ends += [tame.min(), tame.max()] if len(tame) else [low, high]
     low, high = min(ends, default=0.0), max(ends, default=0.0)
-    margin = max((high - low) * 0.05, 0.5 * is_coarse(values)) or abs(low) * 0.5 or 1.0
+    least = 0.5 if is_coarse(values) else 0.0  # room to spread whole numbers in
+    margin = max((high - low) * 0.05, least) or abs(low) * 0.5 or 1.0
     return float(low - margin), float(high + margin)
 
 
@@ -68,9 +67,15 @@ def is_coarse(values: np.ndarray) -> bool:
     return len(values) > 100 and np.ptp(values) <= 30 and bool((values == values.round()).all())
 
 
-def scatter(ax: Axes, points: np.ndarray, labels: np.ndarray, faint: np.ndarray) -> None:
-    """Draw a marker for each row."""
-    size = float(np.clip(700 / np.sqrt(len(points) + 1), 9, 70))
+def area(rows: int) -> float:
+    """Return the area of one marker among so many, in square points."""
+    return float(np.clip(700 / np.sqrt(rows + 1), 9, 70))
+
+
+def scatter(ax: Axes, points: np.ndarray, labels: np.ndarray, key: Key, faint: Any = False) -> None:
+    """Draw a marker at each of `points`, shape (rows, 2). Those that are `faint` are pale."""
+    faint = np.broadcast_to(faint, len(points))
+    size = area(len(points))
     # In layers, or the last class would cover the others wherever they mix.
     layers = _LAYERS if len(points) > 500 and len(np.unique(labels)) <= 10 else 1
     layer = np.arange(len(points)) % layers
@@ -79,11 +84,11 @@ def scatter(ax: Axes, points: np.ndarray, labels: np.ndarray, faint: np.ndarray)
         ax.scatter(
             points[chosen, 0],
             points[chosen, 1],
-            s=size * (0.6 if pale else 1) * _AREAS.get(marker(k), 1.3),
-            color=colour(k),
-            marker=marker(k),
+            s=size * (0.6 if pale else 1) * _AREAS.get(key.marker(k), 1.3),
+            color=key.colour(k),
+            marker=key.marker(k),
             alpha=0.25 if pale else 0.9,
-            edgecolors=MUTED if colour(k) == YELLOW else "white",
+            edgecolors=MUTED if key.colour(k) == YELLOW else "white",
             linewidths=0 if pale else 0.25,
             zorder=2.5 if pale else 3,
         )
@@ -91,54 +96,23 @@ def scatter(ax: Axes, points: np.ndarray, labels: np.ndarray, faint: np.ndarray)
 
 def tally(groups: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the classes that occur, and the rows of each in each group."""
-    classes, positions = _ranks(labels)
+    classes, positions = ranks(labels)
     shape = groups.max(initial=-1) + 1, len(classes)
     counts = np.bincount(groups * len(classes) + positions, minlength=shape[0] * shape[1])
     return classes, counts.reshape(shape)
 
 
-def _ranks(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ranks(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Do what `np.unique` does with `return_inverse`, but by counting: the codes lie close."""
     least = codes.min(initial=0)
     present = np.bincount(codes - least) > 0
     return np.flatnonzero(present) + least, (present.cumsum() - 1)[codes - least]
 
 
-def pies(
-    ax: Axes, points: np.ndarray, labels: np.ndarray, bins: np.ndarray, grid: Sequence[int]
-) -> None:
-    """Draw a pie of the classes at the mean of each bin that has enough rows.
-
-    `bins` gives each row's bin in a `grid` of so many across and up. Area follows the count.
-    Among more classes than colours it shows only its commonest class, and the rest in grey.
-    """
-    if not len(points):
-        return
-    across, up = (along.astype(np.int64) - int(along.min()) for along in bins.T)
-    group = _ranks(across * (up.max() + 1) + up)[1]
-    classes, counts = tally(group, labels)
-    totals = counts.sum(axis=1)
-    centres = np.transpose([np.bincount(group, axis) / totals for axis in points.T])
-    pixels = min(*(0.8 * np.divide(ax.bbox.size, grid)), 0.15 * ax.bbox.width)
-    largest = (pixels * 72 / ax.figure.dpi / 2) ** 2
-    wedges, where, sizes, shades = [], [], [], []
-    for g in np.argsort(-totals)[: (totals >= SMALLEST_GROUP).sum()]:
-        shares = {k: n for k, n in zip(classes.tolist(), counts[g], strict=True) if n}
-        if len(classes) > len(COLOURS):
-            most = max(shares, key=shares.__getitem__)
-            shares = {most: shares[most], REST: totals[g] - shares[most]}
-        angles = 90 + 360 * np.cumsum([0, *shares.values()]) / totals[g]
-        for k, start, stop in zip(shares, angles, angles[1:], strict=False):
-            if start == stop:
-                continue
-            wedges.append(Path.wedge(start, stop))
-            where.append(centres[g])
-            sizes.append(max(largest * totals[g] / totals.max(), 4))
-            shades.append(colour(k))
-    if wedges:
-        drawn = PathCollection(wedges, sizes, offsets=where, offset_transform=ax.transData)
-        drawn.set(transform=IdentityTransform(), facecolor=shades, linewidth=0, zorder=3)
-        ax.add_collection(drawn, autolim=False)
+def pie_grid(ax: Axes) -> tuple[int, int]:
+    """Return how many bins across and up give pies that are large enough to read."""
+    across, up = (ax.bbox.size / ax.figure.dpi / _BIN_INCHES).round().clip(6, 12)
+    return int(across), int(up)
 
 
 def within(points: np.ndarray, limits: np.ndarray) -> np.ndarray:

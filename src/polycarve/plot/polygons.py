@@ -29,12 +29,8 @@ def normalise(lines: np.ndarray) -> np.ndarray:
     return np.divide(lines, length, out=constant, where=length > 0)
 
 
-def clip(polygon: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return the part of a convex polygon where a line, with these corner values, is positive."""
-    return np.array(_clip(polygon.tolist(), values.tolist()))
-
-
 def _clip(corners: _Corners, values: list[float]) -> _Corners:
+    """Return the part of a convex polygon where a line, with these corner values, is positive."""
     kept = []
     ends = zip(corners, values, corners[1:] + corners[:1], values[1:] + values[:1], strict=True)
     for (x, y), u, (X, Y), v in ends:
@@ -111,21 +107,68 @@ def centres(polygons: Sequence[np.ndarray]) -> np.ndarray:
     return np.add.reduceat(np.concatenate(polygons), counts.cumsum() - counts) / counts[:, None]
 
 
-def stretches(window: np.ndarray, lines: np.ndarray, j: int) -> np.ndarray:
-    """Return line `j` inside the window, broken wherever another line meets it.
+def split_by_highest(
+    polygon: np.ndarray, scores: np.ndarray
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Split a convex polygon where another of some linear scores becomes the highest.
 
-    The shape is (stretches, 2 ends, 2), with no stretch if the line misses the window.
+    `scores` are their values at the corners, shape (corners, scores). Returns the convex pieces,
+    and the segments that part them. Of two equal scores, the earlier is the higher.
     """
-    values = window @ lines[j, :2] + lines[j, 2]
+    scores = scores - scores.max(axis=1, keepdims=True)
+    if (scores == 0).all(axis=0).any():  # one is the highest at every corner, and so throughout
+        return [polygon], []
+    # A score that one of the corners' winners beats at every corner can be the highest nowhere.
+    winners = np.unique(scores.argmax(axis=1))
+    rivals = ~(scores[:, :, None] < scores[:, None, winners]).all(axis=0).any(axis=1)
+    scores = np.unique(scores[:, rivals], axis=1)
+    scores = scores / np.abs(scores).max()
+    pieces, borders = [], []
+    for k in range(scores.shape[1]):
+        # The lead over each rival is clipped along with the corners, as further coordinates.
+        piece = np.c_[polygon, scores[:, [k]] - scores]
+        for rival in range(scores.shape[1]):
+            piece = _clip_array(piece, piece[:, 2 + rival])
+        if len(piece) > 2 and area_and_centre(piece[:, :2])[0] > TOLERANCE**2:
+            pieces.append(piece[:, :2])
+            for tied in (np.abs(piece[:, 3 + k :]) <= TOLERANCE).T:
+                if tied.sum() == 2:
+                    borders.append(piece[tied, :2])
+    return pieces or [polygon], borders
+
+
+def _clip_array(corners: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Do what `_clip` does, more slowly, for corners with any number of coordinates."""
+    after, ahead = np.roll(corners, -1, axis=0), np.roll(values, -1)
+    crosses = (np.minimum(values, ahead) < -TOLERANCE) & (np.maximum(values, ahead) > TOLERANCE)
+    share = np.divide(values, values - ahead, out=np.zeros(len(values)), where=crosses)
+    both = np.stack([corners, corners + share[:, None] * (after - corners)], axis=1)
+    return both[np.c_[values >= -TOLERANCE, crosses]]
+
+
+def chord(window: np.ndarray, line: np.ndarray) -> np.ndarray:
+    """Return the two ends of a line inside a convex window, or no ends if it misses."""
+    values = window @ line[:2] + line[2]
     if values.min() >= -TOLERANCE or values.max() <= TOLERANCE:
-        return np.empty((0, 2, 2))
-    part = clip(window, values)
-    start, end = part[np.argsort(np.abs(part @ lines[j, :2] + lines[j, 2]))[:2]]
-    u, v = np.array([start, end]) @ lines[:, :2].T + lines[:, 2]
+        return np.empty((0, 2))
+    part = _clip_array(window, values)
+    return part[np.argsort(np.abs(part @ line[:2] + line[2]))[:2]]
+
+
+def stretches(segment: np.ndarray, lines: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Break a segment wherever a line crosses it or one of the points lies on it.
+
+    `points` has shape (points, 2), and the result (stretches, 2 ends, 2).
+    """
+    start, along = segment[0], segment[1] - segment[0]
+    u, v = segment @ lines[:, :2].T + lines[:, 2]
     meets = (np.minimum(u, v) < -TOLERANCE) & (np.maximum(u, v) > TOLERANCE)
-    steps = np.unique(np.r_[0, u[meets] / (u - v)[meets], 1].round(9))
-    points = start + steps[:, None] * (end - start)
-    return np.stack([points[:-1], points[1:]], axis=1)
+    shares = (points - start) @ along / (along @ along)
+    off = np.linalg.norm(start + shares[:, None] * along - points, axis=1)
+    on = shares[(off <= TOLERANCE) & (shares > 0) & (shares < 1)]
+    steps = np.unique(np.r_[0, u[meets] / (u - v)[meets], on, 1].round(9))
+    breaks = start + steps[:, None] * along
+    return np.stack([breaks[:-1], breaks[1:]], axis=1)
 
 
 def area_and_centre(polygon: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,7 +1,7 @@
 """The table's rows as a picture needs them: encoded, sampled, and with one row chosen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +10,9 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import check_labels, column_indices
 from polycarve.model.net import PolytopeNet
-from polycarve.tables.encode import encode, encode_labels
+from polycarve.plot.columns import amounts, known_range, shown_levels
+from polycarve.plot.key import Bands, Key
+from polycarve.tables.encode import encode, encode_labels, label_frame
 from polycarve.tables.schema import Column, Level
 
 _ENOUGH_ROWS = 50_000  # for a median
@@ -18,22 +20,30 @@ _ENOUGH_ROWS = 50_000  # for a median
 
 @dataclass(frozen=True)
 class Rows:
-    """An encoded table, and each row's position in `classes`.
+    """An encoded table, with each row's position in the key.
 
-    `classes` starts with the model's. A last entry follows if some label is not among them.
+    Attributes
+    ----------
+    cells : float array of shape (rows, columns)
+    labels : int array of shape (rows,)
+    key : Key
+        The model's classes, and a last entry if some label is not among them; or bands of a number.
+    actual : float array of shape (rows,), or None
+        For a number, its true values, if they were given.
+    labelled : bool
+        Whether the labels are the true ones, and not the model's.
     """
 
     cells: np.ndarray
     labels: np.ndarray
-    classes: tuple[Level, ...]
+    key: Key
+    actual: np.ndarray | None = None
+    labelled: bool = False
 
     def take(self, chosen: np.ndarray) -> "Rows":
         """Return some of the rows."""
-        return Rows(self.cells[chosen], self.labels[chosen], self.classes)
-
-    def model_labels(self, net: PolytopeNet) -> np.ndarray:
-        """Return the labels with -1 for one that is no class of the net."""
-        return np.where(self.labels < len(net.classes), self.labels, -1)
+        actual = None if self.actual is None else self.actual[chosen]
+        return replace(self, cells=self.cells[chosen], labels=self.labels[chosen], actual=actual)
 
 
 def read_labels(classes: Sequence[Level], y: Any, rows: int) -> tuple[np.ndarray, tuple]:
@@ -43,7 +53,7 @@ def read_labels(classes: Sequence[Level], y: Any, rows: int) -> tuple[np.ndarray
     if (labels >= 0).all():
         return labels, tuple(classes)
     if (labels < 0).all():
-        known = ", ".join(map(repr, classes[:5])) + ", ..." * (len(classes) > 5)
+        known = ", ".join(map(repr, classes[:5])) + (", ..." if len(classes) > 5 else "")
         raise PolycarveError(f"No label is one of the model's classes ({known}). Check the target.")
     return np.where(labels < 0, len(classes), labels), (*classes, "(other)")
 
@@ -55,9 +65,38 @@ def read_rows(net: PolytopeNet, X: Any, y: Any) -> Rows:
     if X is None and y is not None:
         raise PolycarveError("Labels were given without their rows. Pass X as well as y.")
     cells = np.empty((0, len(net.columns))) if X is None else encode(net.columns, X)
+    if net.is_regressor:
+        return _number_rows(net, cells, y)
     if y is None:
-        return Rows(cells, net.predict_index(cells, encoded=True), net.classes)
-    return Rows(cells, *read_labels(net.classes, y, len(cells)))
+        return Rows(cells, net.predict_index(cells, encoded=True), Key(net.classes))
+    labels, classes = read_labels(net.classes, y, len(cells))
+    return Rows(cells, labels, Key(classes), labelled=True)
+
+
+def _number_rows(net: PolytopeNet, cells: np.ndarray, y: Any) -> Rows:
+    """Band a regressor's rows. One whose target is missing takes the band of its prediction."""
+    values, actual = net.points(cells, encoded=True)[:, 0], None
+    if y is not None:
+        actual = label_frame(y).numbers(0)
+        check_labels(len(actual), len(cells))
+        values = np.where(np.isnan(actual), values, actual)
+    typical = values if len(cells) else net.points(trial_rows(net, cells, 500), encoded=True)[:, 0]
+    key = Bands.covering(typical)
+    return Rows(cells, key.of(values), key, actual, labelled=y is not None)
+
+
+def trial_rows(net: PolytopeNet, cells: np.ndarray, count: int) -> np.ndarray:
+    """Return up to `count` encoded rows: drawn from a table, or made up if it has none."""
+    rng = np.random.default_rng(0)
+    if len(cells):
+        return cells[rng.choice(len(cells), min(count, len(cells)), replace=False)]
+    rows = np.tile(typical_row(net.columns, cells), (count, 1))
+    for j in net.used_columns:
+        if net.columns[j].kind == "number":
+            rows[:, j] = rng.uniform(*known_range(net, j), count)
+        else:
+            rows[:, j] = rng.choice(shown_levels(net, j, cells[:, j], count), count)
+    return rows
 
 
 def sample(labels: np.ndarray, most: int) -> np.ndarray:
@@ -82,7 +121,7 @@ def typical_row(columns: Sequence[Column], cells: np.ndarray) -> np.ndarray:
     if len(cells) > _ENOUGH_ROWS:
         cells = cells[np.sort(np.random.default_rng(0).integers(len(cells), size=_ENOUGH_ROWS))]
     for j, column in enumerate(columns):
-        known = cells[~np.isnan(cells[:, j]), j]
+        known = amounts(column, cells[:, j])
         if len(known) and column.kind == "number":
             row[j] = np.median(known)
         elif len(known):

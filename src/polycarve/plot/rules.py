@@ -12,11 +12,16 @@ from matplotlib.ticker import MaxNLocator
 from polycarve.errors import PolycarveError
 from polycarve.model import text
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Condition
-from polycarve.model.planes import plane_sums
+from polycarve.model.planes import is_cut, is_level_set, plane_sums
+from polycarve.model.terms import Condition
+from polycarve.model.text.spelling import condition_pieces
 from polycarve.plot import canvas, marks
-from polycarve.plot.palette import COLOURS, FAINT, INK, REST, colour, marker
+from polycarve.plot.palette import COLOURS, FAINT, INK, MUTED, REST
+from polycarve.plot.pies import pies
 from polycarve.plot.rows import Rows, read_rows, sample
+from polycarve.plot.rule_rows import rule_rows
+
+_LONGEST_NAME = 52  # letters of a condition on an axis
 
 
 class _Gauge(NamedTuple):
@@ -88,46 +93,51 @@ def rule(
     matplotlib.axes.Axes
     """
     net = as_net(model)
-    region = text.numbered_region(net, number)
+    region = net.numbered_region(number)
     if not region.conditions:
         raise PolycarveError(f"Rule {number} has no conditions, so it has no planes to draw.")
     data = read_rows(net, X, y)
-    gauges = [_gauge(net, condition, data.cells) for condition in region.conditions]
-    fails = ~np.array([gauge.holds for gauge in gauges])
-    taken = np.zeros(len(data.cells), bool)
-    if net.combine == "first":
-        decided = net.apply(data.cells, encoded=True)
-        taken = (decided > 0) & (decided < number)
-    chosen = _choose(fails[:, ~taken], conditions)
-    idle = taken | np.delete(fails, chosen, axis=0).any(axis=0)
-    shown = [gauges[c].framed(~idle, pooled) for c in chosen]
-    label = text.favoured_class(net, region)
-
-    own = data.labels[~taken & ~fails.any(axis=0)]
-    notes = []
-    if len(data.cells):
-        notes.append(f"Shaded: {canvas.counted(len(own), 'row')}")
-        if len(own) and (y is not None or X is data):
-            share = text.format_share(np.mean(own == label))
-            notes[0] += f", {share} {'right' if net.combine == 'first' else net.classes[label]}"
-    notes += [f"Showing {len(chosen)} of {len(gauges)} conditions"] * (len(chosen) < len(gauges))
-    notes += [f"Out of play: {idle.sum():,}"] * bool(idle.any())
-    if len(data.classes) > len(COLOURS):
-        data = replace(data, labels=np.where(data.labels == label, label, REST))
+    drawn, in_play, own = rule_rows(net, number, data.cells, conditions)
+    idle = ~in_play
+    shown = [_gauge(net, region.conditions[c], data.cells).framed(in_play, pooled) for c in drawn]
+    label = None if net.is_regressor else net.favoured_class(region)
+    notes = [_shaded_note(net, data.take(own), label)] if len(data.cells) else []
+    if len(drawn) < len(region.conditions):
+        notes.append(f"Showing {len(drawn)} of {len(region.conditions)} conditions")
+    if idle.any():
+        notes.append(f"Out of play: {idle.sum():,}")
+    key = data.key
+    if len(key.names) > len(COLOURS):
+        data = replace(data, labels=np.where(data.labels == label, data.labels, REST))
 
     ax = canvas.prepare(ax)
     notes.append((_bars if len(shown) == 1 else _corner)(ax, shown, data, idle, pooled))
-    if legend:
-        present = sorted({label, *data.labels[~idle].tolist()}, key=lambda k: (k == REST, k))
-        grey = bool(idle.any() and not pooled and len(shown) == 2)
-        handles = [canvas.dot(colour(k), marker(k)) for k in present] + [canvas.dot(FAINT)] * grey
-        names = ["other classes" if k == REST else data.classes[k] for k in present]
-        canvas.side_legend(ax, handles, names + ["out of play"] * grey)
-    _frame(ax, shown, colour(label))
+    present = set(np.unique(data.labels[in_play]).tolist()) | ({label} - {None})
+    if legend and present:
+        order = sorted(present, key=lambda k: (k == REST, k))
+        handles = [canvas.dot(key.colour(k), key.marker(k)) for k in order]
+        names = ["other classes" if k == REST else key.names[k] for k in order]
+        if idle.any() and not pooled and len(shown) == 2:
+            handles, names = [*handles, canvas.dot(FAINT)], [*names, "out of play"]
+        canvas.side_legend(ax, handles, names)
+    _frame(ax, shown, MUTED if label is None else key.colour(label))
     title = f"Rule {number} gives {text.format_outcome(net, region)}"
-    note = canvas.fit(". ".join(notes).strip(), canvas.characters(ax, 8), 3)
-    canvas.heading(ax, canvas.fit(title, canvas.characters(ax, 13)), note)
+    canvas.heading(ax, title, ". ".join(notes).strip())
     return ax
+
+
+def _shaded_note(net: PolytopeNet, own: Rows, label: int | None) -> str:
+    note = f"Shaded: {canvas.counted(len(own.cells), 'row')}"
+    if not own.labelled or not len(own.cells):
+        return note
+    if own.actual is not None:
+        known = own.actual[~np.isnan(own.actual)]
+        # The mean of a few rows would give their values away.
+        enough = len(known) >= marks.SMALLEST_GROUP
+        return f"{note}, with a mean of {canvas.number(known.mean())}" if enough else note
+    assert label is not None
+    share = text.format_share(float(np.mean(own.labels == label)))
+    return f"{note}, {share} {net.classes[label] if net.gives_scores else 'right'}"
 
 
 def _gauge(net: PolytopeNet, condition: Condition, cells: np.ndarray) -> _Gauge:
@@ -135,56 +145,43 @@ def _gauge(net: PolytopeNet, condition: Condition, cells: np.ndarray) -> _Gauge:
     sums = plane_sums(net.columns, plane.terms, cells)
     holds = (sums > plane.threshold) == condition.fires
     name = text.format_condition(net, condition)
-    if text.is_level_set(plane):
+    if is_level_set(plane):
         return _Gauge(holds.astype(float), holds, 0.5, 1, name, True)
     printed, comparison = text.as_printed(net, condition)
     values = sums if printed is plane else -sums
-    pieces = text.condition_pieces(net, condition)
-    count = canvas.fitting(pieces, 52)
+    pieces = condition_pieces(net, condition)
+    count = canvas.fitting(pieces, _LONGEST_NAME)
     if count < len(pieces) - 1:
         limit = f"{comparison} {text.format_number(printed.threshold)}"
         name = f"{' '.join(pieces[:count])} + ({len(pieces) - count} more terms) {limit}"
     side = 1 if comparison.startswith(">") else -1
-    dated = [(net.columns[t.column].date, t.kind, t.weight) for t in printed.terms]
-    return _Gauge(values, holds, printed.threshold, side, name, date=dated == [(True, "value", 1)])
-
-
-def _choose(fails: np.ndarray, given: Sequence[int] | None) -> list[int]:
-    """Return the given conditions from 0, or the two that alone exclude most rows."""
-    count = len(fails)
-    if given is None:
-        alone = (fails & (fails.sum(axis=0) == 1)).sum(axis=1)
-        return sorted(np.argsort(-alone, kind="stable")[:2].tolist())
-    given = np.ravel(given).tolist()
-    known = set(given).intersection(range(1, count + 1))
-    if len(given) not in (1, 2) or len(known) < len(given):
-        raise PolycarveError(
-            f"Choose one or two different conditions from 1 to {count}, not {list(given)}."
-        )
-    return [c - 1 for c in given]
+    plain = is_cut(printed) and printed.terms[0].weight == 1
+    date = plain and net.columns[printed.terms[0].input.column].date
+    return _Gauge(values, holds, printed.threshold, side, name, date=date)
 
 
 def _corner(ax: Axes, gauges: list[_Gauge], data: Rows, idle: np.ndarray, pooled: bool) -> str:
     points = np.column_stack([gauge.values for gauge in gauges])
     visible = marks.within(points, np.array([gauge.limits for gauge in gauges]))
     if pooled:
-        grid = [2 if gauge.binary else n for gauge, n in zip(gauges, (12, 8), strict=True)]
-        bins = np.floor(np.c_[gauges[0].bins(grid[0])[0], gauges[1].bins(grid[1])[0]])
+        counts = zip(gauges, marks.pie_grid(ax), strict=True)
+        steps, widths = zip(*(g.bins(2 if g.binary else n) for g, n in counts), strict=True)
+        grid = np.array([gauge.threshold for gauge in gauges]), np.array(widths)
         live = visible & ~idle
-        marks.pies(ax, points[live], data.labels[live], bins[live], grid)
+        pies(ax, points[live], data.labels[live], data.key, np.floor(steps).T[live], grid)
         return marks.rows_note((~idle).sum(), live.sum(), pooled)
     for a, gauge in enumerate(gauges):
         if gauge.binary or marks.is_coarse(gauge.values):
-            steps = marks.jitter(len(points), a)
-            strays = ((gauge.values + steps - gauge.threshold) * gauge.side > 0) != gauge.holds
-            points[:, a] += np.where(strays, -steps, steps)
+            shifts = marks.jitter(len(points), a)
+            strays = ((gauge.values + shifts - gauge.threshold) * gauge.side > 0) != gauge.holds
+            points[:, a] += np.where(strays, -shifts, shifts)
     grey, live = (np.flatnonzero(visible & part) for part in (idle, ~idle))
     kept = live[sample(data.labels[live], marks.MAX_POINTS)]
     grey = grey[sample(data.labels[grey], marks.MAX_POINTS // 4)]
     ax.scatter(
         points[grey, 0], points[grey, 1], s=7, color=FAINT, alpha=0.6, linewidths=0, zorder=2
     )
-    marks.scatter(ax, points[kept], data.labels[kept], np.zeros(len(kept), bool))
+    marks.scatter(ax, points[kept], data.labels[kept], data.key)
     return marks.rows_note((~idle).sum(), len(live), pooled)
 
 
@@ -199,13 +196,14 @@ def _bars(ax: Axes, gauges: list[_Gauge], data: Rows, idle: np.ndarray, pooled: 
     where, thickness = gauge.threshold + places * width, width * (0.6 if gauge.binary else 1)
     for k, heights, tops in zip(classes, counts.T, counts.cumsum(axis=1).T, strict=True):
         some = heights > 0
-        style: dict[str, Any] = {"color": colour(k), "ec": "white", "lw": 0.4, "zorder": 3}
+        style: dict[str, Any] = {"color": data.key.colour(k), "ec": "white", "lw": 0.4, "zorder": 3}
         ax.bar(where[some], heights[some], thickness, (tops - heights)[some], **style)
     ax.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     ax.set_ylim(0, 1.05 * counts.sum(axis=1).max(initial=1))
-    hidden = f"Bars of under {marks.SMALLEST_GROUP} rows are left out." * bool(small.any())
-    outside = (~idle).sum() - live.sum()
-    return (hidden + f" Out of view: {outside:,}." * bool(outside)).strip()
+    notes = [f"Bars of under {marks.SMALLEST_GROUP} rows are left out."] if small.any() else []
+    if outside := (~idle).sum() - live.sum():
+        notes.append(f"Out of view: {outside:,}.")
+    return " ".join(notes)
 
 
 def _frame(ax: Axes, gauges: list[_Gauge], shade: str) -> None:
@@ -221,7 +219,7 @@ def _frame(ax: Axes, gauges: list[_Gauge], shade: str) -> None:
         [top, bottom, bottom][: len(gauges) + 1],
         color=INK,
         lw=1.3,
-        zorder=4,
+        zorder=2.9,
     )
     for gauge, ruler, line in zip(
         gauges, (ax.xaxis, ax.yaxis), (ax.axvline, ax.axhline), strict=False
@@ -229,6 +227,6 @@ def _frame(ax: Axes, gauges: list[_Gauge], shade: str) -> None:
         line(gauge.threshold, color=INK, lw=0.5, ls=(0, (5, 4)), alpha=0.6)
         if gauge.binary:
             ruler.set_ticks([0, 1], ["no", "yes"])
-        elif gauge.date:
-            canvas.date_ticks(ruler)
+        else:
+            canvas.number_ticks(ruler, gauge.date)
     canvas.name_axes(ax, gauges[0].name, gauges[1].name if len(gauges) == 2 else "rows")

@@ -1,153 +1,54 @@
-"""A flat cut through a net: two columns vary, and the others stay at one row's values."""
+"""A flat cut through a net: two columns vary, and the others stay at one row's values.
 
-from collections.abc import Iterator, Sequence
+The cut is found exactly, in three steps. The columns' levels and limits part it into panels, on
+which every plane is a straight line. The lines of the rules and ramps part each panel into convex
+polygons, on which every score is linear. Last, a polygon is split where the highest score changes.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, product
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.errors import PolycarveError
-from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
-from polycarve.model.planes import filled, plane_sums
-from polycarve.plot import polygons
-from polycarve.plot.marks import span, trimmed
-from polycarve.tables.encode import unseen_level
+from polycarve.model.planes import plane_sums
+from polycarve.plot import columns, polygons
+from polycarve.plot.axes import Axis
+from polycarve.plot.key import Key
 
-MAX_BANDS = 16
 _PROBE = 1e-7  # how far to each side of a line its two labels are read
 
 
 class Tile(NamedTuple):
-    """A convex polygon in the unit square, its class, and its rule (0 if none decides)."""
+    """A convex polygon in the unit square, of shape (corners, 2), and its label."""
 
     corners: np.ndarray
     label: int
-    rule: int
 
 
-@dataclass(frozen=True)
-class Axis:
-    """One direction of a slice. A category is a row of bands, each one unit wide."""
+class Panel(NamedTuple):
+    """A rectangle's corners, and each plane as a line on it, shape (planes, 3)."""
 
-    column: int | None  # None for the idle axis of a net with one column
-    limits: tuple[float, float]
-    codes: tuple[float, ...] = ()
-    names: tuple[str, ...] = ()
-
-    def place(self, net: PolytopeNet, cells: np.ndarray) -> np.ndarray:
-        """Return where rows lie along the axis; NaN for a level that has no band."""
-        if self.column is None:
-            return np.zeros(len(cells))
-        own = cells[:, self.column]
-        if not self.codes:
-            return filled(net.columns[self.column], own)
-        places = np.full(len(own), np.nan)
-        for band, code in enumerate(self.codes):
-            places[np.isnan(own) if np.isnan(code) else own == code] = band
-        return places
-
-    def bands(self) -> list[tuple[float, float]]:
-        """Return the parts of 0 to 1 on each of which every plane is linear."""
-        count = len(self.codes) or 1
-        return [(k / count, (k + 1) / count) for k in range(count)]
+    window: np.ndarray
+    lines: np.ndarray
 
 
-def make_axis(
-    net: PolytopeNet,
-    j: int | None,
-    cells: np.ndarray,
-    marked: Sequence[np.ndarray],
-    pooled: bool = False,
-) -> Axis:
-    """Return an axis that holds the table's rows and the marked rows."""
-    if j is None:
-        return Axis(None, (-0.5, 0.5))
-    column = net.columns[j]
-    musts = np.array([row[j] for row in marked])
-    if column.kind == "number":
-        known = trimmed(filled(column, cells[:, j]), pooled)
-        return Axis(j, span(known if len(known) else _known_range(net, j), *filled(column, musts)))
-    terms = [term for plane in net.planes for term in plane.terms if term.column == j]
-    seen, counts = np.unique(cells[:, j], return_counts=True)
-    read = [np.nan if term.kind == "missing" else term.level for term in terms]
-    wanted = np.r_[musts, read, seen[np.argsort(-counts)], range(len(column.levels))[:MAX_BANDS]]
-    if not len(cells) and len(column.levels) < 2:
-        wanted = np.r_[wanted, -1]
-    first = np.sort(np.unique(wanted, return_index=True)[1])[:MAX_BANDS]
-    codes = sorted(wanted[first].tolist(), key=lambda code: (np.isnan(code), code < 0, code))
-    levels = (*column.levels, unseen_level(column))
-    names = ["(missing)" if np.isnan(code) else str(levels[int(code)]) for code in codes]
-    return Axis(j, (-0.5, len(codes) - 0.5), tuple(codes), tuple(names))
+class Edges(NamedTuple):
+    """Segments in the unit square, each of shape (2 ends, 2)."""
 
-
-def _known_range(net: PolytopeNet, j: int) -> np.ndarray:
-    """Return the training range, or else one around the places where planes cut the column."""
-    column = net.columns[j]
-    if column.low is not None and column.high is not None:
-        return np.array([column.low, column.high])
-    cuts = [
-        plane.threshold / term.weight
-        for plane in net.planes
-        for term in plane.terms
-        if term.column == j and term.kind == "value" and term.weight
-    ] or [column.fill]
-    reach = (max(cuts) - min(cuts)) / 2 or abs(cuts[0]) or 1.0
-    return np.array([min(cuts) - reach, max(cuts) + reach])
-
-
-def choose_columns(
-    net: PolytopeNet, chosen: Sequence[str | int] | None, cells: np.ndarray, row: np.ndarray
-) -> tuple[int, int | None]:
-    """Return the chosen columns' positions, or the pair that best accounts for the labels."""
-    if chosen is not None:
-        chosen = np.ravel(np.array(chosen, object)).tolist()  # a lone name or position will do
-        found = column_indices(net, chosen)
-        if len(found) not in (1, 2) or len(set(found)) < len(found):
-            raise PolycarveError(f"Choose one column or two different ones, not {list(chosen)}.")
-        return found[0], found[1] if len(found) == 2 else None
-    if not net.columns:
-        raise PolycarveError("This model has no columns, so there is nothing to draw.")
-    if len(net.columns) <= 2:
-        return 0, 1 if len(net.columns) == 2 else None
-    return rank_pairs(net, cells, row)[0]
-
-
-def rank_pairs(net: PolytopeNet, cells: np.ndarray, row: np.ndarray) -> list[tuple[int, int]]:
-    """Return pairs of columns, those first whose slice keeps most of the rows' probabilities."""
-    rng = np.random.default_rng(0)
-    trial = cells[rng.permutation(len(cells))[:500]] if len(cells) else np.tile(row, (500, 1))
-    for j in () if len(cells) else net.used_columns:
-        axis = make_axis(net, j, cells, [])
-        trial[:, j] = rng.choice(axis.codes, 500) if axis.codes else rng.uniform(*axis.limits, 500)
-    truth = net.predict_proba(trial, encoded=True)
-
-    def loss(free: Sequence[int]) -> float:
-        moved = np.tile(row, (len(trial), 1))
-        moved[:, free] = trial[:, free]
-        guess = net.predict_proba(moved, encoded=True)
-        flat = len(np.unique(guess.argmax(axis=1))) == 1  # one colour shows nothing
-        return float(np.square(guess - truth).sum(axis=1).mean()) + 2 * flat
-
-    def harm(j: int) -> float:
-        moved = trial.copy()
-        moved[:, j] = np.roll(trial[:, j], 1)
-        return float(np.square(net.predict_proba(moved, encoded=True) - truth).sum())
-
-    best = sorted(net.used_columns, key=harm, reverse=True)[:8]
-    best += [j for j in range(len(net.columns))[:2] if j not in best][: max(0, 2 - len(best))]
-    # A category goes up the side, where its levels' names have room.
-    best.sort(key=lambda j: net.columns[j].kind == "category")
-    return sorted(combinations(best, 2), key=lambda pair: loss(list(pair)))
+    planes: list[np.ndarray]  # the whole of each plane that a rule tests
+    rules: list[np.ndarray]  # borders between rules of one label
+    labels: list[np.ndarray]  # borders between labels
 
 
 @dataclass(frozen=True)
 class Slice:
-    """A net seen on two axes through a row. Positions are in the unit square."""
+    """A net seen on two axes through an encoded row. Positions are in the unit square."""
 
     net: PolytopeNet
+    key: Key
     row: np.ndarray
     axes: tuple[Axis, Axis]
 
@@ -167,71 +68,117 @@ class Slice:
         return (points - low) / (high - low)
 
     def place(self, cells: np.ndarray) -> np.ndarray:
-        """Return where rows lie, in the axes' units."""
+        """Return where encoded rows lie, in the axes' units, shape (rows, 2)."""
         return np.column_stack([axis.place(self.net, cells) for axis in self.axes])
-
-    def project(self, cells: np.ndarray) -> np.ndarray:
-        """Return rows moved onto the slice."""
-        free = [axis.column for axis in self.axes if axis.column is not None]
-        moved = np.tile(self.row, (len(cells), 1))
-        moved[:, free] = cells[:, free]
-        return moved
 
     def rows_at(self, points: np.ndarray) -> np.ndarray:
         """Return the encoded rows at points of the unit square."""
-        cells = np.tile(self.row, (len(points), 1))
-        for axis, along in zip(self.axes, self.scale(points).T, strict=True):
+        return self.rows_in_place(self.scale(points))
+
+    def rows_in_place(self, places: np.ndarray) -> np.ndarray:
+        """Return the encoded rows at points in the axes' units, which have shape (points, 2)."""
+        cells = np.tile(self.row, (len(places), 1))
+        for axis, along in zip(self.axes, places.T, strict=True):
             if axis.codes:
                 cells[:, axis.column] = np.take(axis.codes, along.round().astype(int), mode="clip")
             elif axis.column is not None:
                 cells[:, axis.column] = along
         return cells
 
-    def decide(self, points: np.ndarray) -> np.ndarray:
-        """Return the class and the deciding rule at each point, shape (points, 2)."""
-        cells = self.rows_at(points)
-        labels = self.net.predict_index(cells, encoded=True)
-        ordered = self.net.combine == "first"
-        return np.c_[labels, self.net.apply(cells, encoded=True) if ordered else 0 * labels]
+    def label_at(self, points: np.ndarray) -> np.ndarray:
+        """Return the label at each point, shape (points,)."""
+        return self.key.predict(self.net, self.rows_at(points))
 
-    def panels(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield each rectangle on which the planes are lines, with those lines."""
+    def rule_at(self, points: np.ndarray) -> np.ndarray:
+        """Return the number of the rule that decides at each point; 0 where none alone does."""
+        if not self.net.is_ordered:
+            return np.zeros(len(points), int)
+        return self.net.apply(self.rows_at(points), encoded=True)
+
+    @cached_property
+    def panels(self) -> list[Panel]:
+        """The rectangles on which the planes are lines."""
+        boxes = list(product(*(enumerate(axis.parts(self.net)) for axis in self.axes)))
+        windows = [polygons.rectangle(across, up) for (_, across), (_, up) in boxes]
+        # Not the middle, which may well be a special code such as 0.
+        inside = np.array([w[0] + (w[2] - w[0]) / np.pi for w in windows])
+        cells, net = self.rows_at(inside), self.net
+        past = [plane_sums(net.columns, p.terms, cells) - p.threshold for p in net.planes]
+        across, up = (self._slopes(axis) for axis in self.axes)
+        panels = []
+        for k, ((i, _), (j, _)) in enumerate(boxes):
+            slopes = np.c_[across[i], up[j]]
+            offsets = np.array([own[k] for own in past]) - slopes @ inside[k]
+            panels.append(Panel(windows[k], polygons.normalise(np.c_[slopes, offsets])))
+        return panels
+
+    def _slopes(self, axis: Axis) -> np.ndarray:
+        """Return each plane's rise over the whole axis, shape (the axis's parts, planes)."""
+        parts, (low, high) = axis.parts(self.net), axis.limits
+        slopes = np.zeros((len(parts), len(self.net.planes)))
+        if axis.column is not None and not axis.codes:
+            for (k, part), (p, plane) in product(enumerate(parts), enumerate(self.net.planes)):
+                ends = [low + share * (high - low) for share in part]
+                slopes[k, p] = columns.slope(self.net, plane.terms, axis.column, ends)
+        return slopes * (high - low)
+
+    @cached_property
+    def _cut(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Polygons of one label each, and the borders at which one score overtakes another."""
         net = self.net
-        slopes = np.zeros((len(net.planes), 2))
-        for (p, plane), (a, axis) in product(enumerate(net.planes), enumerate(self.axes)):
-            own = (t.weight for t in plane.terms if t.column == axis.column and t.kind == "value")
-            slopes[p, a] = sum(own) * (axis.limits[1] - axis.limits[0])
-        windows = [polygons.rectangle(*box) for box in product(*(a.bands() for a in self.axes))]
-        centres = np.mean(windows, axis=1)
-        cells = self.rows_at(centres)
-        slack = [
-            plane_sums(net.columns, terms, cells) - threshold for terms, threshold in net.planes
+        regions = [region.conditions for region in net.regions]
+        ramps = [[(plane, True)] for plane in {r.plane for part in net.sums for r in part.ramps}]
+        linear = [
+            piece
+            for window, lines in self.panels
+            for polygon in polygons.carve(window, lines, regions, net.is_ordered)
+            for piece in (polygons.carve(polygon, lines, ramps, False) if ramps else [polygon])
         ]
-        offsets = np.reshape(slack, (-1, len(windows))) - slopes @ centres.T
-        for window, offset in zip(windows, offsets.T, strict=True):
-            yield window, polygons.normalise(np.c_[slopes, offset])
+        if not net.gives_scores:
+            return linear, []
+        # A corner may lie on a step, so read the scores half way to it and go on in a line.
+        counts = [len(polygon) for polygon in linear]
+        centres = np.repeat(polygons.centres(linear), counts, axis=0)
+        halfway = (centres + np.concatenate(linear)) / 2
+        near, far = (self.key.scores(net, self.rows_at(points)) for points in (centres, halfway))
+        pieces, borders = [], []
+        at_corners = np.split(near + 2 * (far - near), np.cumsum(counts)[:-1])
+        for polygon, scores in zip(linear, at_corners, strict=True):
+            own, between = polygons.split_by_highest(polygon, scores)
+            pieces += own
+            borders += between
+        return pieces, borders
 
     def tiles(self) -> list[Tile]:
-        """Return convex polygons that cover the slice, each with one class."""
-        regions = [region.conditions for region in self.net.regions]
-        ordered = self.net.combine == "first"
-        found = [p for panel in self.panels() for p in polygons.carve(*panel, regions, ordered)]
-        decided = self.decide(polygons.centres(found)).tolist()
-        return [Tile(corners, *answer) for corners, answer in zip(found, decided, strict=True)]
+        """Return convex polygons that cover the slice, each with one label."""
+        found = self._cut[0]
+        return list(map(Tile, found, self.label_at(polygons.centres(found)).tolist()))
 
-    def edges(self) -> tuple[list[np.ndarray], list[np.ndarray], list[np.ndarray]]:
-        """Return segments: whole planes, borders between rules, and borders between classes."""
-        planes, rules, classes = [], [], []
-        for window, lines in self.panels():
-            for j, line in enumerate(lines):
-                parts = polygons.stretches(window, lines, j)
-                if len(parts):
-                    middle, step = parts.mean(axis=1), _PROBE * line[:2]
-                    differs = self.decide(middle + step) != self.decide(middle - step)
-                    planes.append(np.array([parts[0, 0], parts[-1, 1]]))
-                    rules += _runs(parts, differs[:, 1] & ~differs[:, 0])
-                    classes += _runs(parts, differs[:, 0])
-        return planes, rules, classes
+    def edges(self) -> Edges:
+        """Return the lines to draw over the tiles."""
+        edges = Edges([], [], list(self._cut[1]))
+        ends = np.reshape(edges.labels, (-1, 2))
+        tested = {condition.plane for region in self.net.regions for condition in region.conditions}
+        for window, lines in self.panels:
+            chords = {p: polygons.chord(window, line) for p, line in enumerate(lines)}
+            crossing = {p: chord for p, chord in chords.items() if len(chord)}
+            edges.planes.extend(chord for p, chord in crossing.items() if p in tested)
+            # A plane may also cut exactly at a column's limit, which is the side of a panel.
+            right, top = window[1:3], window[2:]
+            sides = zip(self.axes, (right, top), window[2] < 1, strict=True)
+            at_limits = [side for axis, side, inner in sides if inner and not axis.codes]
+            for segment in (*crossing.values(), *at_limits):
+                self._add_borders(edges, polygons.stretches(segment, lines, ends))
+        return edges
+
+    def _add_borders(self, edges: Edges, parts: np.ndarray) -> None:
+        """Add those parts of a line, shape (parts, 2 ends, 2), whose two sides differ."""
+        dx, dy = parts[-1, 1] - parts[0, 0]
+        middle, step = parts.mean(axis=1), _PROBE * np.array([-dy, dx]) / np.hypot(dx, dy)
+        labels = self.label_at(middle + step) != self.label_at(middle - step)
+        rules = self.rule_at(middle + step) != self.rule_at(middle - step)
+        edges.labels.extend(_runs(parts, labels))
+        edges.rules.extend(_runs(parts, rules & ~labels))
 
 
 def _runs(parts: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:

@@ -1,5 +1,6 @@
 """The parts of a network's diagram: units, arcs and their labels."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from polycarve.errors import PolycarveError
+from polycarve.model.net import PolytopeNet
+from polycarve.model.terms import Input
 from polycarve.plot import canvas
 from polycarve.plot.palette import COLOURS, INK, MUTED
 
@@ -32,7 +35,7 @@ def blank(ax: Axes | None) -> Axes:
 
 def number(value: float) -> str:
     """Write a weight in about three digits."""
-    return (f"{value:.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.3g}").replace("-", "−")
+    return canvas.number(value, digits=3)
 
 
 def write(
@@ -58,6 +61,40 @@ def write(
         bbox={"fc": "white", "lw": 0, "pad": 0.5, "alpha": 0.85} if shift[1] else None,
         zorder=5,
     )
+
+
+def write_inside(ax: Axes, name: str, at: np.ndarray, size: float) -> bool:
+    """Write a name in a unit that is `size` points across, and say whether there was room."""
+    fits = 0 < len(name) <= 4 and size >= 10
+    if fits:
+        write(ax, canvas.fit(name), at, (0, 0), min(10, 0.55 * size, 1.3 * size / len(name)))
+    return fits
+
+
+def layout(ax: Axes, counts: Sequence[int]) -> tuple[list[np.ndarray], list[float]]:
+    """Return each layer's places, shape (units, 2), and the points from one unit to the next."""
+    places = [
+        np.c_[np.full(count, depth), 1 - (np.arange(count) + 0.5) / max(count, 1)]
+        for depth, count in enumerate(counts)
+    ]
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    ax.set(xlim=(-0.06 * (len(counts) - 1), 1.08 * (len(counts) - 1)), ylim=(0, 1))
+    return places, [min(height / max(count, 1), 0.6 * width / len(counts)) for count in counts]
+
+
+def inputs(ax: Axes, names: list[str], places: np.ndarray, pitch: float) -> None:
+    """Draw the inputs, with their names if there is room."""
+    ax.scatter(places[:, 0], places[:, 1], min(0.5 * pitch, 8) ** 2, INK, marker="s", zorder=3)
+    for name, at in zip(names, places, strict=True) if pitch > 5 else ():
+        write(ax, name, at, (-8, 0), min(9, 0.9 * pitch), "right")
+
+
+def reading(net: PolytopeNet, source: Input, row: np.ndarray) -> str:
+    """Return what to write after an input's name, for one encoded row."""
+    value = source.read_one(net.columns[source.column], row[source.column])
+    if source.is_indicator:
+        return ": yes" if value else ": no"
+    return f" = {number(value)}"
 
 
 def arcs(ax: Axes, ends: np.ndarray, weights: np.ndarray, quiet: Any, written: bool) -> None:
@@ -95,10 +132,11 @@ def units(ax: Axes, places: np.ndarray, size: float, bits: np.ndarray) -> None:
     )
 
 
-def finish(ax: Axes, title: str, lit: bool) -> None:
+def finish(ax: Axes, title: str, lit: bool, note: str = "") -> None:
     """Add the legend and the title."""
     handles = [Line2D([], [], color=_PLUS), Line2D([], [], color=_MINUS, ls="--")]
-    handles += [Line2D([], [], marker="o", ls="", ms=8, mfc=_FIRING, mec=INK, mew=1.5)] * lit
+    if lit:
+        handles.append(Line2D([], [], marker="o", ls="", ms=8, mfc=_FIRING, mec=INK, mew=1.5))
     ax.legend(
         handles,
         ["positive weight", "negative weight", "fires"][: len(handles)],
@@ -109,4 +147,4 @@ def finish(ax: Axes, title: str, lit: bool) -> None:
         fontsize=8,
         labelcolor=MUTED,
     )
-    canvas.heading(ax, title)
+    canvas.heading(ax, title, note)

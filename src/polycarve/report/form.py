@@ -1,47 +1,93 @@
-"""The what-if form: its fields, and the net as its script reads it. Nothing comes from a table."""
+"""The what-if form: its fields, and the model as its script needs it."""
 
+import math
+import re
+from dataclasses import asdict
 from typing import Any
 
-from polycarve.model import text
+import numpy as np
+from markupsafe import Markup
+
+from polycarve.export.languages.javascript import to_javascript
+from polycarve.files.words import GAP_WORDS, GAPS
 from polycarve.model.net import PolytopeNet
+from polycarve.model.text import format_rule, format_value
+from polycarve.plot import columns
+from polycarve.plot.marks import trimmed
+from polycarve.tables.schema import SECONDS_IN, UNSEEN, Column
 
-_MOST_OPTIONS = 40
+_MOST_OPTIONS = 40  # of more levels, those that the model does not name are left out
 
 
-def fields(net: PolytopeNet) -> list[dict[str, Any]]:
-    """Describe a field for each column that the net reads, starting at its stand-in value."""
-    terms = [term for plane in net.planes for term in plane.terms if term.kind == "level"]
+def evaluator(net: PolytopeNet) -> Markup:
+    """Return the exported JavaScript as statements, which cannot end the script that holds them."""
+    return Markup(re.sub(r"^export ", "", to_javascript(net), flags=re.MULTILINE))
+
+
+def fields(net: PolytopeNet, cells: np.ndarray) -> list[dict[str, Any]]:
+    """Describe a field for each column that the net reads. None starts at a row of the table."""
     found = []
     for j in net.used_columns:
         column = net.columns[j]
-        codes = {term.level for term in terms if term.column == j}
-        if len(column.levels) <= _MOST_OPTIONS:  # else levels that no rule names all act alike
-            codes.update(range(len(column.levels)))
-        found.append(
-            {
-                "position": j,
-                "column": column,
-                "start": text.format_value(column, column.fill),
-                "options": [(code, column.levels[code]) for code in sorted(codes)],
-            }
-        )
+        field: dict[str, Any] = {"position": j, "column": column}
+        if column.kind == "number":
+            field["start"] = _written(column, column.fill)
+            field["reading"] = _reading(column, cells[:, j])
+        else:
+            few = len(column.levels) <= _MOST_OPTIONS
+            named = columns.told_apart(net, j)
+            codes = range(len(column.levels)) if few else named[named >= 0].astype(int).tolist()
+            field["options"] = [(code, column.levels[code]) for code in codes]
+            field["options"].append((UNSEEN, "(any other)"))
+            field["start"] = round(column.fill) if column.ordered else None
+        found.append(field)
     return found
 
 
-def payload(net: PolytopeNet) -> dict[str, Any]:
-    """Return what decides the label and the probabilities, as JSON's types."""
-    regions = (net.default, *net.regions)
-    voting = net.combine == "vote"
-    chances = [()] * len(regions) if voting else net.rule_probabilities().tolist()
+def _written(column: Column, number: float) -> str:
+    """Write a value as the training table would have."""
+    text = format_value(column, number)
+    return text.replace(".", ",") if column.spelling.decimal == "," else text
+
+
+def _reading(column: Column, cells: np.ndarray) -> dict[str, Any]:
+    """Return what the script needs to read a number's cell, and to tell if it is a usual one."""
+
+    def ends(pair: tuple[float, float] | None) -> list[list] | None:
+        return pair and [[end, _written(column, end)] for end in pair]
+
     return {
-        "voting": voting,
+        **asdict(column.spelling),
+        "date": column.date,
+        "seconds": SECONDS_IN.get(column.spelling.time_unit or ""),
+        "special": column.special,
+        "range": ends(_usual_range(column, cells)),
+        "limits": ends(column.limits),
+    }
+
+
+def _usual_range(column: Column, cells: np.ndarray) -> tuple[float, float] | None:
+    """Return the training range; for typed rules, a round one that gives no row's cell away."""
+    if column.low is not None and column.high is not None:
+        return column.low, column.high
+    known = columns.amounts(column, cells)
+    if len(trimmed(known, pooled=True)) < 2 or not 0 < np.ptp(known) < math.inf:
+        return None
+    digits = -math.floor(math.log10(np.ptp(known) / 2))
+    low, high = known.min() * 10.0**digits, known.max() * 10.0**digits
+    return round(math.floor(low) / 10.0**digits, digits), round(
+        math.ceil(high) / 10.0**digits, digits
+    )
+
+
+def payload(net: PolytopeNet) -> dict[str, Any]:
+    """Return what the script needs to word the evaluator's answer."""
+    numbers = range(0 if net.is_ordered else 1, len(net.regions) + 1)
+    return {
+        "width": len(net.columns),
         "classes": [str(label) for label in net.classes],
-        "fills": {j: net.columns[j].fill for j in net.used_columns},
-        "planes": [plane._asdict() for plane in net.planes],
-        "regions": [
-            {"conditions": r.conditions, "label": r.label, "votes": r.votes, "chances": p}
-            for r, p in zip(regions, chances, strict=True)
-        ],
-        "scale": net.point_scale,
-        "offsets": net.point_offsets,
+        "positive": net.positive,
+        "scores": net.gives_scores,
+        "rules": {number: format_rule(net, number) for number in numbers},
+        "missing": sorted(GAPS | GAP_WORDS),
     }

@@ -11,9 +11,8 @@ from markupsafe import Markup, escape
 
 from polycarve import __version__
 from polycarve.atomic import write_text
-from polycarve.model.text import format_share
 from polycarve.plot.canvas import counted
-from polycarve.plot.palette import SHAPES, colour, marker
+from polycarve.plot.palette import SHAPES
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,12 +45,6 @@ def _source(name: str) -> Markup:
     return Markup((files("polycarve.report") / "templates" / name).read_text(encoding="utf-8"))
 
 
-def _percent(share: float | None, digits: int = 1) -> str:
-    if share is None:
-        return "–"
-    return format_share(share) if round(100 * share, digits) in (0, 100) else f"{share:.{digits}%}"
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -62,10 +55,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.globals.update(
-        source=_source, colour=colour, shape=lambda k: SHAPES[marker(k)], version=__version__
-    )
-    environment.filters.update(count=counted, percent=_percent)
+    environment.globals.update(source=_source, shapes=SHAPES, version=__version__)
+    environment.filters.update(count=counted)
     return environment
 
 

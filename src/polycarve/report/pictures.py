@@ -1,52 +1,133 @@
-"""A report's pictures, as addresses that hold their own SVG."""
+"""A report's pictures. Each is drawn at the size at which it prints, with its caption as text."""
 
 import base64
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from polycarve import plot
+from polycarve.evaluation.results import Evaluation
 from polycarve.model.net import PolytopeNet
-from polycarve.plot import canvas
+from polycarve.plot import canvas, cards, curves
+from polycarve.plot.axes import make_axis, rank_pairs
+from polycarve.plot.columns import level_name
+from polycarve.plot.effects import find_shape
 from polycarve.plot.rows import Rows, typical_row
-from polycarve.plot.slices import rank_pairs
 from polycarve.tables.encode import decode
 
-RULE_PICTURES = 6
+MOST_SHAPES, MOST_RULES, MOST_SLICES = 60, 6, 2
 _ENOUGH_FOR_MEDIANS = 50
-_SIZE = (4.5, 3.6)  # inches: two to a page, and still legible alone on a phone
+_WIDTH, _HEIGHT = 3.4, 2.9  # inches: two fit across a page, and one across a phone
 
 
-def _picture(draw: Callable[..., Any], *arguments: Any, **options: Any) -> dict[str, str]:
-    ax = draw(*arguments, ax=canvas.detached_axes(_SIZE), **options)
+class Picture(NamedTuple):
+    """An address that holds an SVG, its width in inches, and what to write by it."""
+
+    address: str
+    width: float
+    title: str
+    notes: list[str]
+    description: str
+
+
+class Pictures(NamedTuple):
+    """All of a report's pictures, by where they go."""
+
+    shapes: list[Picture]
+    lines: list[int]  # of more than two classes, those that the shapes draw
+    ranking: list[Picture]  # for a number, its misses
+    calibration: Picture
+    path: Picture | None
+    slices: list[Picture]
+    rules: list[Picture]
+
+
+def draw_all(net: PolytopeNet, result: Evaluation, data: Rows, pooled: bool) -> Pictures:
+    """Draw everything. `data` are the labelled rows that `result` measures."""
+    # The medians of a few rows could be one of those rows; the model's own values serve then.
+    typical = data if len(data.cells) >= _ENOUGH_FOR_MEDIANS else data.take(np.arange(0))
+    shapes, lines = _shapes(net, typical.cells, pooled)
+    ranking = []
+    if net.is_regressor:
+        drawers = plot.predicted, plot.residuals
+        ranking = [_picture(draw, net, data, None, pooled=pooled) for draw in drawers]
+    elif result.curve and result.auc is not None:
+        ranking = [_picture(draw, result) for draw in (curves.draw_roc, curves.draw_gains)]
+    has_path = net.training is not None and len(net.training.path) > 1
+    measure = "log_loss" if net.classes and net.gives_scores else "error"
+    return Pictures(
+        shapes,
+        lines,
+        ranking,
+        _picture(curves.draw_calibration, result),
+        _picture(plot.path, net, measure=measure) if has_path else None,
+        _slices(net, data, typical, pooled),
+        [_picture(plot.rule, net, n, data, pooled=pooled, legend=False) for n in _largest(result)],
+    )
+
+
+def _picture(
+    draw: Callable[..., Axes],
+    *arguments: Any,
+    size: tuple[float, float] = (_WIDTH, _HEIGHT),
+    **options: Any,
+) -> Picture:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser supplies the fonts
+        ax = draw(*arguments, ax=canvas.detached_axes(size), **options)
+        title, *notes = canvas.take_heading(ax)
         svg = canvas.render(ax, "svg")
-    return {
-        "address": "data:image/svg+xml;base64," + base64.b64encode(svg).decode(),
-        "description": f"{ax.get_title('left')}: {ax.get_ylabel()} against {ax.get_xlabel()}",
-    }
+    address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+    axes = " against ".join(filter(None, (ax.get_ylabel(), ax.get_xlabel())))
+    return Picture(address, size[0], title, notes, f"{title}: {axes}")
 
 
-def pictures(net: PolytopeNet, data: Rows, weights: np.ndarray, pooled: bool) -> dict[str, Any]:
-    """Draw everything. Of the rules, those with most support are drawn."""
+def _shapes(net: PolytopeNet, cells: np.ndarray, pooled: bool) -> tuple[list[Picture], list[int]]:
+    """Draw the most important columns' shapes on one scale, and say which lines they show."""
+    found = {j: find_shape(net, j, cells, pooled) for j in cards.by_importance(net)[:MOST_SHAPES]}
+    if not found:
+        return [], []
+    scale, lines = cards.common_scale([*found.values()]), cards.drawn_lines([*found.values()])
+    shares = net.feature_importances_
+
+    def draw(j: int, ax: Axes) -> Axes:
+        note = cards.draw_shape(canvas.prepare(ax), net, j, found[j], cells[:, j], scale, lines)
+        canvas.heading(ax, net.columns[j].name, f"Importance {shares[j]:.0%}.", note)
+        return ax
+
+    return [_picture(draw, j, size=cards.panel_size(net, j, found[j])) for j in found], lines
+
+
+def _slices(net: PolytopeNet, data: Rows, typical: Rows, pooled: bool) -> list[Picture]:
+    if not net.used_columns:
+        return []
+    base = typical_row(net.columns, typical.cells)
+    pairs: list[Any] = [range(len(net.columns))]
+    if len(net.columns) > 2:
+        pairs = rank_pairs(net, typical, base)[:MOST_SLICES]
     options = {"pooled": pooled, "legend": False}
-    # The medians of a few rows could be one of those rows; the model's stand-in values serve then.
-    few = len(data.cells) < _ENOUGH_FOR_MEDIANS
-    base = typical_row(net.columns, data.cells[:0] if few else data.cells)
-    row = decode(net.columns, base) if few else None
-    pairs: list[Any] = rank_pairs(net, data.cells, base)[:2] if len(net.columns) > 2 else [None]
-    supports = {n: r.support or 0 for n, r in enumerate(net.regions, 1) if r.conditions}
-    largest = sorted(supports, key=supports.__getitem__, reverse=True)[:RULE_PICTURES]
-    has_path = net.training is not None and len(net.training.path) > 1
-    return {
-        "calibration": _picture(plot.calibration, net, data, None, weights),
-        "path": _picture(plot.path, net) if has_path else None,
-        "maps": [
-            _picture(plot.regions, net, data, columns=pair, row=row, **options)
-            for pair in (pairs if net.used_columns else ())
-        ],
-        "rules": [_picture(plot.rule, net, number, data, **options) for number in sorted(largest)],
-    }
+    options["row"] = None if typical is data else decode(net.columns, base)
+    return [
+        _picture(plot.regions, net, data, columns=pair, size=_room(net, pair, data), **options)
+        for pair in pairs
+    ]
+
+
+def _room(net: PolytopeNet, pair: list[int], data: Rows) -> tuple[float, float]:
+    """Return the inches that a slice needs for the names of its levels."""
+    needs = [0.0, 0.0]
+    for a, j in enumerate(pair):
+        codes = make_axis(net, j, data.cells, []).codes
+        needs[a] = canvas.level_room([level_name(net.columns[j], code) for code in codes])
+    # Names along the foot may stand upright, and then take height as well.
+    return _WIDTH, max(_HEIGHT, needs[1]) + (1.0 if needs[0] > _WIDTH / 4 else 0.0)
+
+
+def _largest(result: Evaluation) -> list[int]:
+    """Return the numbers of the rules with most rows, in order."""
+    assert result.net is not None
+    rows = {n: r.support or 0 for n, r in enumerate(result.net.regions, 1) if r.conditions}
+    return sorted(sorted(rows, key=rows.__getitem__, reverse=True)[:MOST_RULES])

@@ -3,7 +3,7 @@
 const RIM = 110;
 const EDGE = 168;
 const NAMED = 8;
-const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 class Compass {
   /** `pull(j, u, v)` is called with where axis j should go. */
@@ -25,10 +25,10 @@ class Compass {
       label.removeAttribute("style");
       add(group, "title").textContent = name;
       group.onkeydown = (event) => {
-        if (!NUDGES[event.key]) return;
+        if (!ARROWS[event.key]) return;
         event.preventDefault();
         this.chosen = j;
-        pull(j, ...this.frame.map((vector, k) => vector[j] + 0.05 * NUDGES[event.key][k]));
+        pull(j, ...this.frame.map((vector, k) => vector[j] + 0.05 * ARROWS[event.key][k]));
       };
       return { group, line, knob, label, width };
     });

@@ -63,9 +63,17 @@ function classCounts(table, rows) {
   return counts;
 }
 
-function commonest(table, rows) {
-  const counts = classCounts(table, rows);
-  return counts.indexOf(Math.max(...counts));
+/**
+ * The class that some rows hold more of than the rows they were drawn from lead one to expect.
+ * The excess is counted in standard errors, so that one row of a tiny class does not decide.
+ */
+function richestClass(table, rows, among) {
+  const [counts, totals] = [rows, among].map((some) => classCounts(table, some));
+  const excess = counts.map((count, k) => {
+    const expected = (totals[k] * rows.length) / among.length;
+    return count ? (count - expected) / Math.sqrt(expected) + count * 1e-9 : -Infinity;
+  });
+  return excess.indexOf(Math.max(...excess));
 }
 
 /** The rows that each rule decides, in order, and last those that are left. */
@@ -90,17 +98,24 @@ function conditionText(table, { terms, above, threshold }) {
 /** Rules, each {conditions, label}, as text that `polycarve.parse_rules` reads. */
 function ruleText(table, rules) {
   const taken = decided(table, rules);
-  const note = (rows, label) =>
-    `# ${rows.length} of the rows shown, ${classCounts(table, rows)[label]} right`;
-  const lines = rules.flatMap(({ conditions, label }, r) => [
-    note(taken[r], label),
-    `${r + 1}. ${table.classes[label]} if ` +
-      conditions.map((condition) => conditionText(table, condition)).join("\n    and "),
-  ]);
   // With one class drawn, the rest must be another, or the rules would tell nothing apart.
   const counts = classCounts(table, taken.at(-1));
   if (rules.every(({ label }) => label === rules[0].label)) counts[rules[0].label] = -1;
-  const rest = counts.indexOf(Math.max(...counts));
-  const ending = [note(taken.at(-1), rest), `otherwise ${table.classes[rest]}`];
-  return [table.header, "", ...lines, ...ending, ""].join("\n");
+  const labels = [...rules.map(({ label }) => label), counts.indexOf(Math.max(...counts))];
+  const lines = taken.flatMap((rows, r) => {
+    const conditions = rules[r]?.conditions.map((condition) => conditionText(table, condition));
+    const outcome = table.actual ? meanOf(table, rows) : table.classes[labels[r]];
+    const right = table.actual ? "" : `, ${classCounts(table, rows)[labels[r]]} right`;
+    return [
+      `# ${rows.length} of the rows shown${right}`,
+      conditions ? `${r + 1}. ${outcome} if ${conditions.join("\n    and ")}` : `otherwise ${outcome}`,
+    ];
+  });
+  return [table.header, "", ...lines, ""].join("\n");
+}
+
+/** The mean target of some rows, or of all if there are none, to four digits. */
+function meanOf(table, rows) {
+  const own = rows.length ? rows : table.rows;
+  return Number((own.reduce((sum, i) => sum + table.actual[i], 0) / own.length).toPrecision(4));
 }

@@ -1,67 +1,71 @@
-// The what-if form.
+// The what-if form. `model` is the net, as `polycarve export --to javascript` writes it.
 
-const $ = (id) => document.getElementById(id);
-const net = JSON.parse($("payload").textContent);
 const form = document.querySelector("form");
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
-const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?))?$/;
+const MOST_CHANCES = 4;
 
-/** A field's cell: NaN if it is empty, and null if it cannot be read. */
-function read(field) {
-  const text = field.value.trim();
-  if (!text) return NaN;
-  const [, day, time = "00:00"] = ("date" in field.dataset && DATE.exec(text)) || [];
-  if (day) {
-    const moment = new Date(`${day}T${time}Z`);
-    // 30 February would otherwise roll over into March.
-    return moment.toJSON()?.startsWith(day) ? moment / 1000 / 86400 : null;
+const rounded = (number, digits) => number.toLocaleString("en", { maximumSignificantDigits: digits });
+const element = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
+
+/** Return a field's encoded cell, or null if it cannot be read, and a remark if it needs one. */
+function readField(field) {
+  if (!field.dataset.reading) return { cell: Number(field.value) };
+  const column = JSON.parse(field.dataset.reading);
+  const cell = readCell(field.value, column, payload.missing);
+  if (cell === null) {
+    return { cell, remark: `must be ${column.date ? "a date, such as 2024-01-31" : "a number"}.` };
   }
-  return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : null;
+  if (column.special.includes(cell)) return { cell };
+  const beyond = (ends) => ends?.find(([end], k) => (k ? cell > end : cell < end));
+  const [outside, held] = [column.range, column.limits].map(beyond);
+  const remarks = [
+    outside && `is outside the data, which ran from ${column.range[0][1]} to ${column.range[1][1]}`,
+    held && `counts as ${held[1]}`,
+  ].filter(Boolean);
+  return { cell, remark: remarks.length ? `${remarks.join(", and ")}.` : undefined };
 }
 
-function showDecider({ rules }) {
-  const link = (number) => Object.assign(document.createElement("a"), {
-    href: `#rule-${number}`,
-    textContent: number || "otherwise",
-    // In a notebook's frame the link itself would load the notebook.
-    onclick: (event) => {
-      event.preventDefault();
-      $(`rule-${number}`).scrollIntoView();
-    },
-  });
-  const links = rules.flatMap((number) => [", ", link(number)]).slice(1);
-  if (net.voting) {
-    $("decider").append(rules.length ? "Rules that hold: " : "No rule holds.", ...links);
-  } else if (rules[0]) {
-    $("decider").append("Decided by rule ", ...links);
-    $("reason").append(...$(`rule-${rules[0]}`).querySelector(".conditions").cloneNode(true).children);
-  } else {
-    $("decider").append("No rule holds: decided by ", ...links);
+function showChances({ points, probabilities }) {
+  const { classes, positive, scores } = payload;
+  const two = classes.length === 2;
+  const chances = [...classes.keys()]
+    .sort((a, b) => probabilities[b] - probabilities[a])
+    .slice(0, MOST_CHANCES)
+    .map((k) => {
+      const own = scores && !two ? ` (${rounded(points[k], 4)} points)` : "";
+      return `${classes[k]}: ${(100 * probabilities[k]).toFixed(1)}%${own}`;
+    });
+  if (scores && two) {
+    chances.push(`${rounded(points[positive] - points[1 - positive], 4)} points for ${classes[positive]}`);
+  }
+  $("chances").textContent = chances.join(" · ");
+}
+
+/** `rule` is the number of the rule that decides, or the numbers of all that hold. */
+function showRules(rule) {
+  if (Array.isArray(rule)) {
+    const some = Object.keys(payload.rules).length > 0;
+    $("decider").textContent = rule.length ? "Rules that hold:" : some ? "No rule holds." : "";
+  } else $("decider").textContent = rule ? `Decided by rule ${rule}:` : "No rule holds:";
+  for (const number of [rule].flat()) {
+    $("reason").append(element("div", (number ? `${number}. ` : "") + payload.rules[number]));
   }
 }
 
 function update() {
-  const row = {};
+  for (const id of ["label", "chances", "remarks", "decider", "reason"]) $(id).replaceChildren();
+  const row = new Float64Array(payload.width).fill(NaN);
   for (const field of form.elements) {
-    row[field.name] = read(field);
-    field.setAttribute("aria-invalid", row[field.name] === null);
+    const { cell, remark } = readField(field);
+    row[field.name] = cell;
+    field.setAttribute("aria-invalid", cell === null);
+    field.classList.toggle("unusual", Boolean(remark));
+    if (remark) $("remarks").append(element("span", `${field.previousElementSibling.textContent} ${remark} `));
   }
-  for (const id of ["label", "decider", "reason", "chances"]) $(id).replaceChildren();
-  const bad = form.querySelector('[aria-invalid="true"]');
-  if (bad) {
-    const example = "date" in bad.dataset ? "a date, such as 2024-01-31" : "a number, such as 1234.5";
-    $("decider").textContent = `${bad.previousElementSibling.textContent} must be ${example}.`;
-    return;
-  }
-  const answer = evaluate(net, row);
-  $("label").textContent = net.classes[answer.label];
-  showDecider(answer);
-  const { chances, points } = answer;
-  $("chances").textContent = [...chances.keys()]
-    .sort((a, b) => chances[b] - chances[a])
-    .slice(0, 4)
-    .map((k) => `${net.classes[k]}: ${(100 * chances[k]).toFixed(1)}%${points ? ` (${points[k]} points)` : ""}`)
-    .join(" · ");
+  if (form.querySelector('[aria-invalid="true"]')) return;
+  const answer = model.evaluate(row);
+  $("label").textContent = payload.classes[answer.index] ?? rounded(answer.points[0], 6);
+  if (payload.classes.length) showChances(answer);
+  showRules(answer.rule);
 }
 
 form.oninput = update;

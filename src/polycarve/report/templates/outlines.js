@@ -7,23 +7,69 @@ const cornerAt = (polygon, i) => [polygon.at(i - 1), polygon[i], polygon[(i + 1)
 const areaOf = (polygon) => sidesOf(polygon).reduce((sum, side) => sum + cross([0, 0], ...side), 0) / 2;
 const isConvex = (polygon) => polygon.every((_, i) => cross(...cornerAt(polygon, i)) >= 0);
 
-/** Drop corners that matter less than a share of the area (Visvalingam and Whyatt 1993). */
-function simplified(outline, share) {
-  const corners = [...outline];
-  const least = 2 * share * Math.abs(areaOf(outline));
-  while (corners.length > 3) {
-    const worth = corners.map((_, i) => Math.abs(cross(...cornerAt(corners, i))));
-    const smallest = Math.min(...worth);
-    if (smallest > least) break;
-    corners.splice(worth.indexOf(smallest), 1);
+const crossing = ([a, b], [c, d]) =>
+  cross(a, b, c) * cross(a, b, d) < 0 && cross(c, d, a) * cross(c, d, b) < 0;
+
+/**
+ * An outline that does not cross itself. A hand overshoots the start of a loop, so the small side
+ * of a crossing is dropped. If both sides are large, as in a bow tie, the result is the hull.
+ */
+function untangled(outline) {
+  const sides = sidesOf(outline);
+  for (const [i, side] of sides.entries()) {
+    const k = sides.findIndex((other, k) => k > i && crossing(side, other));
+    if (k < 0) continue;
+    const [u, v] = side.map((end) => cross(...sides[k], end));
+    const meeting = side[0].map((from, axis) => from + ((side[1][axis] - from) * u) / (u - v));
+    const [small, large] = [outline.slice(i + 1, k + 1), [...outline.slice(k + 1), ...outline.slice(0, i + 1)]]
+      .map((loop) => [meeting, ...loop])
+      .sort((a, b) => Math.abs(areaOf(a)) - Math.abs(areaOf(b)));
+    return Math.abs(areaOf(small)) < 0.25 * Math.abs(areaOf(large)) ? untangled(large) : hullOf(outline);
   }
-  return corners;
+  return outline;
 }
 
-function crossesItself(polygon) {
-  const parts = (a, b, c, d) => cross(a, b, c) * cross(a, b, d) < 0;
-  const sides = sidesOf(polygon);
-  return sides.some((s) => sides.some((t) => parts(...s, ...t) && parts(...t, ...s)));
+function isInside(polygon, x, y) {
+  let inside = false;
+  for (let i = 0, k = polygon.length - 1; i < polygon.length; k = i++) {
+    const [[ax, ay], [bx, by]] = [polygon[i], polygon[k]];
+    if (ay > y !== by > y && x < ax + ((bx - ax) * (y - ay)) / (by - ay)) inside = !inside;
+  }
+  return inside;
+}
+
+/**
+ * Fewer corners round exactly the same points (xs, ys). Each step cuts across the run of corners
+ * whose loss changes the area least, if no point lies in what changes and the shape stays alike.
+ */
+function simplified(outline, xs, ys) {
+  let corners = outline;
+  const most = 0.02 * Math.abs(areaOf(outline));
+  const holdsPoint = (loop) => {
+    const [left, right, bottom, top] = [0, 1].flatMap((k) =>
+      [Math.min, Math.max].map((end) => end(...loop.map((corner) => corner[k]))),
+    );
+    return xs.some((x, i) => x >= left && x <= right && ys[i] >= bottom && ys[i] <= top && isInside(loop, x, ys[i]));
+  };
+  for (const run of [1, 2, 3, 4, 6, 8, 1]) {
+    const refused = new Set();
+    while (corners.length >= run + 3) {
+      const from = (i) => [...corners.slice(i), ...corners.slice(0, i)];
+      const change = corners.map((corner, i) =>
+        refused.has(corner) ? Infinity : Math.abs(areaOf(from(i).slice(0, run + 2))),
+      );
+      if (Math.min(...change) > most) break;
+      const turned = from(change.indexOf(Math.min(...change)));
+      const [lost, kept] = [turned.slice(0, run + 2), [turned[0], ...turned.slice(run + 1)]];
+      const cut = kept.slice(0, 2);
+      if (holdsPoint(lost) || sidesOf(kept).some((side) => crossing(cut, side))) refused.add(turned[0]);
+      else {
+        corners = kept;
+        refused.delete(kept.at(-1));
+      }
+    }
+  }
+  return corners;
 }
 
 /** The convex hull, by Andrew's monotone chain. */
@@ -72,7 +118,7 @@ function joined(a, b) {
 /** Few convex polygons that make up an outline (Hertel and Mehlhorn 1983), or else its hull. */
 function convexParts(outline) {
   const polygon = areaOf(outline) < 0 ? [...outline].reverse() : outline;
-  const pending = crossesItself(polygon) ? null : triangles(polygon);
+  const pending = triangles(polygon);
   if (!pending) return [hullOf(polygon)].filter((hull) => hull.length > 2);
   const parts = [];
   while (pending.length) {

@@ -30,10 +30,10 @@ class Scatter {
     this.canvas = canvas;
     this.table = table;
     this.standard = table.columns.map((cells, j) =>
-      Float32Array.from(cells, (cell) => (cell - table.centre[j]) / table.scale[j]),
+      Float64Array.from(cells, (cell) => (cell - table.centre[j]) / table.scale[j]),
     );
-    this.x = new Float32Array(table.rows.length);
-    this.y = new Float32Array(table.rows.length);
+    this.x = new Float64Array(table.rows.length);
+    this.y = new Float64Array(table.rows.length);
     // A sunflower's seeds: they fill a disc evenly, and the rows are already shuffled.
     const seed = (wave) => this.x.map((_, i) => Math.sqrt((i + 0.5) / this.x.length) * wave(2.39996 * i));
     this.shake = [seed(Math.cos), seed(Math.sin)];
@@ -66,18 +66,34 @@ class Scatter {
     });
   }
 
+  /** Shake the rows apart by up to `reach`, but none across a line a x + b y = c. */
+  spread(reach, lines) {
+    const { x, y, shake } = this;
+    for (let i = 0; i < x.length; i++) {
+      const [dx, dy] = [reach * shake[0][i], reach * shake[1][i]];
+      let [ahead, behind] = [1, 1]; // the share of the step that is free in each direction
+      for (const [a, b, c] of lines) {
+        const share = (c - a * x[i] - b * y[i]) / (a * dx + b * dy);
+        if (share >= 0) ahead = Math.min(ahead, 0.8 * share);
+        if (share <= 0) behind = Math.min(behind, -0.8 * share);
+      }
+      const step = ahead >= behind ? ahead : -behind;
+      x[i] += step * dx;
+      y[i] += step * dy;
+    }
+  }
+
   /** Draw the `forward` rows in their labels' colours over the rest. Returns how many miss. */
-  draw(frame, zoom, spread, labels, forward) {
-    this.project(frame);
-    const { x, y, margin, image, shake } = this;
+  draw(middle, zoom, labels, forward) {
+    const { x, y, margin, image } = this;
     const { width, height } = image;
     const screen = new Int32Array(image.data.buffer).fill(-1);
     let outside = 0;
     for (const pass of [0, 1]) {
       for (let i = 0; i < x.length; i++) {
         if (forward[i] !== pass) continue;
-        const left = width / 2 + zoom * x[i] + spread * shake[0][i];
-        const top = height / 2 - zoom * y[i] + spread * shake[1][i];
+        const left = width / 2 + zoom * (x[i] - middle[0]);
+        const top = height / 2 - zoom * (y[i] - middle[1]);
         if (!(left >= margin && left < width - margin && top >= margin && top < height - margin)) {
           outside++;
           continue;

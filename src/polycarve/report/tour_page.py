@@ -1,6 +1,6 @@
 """The projection viewer: chooses its rows and fills its page."""
 
-import base64
+import hashlib
 from dataclasses import replace
 from typing import Any
 
@@ -10,13 +10,13 @@ from polycarve.errors import PolycarveError
 from polycarve.model import text
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Plane, Term
-from polycarve.model.text import format_net
-from polycarve.plot.palette import colour, marker
+from polycarve.model.outcomes import Label, Scores
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, Input, Plane, Term
 from polycarve.plot.rows import Rows, read_rows, sample
 from polycarve.report.axes import LEVELS, TourAxes, tour_axes
 from polycarve.report.page import Page, render
-from polycarve.report.views import named_views
+from polycarve.report.views import as_plain, named_views, packed
 from polycarve.tables.frames import as_frame
 from polycarve.tables.infer import infer_classes, infer_columns
 
@@ -32,7 +32,7 @@ def tour(
     ----------
     X : table of shape (rows, columns)
     y : array-like of shape (rows,), optional
-        The labels. They may be left out if there is a model.
+        The labels, or the numbers that a model predicts. With a model they may be left out.
     model : PolytopeNet or fitted estimator, optional
         Adds its planes as views, and its predictions as colours.
     max_rows : int
@@ -54,62 +54,61 @@ def tour(
     net = PolytopeNet(infer_columns(X), infer_classes(y)[0]) if model is None else as_net(model)
     whole = read_rows(net, X, y)
     data = whole.take(sample(whole.labels, max_rows))
-    axes, counts = tour_axes(net, data), np.bincount(data.labels, minlength=len(data.classes))
+    axes, counts = tour_axes(net, data), np.bincount(data.labels, minlength=len(data.key.names))
     return render(
         "tour.html",
         title=title,
         payload=_payload(net, data, axes, predicting=model is not None),
-        classes=list(zip(data.classes, counts.tolist(), strict=True)),
+        classes=list(zip(data.key.names, counts.tolist(), strict=True)),
         rows=len(whole.cells),
         shown=len(data.cells),
         offered=axes.offered,
         compare=model is not None and y is not None,
         labelled=y is not None,
+        key=data.key,
+        numeric=net.is_regressor,
     )
 
 
 def _payload(net: PolytopeNet, data: Rows, axes: TourAxes, predicting: bool) -> dict[str, Any]:
     """Return what the page's script reads."""
+    key, actual = data.key, None
+    if net.is_regressor:
+        actual = net.predict(data.cells, encoded=True)
+        if data.actual is not None:
+            actual = np.where(np.isnan(data.actual), actual, data.actual)
+    written = [text.format_input(net, Term(source, 1.0)) for source in axes.inputs]
     return {
-        "columns": [_packed(cells) for cells in axes.raw.T],
-        "names": [_name(net, term) for term in axes.terms],
-        "inputs": [text.format_input(net, term) for term in axes.terms],
+        "digest": hashlib.sha256(axes.raw.tobytes() + data.labels.tobytes()).hexdigest()[:16],
+        "columns": [packed(cells) for cells in axes.raw.T],
+        "names": [
+            words[1:-1] if source.is_indicator else net.columns[source.column].name
+            for source, words in zip(axes.inputs, written, strict=True)
+        ],
+        "inputs": written,
         "centre": axes.centre.tolist(),
         "scale": axes.scale.tolist(),
         "covariance": np.cov(axes.standard, rowvar=False).round(4).tolist(),
-        "labels": _packed(data.labels),
-        "predicted": _packed(net.predict_index(data.cells, True)) if predicting else None,
-        "styles": [[colour(k), marker(k)] for k in range(len(data.classes))],
-        "classes": [text.format_level(label) for label in net.classes],
-        "header": _header(net, axes.terms),
-        "planes": list(axes.planes.values()),
-        "views": named_views(net, axes, data.labels),
+        "labels": packed(data.labels),
+        "actual": None if actual is None else packed(actual),
+        "predicted": packed(key.predict(net, data.cells)) if predicting else None,
+        "styles": [[key.colour(k), key.marker(k)] for k in range(len(key.names))],
+        "classes": [text.format_level(label) for label in net.classes or key.names],
+        "header": _header(net, axes.inputs),
+        "planes": [as_plain(wall) for wall in axes.planes.values()],
+        "views": named_views(net, axes, data),
     }
 
 
-def _name(net: PolytopeNet, term: Term) -> str:
-    column = net.columns[term.column]
-    if term.kind == "level":
-        return f"{column.name} = {column.levels[term.level]}"
-    return column.name if term.kind == "value" else f"{column.name} is missing"
-
-
-def _packed(values: np.ndarray) -> list[str]:
-    """Return the narrowest JavaScript array type that is exact, and the values in base 64."""
-    for name, dtype in (("Uint8", "u1"), ("Int16", "<i2"), ("Float32", "<f4"), ("Float64", "<f8")):
-        with np.errstate(invalid="ignore", over="ignore"):
-            narrow = values.astype(dtype)
-        if (narrow == values).all():
-            return [name, base64.b64encode(narrow.tobytes()).decode()]
-    raise PolycarveError("A column's stand-in for missing values is not a number. Refit the model.")
-
-
-def _header(net: PolytopeNet, terms: list[Term]) -> str:
-    """Return the head of the rule text for rules that may read any of the terms."""
+def _header(net: PolytopeNet, inputs: list[Input]) -> str:
+    """Return the head of the rule text for rules that may read any of the inputs."""
     columns = list(net.columns)
     for j, column in enumerate(columns):
-        if len(column.levels) > 2 * LEVELS:  # the rules bring their own levels
+        if len(column.levels) > 2 * LEVELS and not column.ordered:  # rules bring their own levels
             columns[j] = replace(column, levels=())
-    listed = tuple(term for term in terms if term.kind != "level" or columns[term.column].levels)
-    reader = PolytopeNet(tuple(columns), net.classes, (Plane(listed, 0.0),) * bool(listed))
-    return format_net(reader, levels=True).partition("\n\n")[0]
+    terms = tuple(Term(source, 1.0) for source in inputs if source.suits(columns[source.column]))
+    outcome = Scores() if net.is_regressor else Label()
+    planes = (Plane(terms, 0.0),) if terms else ()
+    rules = (Region((Condition(0),), outcome),) if terms else ()
+    reader = PolytopeNet(tuple(columns), net.classes, planes, rules, Region((), outcome))
+    return text.format_net(reader, levels=True).partition("\n\n")[0]
