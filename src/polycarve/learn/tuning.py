@@ -152,9 +152,7 @@ TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no 
 
 # Choosing a candidate
 
-ERROR_WORTH = 3.0  # nats for a wrong label: under max_size both the labels and the risks count
-AUTOMATIC_ERROR_WORTH = 1.0  # log-loss alone can be content with labels that are all the same
-STANDARD_ERRORS, AUTOMATIC_STANDARD_ERRORS = 0.25, 1.0  # a smaller net this close to the best wins
+ERROR_WORTH = 3.0  # nats for a wrong label: log-loss alone can be content with one label for all
 AUTOMATIC_SLACK = (
     0.025  # of the loss: on a long table, a gain below this is real but not worth reading
 )
