@@ -13,7 +13,7 @@ from polycarve.model.outcomes import Label, Scores, Sum
 from polycarve.model.parts import Net, Region, Structure
 from polycarve.model.planes import is_level_set
 from polycarve.model.terms import Condition, Rank, Term
-from polycarve.model.text.spelling import as_printed, format_condition
+from polycarve.model.text.phrases import as_printed, format_condition
 from polycarve.tables.frames import as_frame
 from polycarve.tables.schema import UNSEEN, Level
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -21,7 +22,7 @@ from polycarve.model.file.saving import (
 )
 from polycarve.model.file.schema import StoredNet, input_reader, net_fields, unknown_keys
 from polycarve.model.net import PolytopeNet
-from polycarve.model.text.parsing import parse_rules as parse_rules
+from polycarve.model.text.parse.document import read_text
 
 _ENDING_BYTES = len(ending(b""))
 
@@ -43,6 +44,37 @@ def load(path: str | os.PathLike[str]) -> PolytopeNet:
         If the file cannot be read, is damaged, or comes from a newer version.
     """
     return from_bytes(read_bytes(path), str(path))
+
+
+def parse_rules(text: str, fills: Mapping[str, float] | None = None) -> PolytopeNet:
+    """Read a printed, edited or hand-typed card or rules as a net.
+
+    The text of `net.rules()` gives a net with the same labels and scores, to the last bit.
+    Supports and precisions are dropped, as the text may have been edited; `recount` measures
+    them again.
+
+    Parameters
+    ----------
+    text : str
+    fills : dict by column, optional
+        What a missing number counts as where the text does not say. The default is 0.
+
+    Returns
+    -------
+    PolytopeNet
+
+    Raises
+    ------
+    PolycarveError
+        With the line at fault.
+
+    Examples
+    --------
+    >>> net = parse_rules('"declined" if debt > 5000 and age <= 24.5\\notherwise "approved"')
+    >>> net.predict({"debt": 9000, "age": 22}).tolist()
+    ['declined']
+    """
+    return PolytopeNet(**read_text(text, fills or {}))
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -23,14 +23,16 @@ class Branch(NamedTuple):
         return not self.body[-1].conditions and self.body[-1].closed
 
 
-def nest(net: Structure, depth: int = MAX_DEPTH, prune: bool = False) -> tuple[Branch, ...]:
-    """Return the rules in order, nested at most `depth` deep.
+def nest(
+    net: Structure, depth: int = MAX_DEPTH, prune: bool = False, count: int | None = None
+) -> tuple[Branch, ...]:
+    """Return the rules in order, or only the first `count`, nested at most `depth` deep.
 
     Ordered rules end with the default, as rule 0. In a `vote` net the default is left out.
     With `prune`, ordered rules lose what earlier ones have settled: the test of a plane whose other
     side is already taken, and the rules that no row reaches.
     """
-    rules = [Branch(region.conditions, number) for number, region in enumerate(net.regions, 1)]
+    rules = [Branch(r.conditions, number) for number, r in enumerate(net.regions[:count], 1)]
     if net.is_ordered:
         rules.append(Branch((), 0))
     return _nest(rules, depth, prune and net.is_ordered)

@@ -44,6 +44,11 @@ def negated(plane: Plane) -> Plane:
     return Plane(tuple(Term(source, -weight) for source, weight in plane.terms), -plane.threshold)
 
 
+def upright(plane: Plane) -> Plane:
+    """Return the plane, or else its negation, so that its first weight is not negative."""
+    return negated(plane) if plane.terms and plane.terms[0].weight < 0 else plane
+
+
 def _float_at(rank: int) -> float:
     """Return the float that is `rank` floats above zero."""
     return math.copysign(struct.unpack("d", struct.pack("q", abs(rank)))[0], rank)

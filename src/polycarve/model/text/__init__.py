@@ -1,26 +1,32 @@
 """Rule text. Here are the writers of its pieces, which messages, pictures and pages share."""
 
-from polycarve.model.text.layout import WIDTH, format_net
-from polycarve.model.text.spelling import (
-    EPOCH,
+from polycarve.model.text.layout import format_net, text_lines
+from polycarve.model.text.lines import WIDTH, Line
+from polycarve.model.text.phrases import (
     as_printed,
+    condition_pieces,
     format_condition,
     format_conditions,
     format_input,
+    format_outcome,
+    format_rule,
+    format_support,
+)
+from polycarve.model.text.spelling import (
+    EPOCH,
     format_level,
     format_name,
     format_number,
-    format_outcome,
-    format_rule,
     format_share,
-    format_support,
     format_value,
 )
 
 __all__ = [
     "EPOCH",
     "WIDTH",
+    "Line",
     "as_printed",
+    "condition_pieces",
     "format_condition",
     "format_conditions",
     "format_input",
@@ -33,4 +39,5 @@ __all__ = [
     "format_share",
     "format_support",
     "format_value",
+    "text_lines",
 ]

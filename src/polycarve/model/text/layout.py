@@ -1,29 +1,32 @@
-"""A whole net as text: the header, then the rules, nested and wrapped."""
+"""A whole net as text: a heading, the card, the rules, the long sums, the cut-off and the columns."""
 
-import re
-import unicodedata
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import count
 
-from polycarve.model.parts import Condition, Region, Structure, shared_prefix
-from polycarve.model.text.spelling import (
+from polycarve.model.nesting import Branch, nest, tested_planes
+from polycarve.model.outcomes import Label, Sum
+from polycarve.model.parts import Region, Structure, shared_prefix
+from polycarve.model.planes import is_level_set, upright
+from polycarve.model.terms import Condition, Term
+from polycarve.model.text import card, inputs, probabilities
+from polycarve.model.text.lines import LONGEST_LABEL, Line, render, sentence
+from polycarve.model.text.phrases import (
+    Names,
+    Phrase,
     condition_pieces,
-    format_level,
-    format_name,
-    format_number,
+    format_rows,
     format_support,
-    format_value,
-    outcome_pieces,
+    formula_phrases,
+    outcome_phrases,
+    sum_pieces,
 )
-from polycarve.tables.schema import Column, Level
+from polycarve.model.text.spelling import format_level, format_name, format_number, format_signed
+from polycarve.tables.schema import sorted_levels
 
-WIDTH = 100
-NUMBERED = re.compile(r"(.*\D)(0|[1-9]\d{0,8})", re.ASCII | re.DOTALL)
-_STEP = "    "
-_SHORTEST_RUN = 6  # of numbered columns, to be written as `x0 ... x5`
-
-Phrase = list[str]  # pieces that stay on one line if they fit on one
+_BLANK = Line()
+_SCREEN_LINES = 40  # if the cards of all classes are longer, each becomes a formula
 
 
 def format_net(
@@ -33,206 +36,219 @@ def format_net(
 
     With `brief`, the columns are not listed. With `levels`, long lists of levels are kept.
     """
-    lines = [*_columns(net, full, brief, levels), *_classes(net), ""]
-    entries = list(_entries(net, full))
-    room = WIDTH - 2 - max(len(note) for _, note in entries)
-    ends = [len(body[-1]) for body, note in entries if note]
-    margin = max((end for end in ends if end <= room), default=max(room, len(_STEP)))
-    for body, note in entries:
-        if note and len(body[-1]) + 2 + len(note) > WIDTH:
-            body.append(" " * (len(body[0]) - len(body[0].lstrip()) + 1))
-        if note:
-            body[-1] = f"{body[-1]:{margin}}  {note}"
-        lines += body
-    return "\n".join(lines)
+    return render(text_lines(net, full, brief, levels))
 
 
-def _wrap(phrases: Sequence[Phrase], indent: str = "", hang: int = len(_STEP)) -> list[str]:
-    """Fill lines. A phrase that must break hangs further, and the next starts a new line."""
-    lines: list[str] = []
-    margin, broken = indent + " " * hang, False
-    for phrase in phrases:
-        whole = " ".join(phrase)
-        first, *rest = [whole] if len(margin) + len(whole) <= WIDTH else phrase
-        apart = broken or (rest and first.startswith("and "))
-        if lines and not apart and len(lines[-1]) + 1 + len(first) <= WIDTH:
-            lines[-1] += " " + first
-        else:
-            lines.append((margin if lines else indent) + first)
-        for piece in rest:
-            if len(lines[-1]) + 1 + len(piece) <= WIDTH:
-                lines[-1] += " " + piece
+def text_lines(
+    net: Structure, full: bool = False, brief: bool = False, levels: bool = False
+) -> list[Line]:
+    """Return the statements of `format_net`. An empty one stands between two paragraphs."""
+    page = _Page(net, full)
+    body = [page.heading(), page.cards(), page.rules(), page.definitions(), page.verdict()]
+    header = [*inputs.column_lines(net, page.on_card, full, brief, levels), *page.classes()]
+    # Plain rules open with their columns, which are few. A card has its facts on its own lines.
+    paragraphs = [*body, [*page.legend(), *header]] if body[0] else [header, *body]
+    return [line for lines in paragraphs if lines for line in (_BLANK, *lines)][1:]
+
+
+class _Page:
+    """Writes the paragraphs of one net's text."""
+
+    def __init__(self, net: Structure, full: bool) -> None:
+        self.net, self.full = net, full
+        self.risks = None if full or net.gives_scores else probabilities.risks(net)
+        self.scale = probabilities.scale(net) if net.gives_scores and net.classes else None
+        self.on_card: set[int] = set()  # the columns whose facts stand on their lines
+
+        # Where one output gets all the points, no line needs to name it.
+        self.only: int | None = net.positive if len(net.classes) == 2 else 0
+        if len(net.classes) not in (0, 2) or any(p.output != self.only for p in net.sums):
+            self.only = None
+        self.has_card = not net.is_ordered and any(p.terms or p.ramps for p in net.default.sums)
+        self.numbered = len(net.regions)  # the later rules stand on their columns' lines
+        while self.has_card and self.only is not None and self._is_step(self.numbered):
+            self.numbered -= 1
+        self.branches = nest(net, count=self.numbered)
+        self.names = self._long_sums()
+
+    def _is_step(self, number: int) -> bool:
+        if not number or card.step_column(self.net, self.net.regions[number - 1]) is None:
+            return False
+        before, region = map(self.net.numbered_region, (number - 1, number))
+        in_block = shared_prefix(before.conditions, region.conditions)
+        return not in_block or card.step_column(self.net, before) is not None
+
+    def _long_sums(self) -> Names:
+        """Name each long sum that would be printed twice, or that is too long to label a line."""
+        net, uses = self.net, Counter[tuple[Term, ...]]()
+        planes = [
+            *tested_planes(self.branches),
+            *(r.plane for part in net.sums for r in part.ramps),
+        ]
+        if self.has_card:
+            planes += (ramp.plane for part in net.default.sums for ramp in part.ramps)
+        uses.update(
+            upright(net.planes[p]).terms
+            for p in planes
+            if len(net.planes[p].terms) > 1 and not is_level_set(net.planes[p])
+        )
+        long = [
+            terms
+            for terms, times in uses.items()
+            if times > 1 and len(" ".join(sum_pieces(net, terms))) + 2 > LONGEST_LABEL
+        ]
+        taken = {column.name for column in net.columns} if long else set()
+        free = (name for k in count(1) if (name := f"sum{k}") not in taken)
+        return dict(zip(long, free, strict=False))
+
+    def _class(self, k: int) -> str:
+        return format_level(self.net.classes[k])
+
+    def heading(self) -> list[Line]:
+        net, scale = self.net, self.scale
+        first = [sentence("# The first rule that holds decides.")] if net.is_ordered else []
+        if self.risks:
+            return [sentence(f"Risk of {self._class(net.positive)}:"), *first]
+        if not net.gives_scores:
+            return []
+        if net.is_regressor:
+            target = net.training and net.training.target
+            return [
+                sentence(f"Formula for {format_name(target)}:" if target else "Formula:"),
+                *first,
+            ]
+        text = f"Points for {'each class' if self.only is None else self._class(self.only)}:"
+        if scale:
+            numbers = [n if scale.exact else float(f"{n:.3g}") for n in scale[:2]]
+            to_double, even = map(format_number, numbers)
+            words = f"{to_double} more double its odds."
+            if len(net.classes) == 2 and (self.only is not None or scale.even):
+                words = f"{even} is even odds, and {to_double} more double the odds."
+            text += f" {words}" if scale.exact else f"  # about {words}"
+        return [sentence(text), *first]
+
+    def cards(self) -> list[Line]:
+        if not self.has_card:
+            return []
+        net, steps = self.net, self.net.regions[self.numbered :]
+        if self.only is not None:
+            base, *lines = self._card(net.default.sums[0], steps)
+            return [base._replace(note=self._note(net.default)), *lines]
+        parts = net.default.sums
+        if sum(2 + len(list(card.by_line(net, part))) for part in parts) > _SCREEN_LINES:
+            return [
+                Line([[f"for {self._class(p.output)}:"], *formula_phrases(net, p, self.names)])
+                for p in parts
+            ]
+        return [
+            line
+            for part in parts
+            for line in (sentence(f"for {self._class(part.output)}:"), *self._card(part, ()))
+        ]
+
+    def _card(self, part: Sum, steps: Sequence[Region]) -> Iterator[Line]:
+        net = self.net
+        summed, fills = inputs.summed_columns(net), inputs.has_fills(net, self.full)
+        yield Line([[format_signed(part.constant)]], "base", rule=0)
+        for entries in card.by_line(net, part, steps):
+            subject, note = entries.subject, []
+            if isinstance(subject, int) and subject in summed and subject not in self.on_card:
+                note = inputs.facts(net.columns[subject], fills)
+                self.on_card.add(subject)
+            label = card.format_subject(net, subject, self.names)
+            yield Line(card.entry_phrases(net, entries), label, note=note)
+
+    def rules(self) -> list[Line]:
+        lines = list(self._branch_lines(self.branches, 0))
+        if self.net.is_ordered or self.has_card:
+            return lines
+        base = Line([["base"], *self._outcome(0)], rule=0, note=self._note(self.net.default))
+        return [*lines, base]
+
+    def _branch_lines(self, branches: Sequence[Branch], depth: int) -> Iterator[Line]:
+        for conditions, body in branches:
+            clause = self._clause(conditions)
+            if not isinstance(body, int):
+                clause[-1][-1] += ":"
+                yield Line(clause, depth=depth)
+                yield from self._branch_lines(body, depth + 1)
+                continue
+            region, outcome = self.net.numbered_region(body), self._outcome(body)
+            if self.net.is_ordered and not clause and (depth or not body):
+                phrases = [["otherwise"], *outcome]
+            elif clause and any(part.terms or part.ramps for part in region.sums):
+                (first, *pieces), *others = outcome
+                phrases = [*clause, [f"then {first}", *pieces], *others]
             else:
-                lines.append(margin + _STEP + piece)
-        broken = bool(rest)
-    return lines
+                phrases = [*outcome, *(clause or [["always"]])]
+            yield Line(phrases, depth=depth, rule=body, note=self._note(region))
 
+    def _clause(self, conditions: Sequence[Condition]) -> list[Phrase]:
+        phrases = [condition_pieces(self.net, condition, self.names) for condition in conditions]
+        return [[f"{'and' if k else 'if'} {p[0]}", *p[1:]] for k, p in enumerate(phrases)]
 
-def _commas(phrases: Sequence[Phrase]) -> list[Phrase]:
-    return [*([*phrase[:-1], phrase[-1] + ","] for phrase in phrases[:-1]), *phrases[-1:]]
+    def _outcome(self, number: int) -> list[Phrase]:
+        if self.risks:
+            return [[self.risks.by_rule[number]]]
+        return outcome_phrases(self.net, self.net.numbered_region(number), self.names, self.only)
 
+    def _note(self, region: Region) -> Phrase:
+        if self.risks:
+            return [] if region.support is None else [format_rows(region.support)]
+        facts = [format_support(self.net, region)]
+        if isinstance(region.outcome, Label):
+            facts += probabilities.probability_facts(self.net, region.outcome, self.full)
+        return [", ".join(filter(None, facts))] if any(facts) else []
 
-def _columns(net: Structure, full: bool, brief: bool, levels: bool) -> list[str]:
-    used = set(range(len(net.columns)) if full else net.used_columns)
-    fills = any(net.columns[j].fill for j in used)
-    if brief:
-        summed = {source.column for source in net.inputs if not source.is_indicator}
-        columns = [net.columns[j] for j in sorted(summed) if fills]
-        phrases = [[f"{format_name(c.name)} = {format_value(c, c.fill)}"] for c in columns]
-    else:
-        used -= set() if full or levels else _unlisted(net)
-        phrases = _runs([_describe(c, j in used, fills) for j, c in enumerate(net.columns)])
-    return _wrap([["missing:" if brief else "columns:"], *_commas(phrases)]) if phrases else []
+    def definitions(self) -> list[Line]:
+        return [
+            Line([[f"{name} ="], *([piece] for piece in sum_pieces(self.net, terms))])
+            for terms, name in self.names.items()
+        ]
 
+    def verdict(self) -> list[Line]:
+        net = self.net
+        if net.is_regressor or not (net.gives_scores or self.risks):
+            return []
+        if len(net.classes) != 2:
+            return [
+                sentence("# The class with the most points wins. A tie goes to the earlier one.")
+            ]
+        positive, negative = self._class(net.positive), self._class(1 - net.positive)
+        if self.risks:
+            return [sentence(f"{positive} if risk > {self.risks.cutoff}, otherwise {negative}")]
+        reached = math.nextafter(net.cutoff, math.inf)
+        tests = f"> {format_number(net.cutoff)}", f">= {format_number(reached)}"
+        test = min(tests, key=len) if math.isfinite(reached) else tests[0]
+        text = f"{positive} if points {test}, otherwise {negative}"
+        if self.only is None:
+            return [sentence(f"{text}  # the first one's points less the other's")]
+        if (
+            self.scale
+            and 0 < abs(past := (net.cutoff - self.scale.even) / self.scale.to_double) < 20
+        ):
+            text += f"  # a risk above {1 / (1 + 2**-past):.1%}"
+        return [sentence(text), *probabilities.risk_table(net)]
 
-def _unlisted(net: Structure) -> set[int]:
-    """Return the categories whose levels are left to the rules, so as not to crowd them out."""
-    categories = {j: net.columns[j].levels for j in net.used_columns if net.columns[j].levels}
-    if sum(len(str(level)) + 4 for levels in categories.values() for level in levels) <= WIDTH:
-        return set()
-    named: dict[int, set[int]] = {j: set() for j in categories}
-    for term in (source for source in net.inputs if source.column in named):
-        if hasattr(term, "level"):
-            named[term.column].add(term.level)
-        else:  # the list tells a file's reader whether a word such as NA is a level or a gap
-            categories.pop(term.column, None)
-    return {j for j, levels in categories.items() if _stand_alone(levels, named[j])}
+    def legend(self) -> Iterator[Line]:
+        columns = [self.net.columns[j] for j in inputs.summed_columns(self.net)]
+        if any(column.limits for column in columns):
+            yield sentence("# A number outside its range (in brackets) counts as the nearer end.")
+        slopes = [
+            self.net.columns[t.input.column]
+            for part in self.net.sums
+            for t in part.terms
+            if not t.input.is_indicator
+        ]
+        if any(column.ordered for column in slopes):
+            yield sentence("# Ordered levels count 0, 1, 2 and so on.")
+        if any(column.date for column in slopes):
+            yield sentence("# A date counts the days since 1970-01-01.")
 
-
-def _stand_alone(levels: Sequence[Level], named: set[int]) -> bool:
-    """Say whether no other level could pass for a named one once the list is gone."""
-    if not all(isinstance(level, str) for level in levels):
-        return False
-    keys = [_bare(str(level)) for level in levels]
-    counts = Counter(keys)
-    # Whether the cell Na is a gap or a spelling of NA also depends on the other levels.
-    return all(counts[keys[code]] == 1 and keys[code] != "na" for code in named)
-
-
-def _bare(level: str) -> str:
-    """Strip a level of all that a cell may differ by and still find it."""
-    text = unicodedata.normalize("NFKC", level).casefold()
-    text = re.sub(r"(?<=\d)[.,]0+\W*$|[\W_]", "", text)
-    return {"true": "1", "false": "0"}.get(text, text)
-
-
-def _classes(net: Structure) -> list[str]:
-    lines = _wrap([["classes:"], *_commas([[format_level(label)] for label in net.classes])])
-    if net.combine == "vote":
-        formula = [["probabilities:"], [f"softmax({format_number(net.point_scale)} * points"]]
-        if net.point_offsets:
-            offsets = _commas([[format_number(offset)] for offset in net.point_offsets])
-            offsets[0][0] = "+ [" + offsets[0][0]
-            offsets[-1][0] += "]"
-            formula += offsets
-        formula[-1][0] += ")"
-        lines += _wrap(formula)
-        lines.append("# Add up the points. The most win; a tie goes to the earlier class.")
-    return lines
-
-
-def _describe(column: Column, used: bool, fills: bool) -> Phrase:
-    name = format_name(column.name)
-    if column.kind == "category":
-        if not (used and column.levels):
-            return [f"{name} (category)"]
-        levels = [piece for (piece,) in _commas([[format_level(v)] for v in column.levels])]
-        levels[0] = f"{name} (category: {levels[0]}"
-        return [*levels[:-1], levels[-1] + ")"]
-    facts = ["date"] if column.date else []
-    if used and fills:
-        facts.append(f"missing counts as {format_value(column, column.fill)}")
-    return [f"{name} ({', '.join(facts)})" if facts else name]
-
-
-def _runs(described: Sequence[Phrase]) -> list[Phrase]:
-    """Shorten `x0, x1, x2` and so on, which only bare names without details can match."""
-    runs: list[list[Phrase]] = []
-    expected = None
-    for phrase in described:
-        if phrase[0] != expected:
-            runs.append([])
-        runs[-1].append(phrase)
-        match = NUMBERED.fullmatch(phrase[0]) if len(phrase) == 1 and len(phrase[0]) < 90 else None
-        expected = match and int(match[2]) < 10**8 and f"{match[1]}{int(match[2]) + 1}"
-    return [
-        phrase
-        for run in runs
-        for phrase in (run if len(run) < _SHORTEST_RUN else [[f"{run[0][0]} ... {run[-1][0]}"]])
-    ]
-
-
-def _clause(net: Structure, conditions: Sequence[Condition]) -> list[Phrase]:
-    phrases = [condition_pieces(net, condition) for condition in conditions]
-    return [[f"{'and' if k else 'if'} {p[0]}", *p[1:]] for k, p in enumerate(phrases)]
-
-
-def _entries(net: Structure, full: bool) -> Iterator[tuple[list[str], str]]:
-    """Yield the lines of each block head and each rule, with the note that ends them."""
-    chains = [region.conditions for region in net.regions]
-    shared = [0, *(shared_prefix(a, b) for a, b in pairwise(chains)), 0]
-    # A block opens wherever one of the following rules stops sharing this rule's conditions.
-    cuts: list[list[int]] = []
-    later: list[int] = []
-    for i in reversed(range(len(chains))):
-        while later and later[-1] >= shared[i + 1]:
-            later.pop()
-        later.append(shared[i + 1])
-        cuts.append([cut for cut in later if cut > shared[i]])
-
-    blocks = [0]
-    for i, region in enumerate(net.regions):
-        while blocks[-1] > shared[i]:
-            blocks.pop()
-        for cut in cuts.pop():
-            head = _clause(net, region.conditions[blocks[-1] : cut])
-            head[-1][-1] += ":"
-            yield _wrap(head, _STEP * (len(blocks) - 1), hang=2 * len(_STEP)), ""
-            blocks.append(cut)
-        outcome = outcome_pieces(net, region)
-        rest = _clause(net, region.conditions[blocks[-1] :])
-        if not rest and net.combine == "first" and len(blocks) > 1:
-            outcome[0] = f"otherwise {outcome[0]}"
-        elif not rest:
-            outcome[-1] += " always"
-        number = f"{i + 1}. "
-        outcome[0] = number + outcome[0]
-        body = _wrap([outcome, *rest], _STEP * (len(blocks) - 1), len(number) + 2)
-        yield body, _note(net, region, full)
-    outcome = outcome_pieces(net, net.default)
-    outcome[0] = f"{'otherwise' if net.combine == 'first' else 'base'} {outcome[0]}"
-    yield _wrap([outcome]), _note(net, net.default, full)
-
-
-def _note(net: Structure, region: Region, full: bool) -> str:
-    facts = [format_support(net, region)]
-    if not net.gives_scores and region.outcome.probabilities and len(net.classes) > 1:
-        (_, own), *others = _brief_probabilities(region, full).items()
-        facts.append(f"p = {format_number(own)}")
-        facts += (f"{format_level(net.classes[k])} {format_number(p)}" for k, p in others)
-    return f"({', '.join(filter(None, facts))})" if any(facts) else ""
-
-
-def spread(listed: dict[int, float], classes: int) -> list[float]:
-    """Return every class's probability: those not listed share what is left equally."""
-    left = max(1 - sum(listed.values()), 0.0) / max(classes - len(listed), 1)
-    return [listed.get(k, left) for k in range(classes)]
-
-
-def _brief_probabilities(region: Region, full: bool) -> dict[int, float]:
-    """Return the probability of the region's class, then those of its nearest rivals."""
-    p = list(region.outcome.probabilities)
-    rivals = sorted((k for k in range(len(p)) if k != region.outcome.index), key=lambda k: -p[k])
-    if not full:
-        chosen = [k for k in rivals[:-1][:2] if p[k] >= 0.05 or p[k] > p[region.outcome.index]]
-        for digits in range(2, 13):
-            listed = {k: round(p[k], digits) for k in (region.outcome.index, *chosen)}
-            read = spread(listed, len(p))
-            # Rounding must not change the likeliest class, nor make a possible one impossible.
-            if (
-                read.index(max(read)) == p.index(max(p))
-                and all(after > 1e-14 for before, after in zip(p, read, strict=True) if before)
-                and sum(read) < 1 + 1e-9
-            ):
-                return listed
-    return {k: p[k] for k in (region.outcome.index, *(rivals if len(p) > 2 else ()))}
+    def classes(self) -> Iterator[Line]:
+        net = self.net
+        in_verdict = len(net.classes) == 2 and (net.gives_scores or self.risks)
+        if net.classes and not (in_verdict and net.classes == sorted_levels(net.classes)):
+            yield inputs.class_line(net)
+        if net.gives_scores and net.classes and not (self.scale and self.scale.exact):
+            yield probabilities.softmax_line(net)

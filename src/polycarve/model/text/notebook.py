@@ -3,32 +3,25 @@
 from html import escape
 
 from polycarve.model.parts import Structure
-from polycarve.model.text.spelling import format_condition, format_outcome, format_support
-
-_NOWRAP = "; white-space: nowrap"
+from polycarve.model.text.layout import text_lines
 
 
-def _row(tag: str, *cells: str) -> str:
-    styles = _NOWRAP, "", "", _NOWRAP  # the rule's number and its counts stay on one line
-    pairs = zip(cells, styles, strict=True)
-    inner = "".join(f'<{tag} style="text-align: left{more}">{cell}</{tag}>' for cell, more in pairs)
-    return f"<tr>{inner}</tr>"
+def _cell(text: str, style: str = "") -> str:
+    return f'<td style="text-align: left; {style}">{escape(text)}</td>'
 
 
 def to_html(net: Structure) -> str:
-    """Return a table with one row a rule. The user's text stays text."""
-    voting = net.combine == "vote"
-    rows = []
-    for number, region in (*enumerate(net.regions, 1), (0, net.default)):
-        conditions = [f"<code>{escape(format_condition(net, c))}</code>" for c in region.conditions]
-        when = "<br>and ".join(conditions) or ("always" if number or voting else "otherwise")
-        outcome, support = format_outcome(net, region), format_support(net, region)
-        rows.append(_row("td", str(number or ""), when, escape(outcome), escape(support)))
-    how = "the most points win" if voting else "the first rule that holds decides"
-    head = _row("th", "Rule", "If", "Points" if voting else "Class", "Support")
+    """Return a table with one row for each line of the text. The user's text stays text."""
+    rows = [
+        _cell(line.label or str(line.rule or ""), "white-space: nowrap")
+        + _cell(line.text, f"font-family: monospace; padding-left: {0.5 + 2 * line.depth}em")
+        + _cell(" ".join(line.note))
+        for line in text_lines(net, brief=True)
+        if line.phrases
+    ]
     # The classes stop MathJax from reading a name between two dollar signs as a formula.
     return (
         '<table class="tex2jax_ignore mathjax_ignore">'
-        f"<caption>PolytopeNet of size {net.size}: {how}</caption>"
-        f"<thead>{head}</thead><tbody>{''.join(rows)}</tbody></table>"
+        f"<caption>PolytopeNet of size {net.size}</caption>"
+        f"<tbody>{''.join(f'<tr>{row}</tr>' for row in rows)}</tbody></table>"
     )

@@ -1,24 +1,22 @@
-"""How a name, a level, a number, a sum, a condition and a rule are written.
-
-What these functions print is what the evaluator computes, and `parse_rules` reads it back.
-"""
+"""How a name, a level and a number are written, so that each reads back unchanged."""
 
 import datetime
+import math
 import re
-from collections.abc import Sequence
+import sys
+from fractions import Fraction
 
 import numpy as np
 
-from polycarve.model.parts import Region, Structure
-from polycarve.model.planes import is_level_set, negated
-from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term, Value
 from polycarve.tables.schema import Column, Level
 
 KEYWORDS = frozenset(
     {"always", "and", "else", "false", "if", "in", "is", "missing", "not", "or", "otherwise"}
     | {"then", "true"}
 )
+CARD_WORDS = KEYWORDS | {"base", "for", "formula", "no", "points", "risk"}  # these begin lines
 WORD = r"[^\W\d]\w*(?:\.\w+)*"
+NUMBERED = re.compile(r"(.*\D)(0|[1-9]\d{0,8})", re.ASCII | re.DOTALL)  # such as x12
 ESCAPES = {"\\": "\\", "\n": "n", "\r": "r", "\t": "t"}
 EPOCH = datetime.datetime(1970, 1, 1)
 
@@ -34,9 +32,9 @@ def _quote(text: str, mark: str) -> str:
     return mark + "".join(map(spell, text)) + mark
 
 
-def format_name(name: str) -> str:
+def format_name(name: str, reserved: frozenset[str] = KEYWORDS) -> str:
     """Write a column's name: bare if it is one plain word, else between backticks."""
-    plain = re.fullmatch(WORD, name) and name.lower() not in KEYWORDS
+    plain = re.fullmatch(WORD, name) and name.lower() not in reserved
     return name if plain else _quote(name, "`")
 
 
@@ -53,6 +51,17 @@ def format_number(number: float) -> str:
     """Write the fewest digits that read back as the same float64."""
     digits, _, exponent = repr(float(number) + 0.0).partition("e")
     return digits.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
+
+
+def format_signed(number: float) -> str:
+    """Write a number with its sign: `+52`, `-0.25`."""
+    return ("-" if number < 0 else "+") + format_number(abs(number))
+
+
+def decimal_sum(*numbers: float) -> float:
+    """Add numbers as they are written, so that 0.1 and 0.2 give 0.3. An overflow gives infinity."""
+    exact = sum((Fraction(repr(float(number))) for number in numbers), Fraction())
+    return float(exact) if abs(exact) <= sys.float_info.max else math.inf
 
 
 def format_value(column: Column, number: float) -> str:
@@ -72,108 +81,3 @@ def format_share(share: float) -> str:
         if float(text) not in (0, 100) or share in (0, 1):
             break
     return f"{text}%"
-
-
-def format_input(net: Structure, term: Term) -> str:
-    """Write what a term's weight multiplies: `age`, `[job = "clerk"]`, `[debt is missing]`."""
-    name = format_name(net.columns[term.input.column].name)
-    if isinstance(term.input, IsMissing):
-        return f"[{name} is missing]"
-    return f"[{name} = {_member(net, term)}]" if term.input.is_indicator else name
-
-
-def _member(net: Structure, term: Term) -> str:
-    if isinstance(term.input, IsLevel):
-        return format_level(net.columns[term.input.column].levels[term.input.level])
-    return format_number(term.input.code) if isinstance(term.input, IsCode) else "missing"
-
-
-def _sum_pieces(net: Structure, terms: Sequence[Term]) -> list[str]:
-    pieces: list[str] = []
-    for term in terms:
-        signs = ("+ ", "- ") if pieces else ("", "-")
-        factor = "" if abs(term.weight) == 1 else f"{format_number(abs(term.weight))} * "
-        pieces.append(signs[bool(term.weight < 0)] + factor + format_input(net, term))
-    return pieces or ["0"]
-
-
-def as_printed(net: Structure, condition: Condition) -> tuple[Plane, str]:
-    """Return a condition's terms and threshold as they are printed, and the comparison."""
-    index, fires = condition
-    plane = net.planes[index]
-    if plane.terms and plane.terms[0].weight < 0:
-        return negated(plane), "<" if fires else ">="
-    return plane, ">" if fires else "<="
-
-
-def condition_pieces(net: Structure, condition: Condition) -> list[str]:
-    """Write a condition as pieces between which a line may break."""
-    index, fires = condition
-    if not is_level_set(net.planes[index]):
-        (terms, threshold), comparison = as_printed(net, condition)
-        limit = format_number(threshold)
-        if len(terms) == 1 and isinstance(terms[0].input, Value) and terms[0].weight == 1:
-            limit = format_value(net.columns[terms[0].input.column], threshold)
-        *pieces, last = _sum_pieces(net, terms)
-        return [*pieces, f"{last} {comparison} {limit}"]
-    terms = net.planes[index].terms
-    column = net.columns[terms[0].input.column]
-    name = format_name(column.name)
-    members = [_member(net, term) for term in terms]
-    if members == ["missing"]:
-        return [f"{name} is missing" if fires else f"{name} is not missing"]
-    if len(members) == 1:
-        return [f"{name} {'=' if fires else '!='} {members[0]}"]
-    members[0] = f"{name} {'in' if fires else 'not in'} {{{members[0]}"
-    return [*(f"{member}," for member in members[:-1]), members[-1] + "}"]
-
-
-def format_condition(net: Structure, condition: Condition) -> str:
-    """Write one side of a plane: `age <= 24.5`, `job in {"clerk", "nurse"}`."""
-    return " ".join(condition_pieces(net, condition))
-
-
-def format_conditions(net: Structure, conditions: Sequence[Condition]) -> str:
-    """Write conditions joined by `and`."""
-    return " and ".join(format_condition(net, condition) for condition in conditions)
-
-
-def outcome_pieces(net: Structure, region: Region) -> list[str]:
-    """Write a region's class or points as pieces between which a line may break."""
-    if not net.gives_scores:
-        return [format_level(net.classes[region.outcome.index])]
-    votes = [
-        f"{part.constant:+g}"
-        + (f" for {format_level(net.classes[part.output])}" if net.classes else "")
-        for part in region.outcome.sums
-    ]
-    return [*(f"{vote}," for vote in votes[:-1]), *votes[-1:]] or ["no points"]
-
-
-def format_outcome(net: Structure, region: Region) -> str:
-    """Write what a region says: `"declined"`, or `+2 for "declined"` in a `vote` net."""
-    return " ".join(outcome_pieces(net, region))
-
-
-def format_support(net: Structure, region: Region) -> str:
-    """Write `412 rows, 93% right`, as far as it is known."""
-    facts = []
-    if region.support is not None:
-        rows = f"{region.support:,.0f}" if region.support >= 100 else f"{region.support:.3g}"
-        facts.append("1 row" if rows == "1" else f"{rows} rows")
-    if region.precision is not None and region.support != 0:
-        label = format_level(net.classes[net.favoured_class(region)])
-        meaning = "right" if net.combine == "first" else label
-        facts.append(f"{format_share(region.precision)} {meaning}")
-    return ", ".join(facts)
-
-
-def format_rule(net: Structure, number: int) -> str:
-    """Write one whole rule on one line, without its number. Rule 0 is the default."""
-    region = net.numbered_region(number)
-    outcome = format_outcome(net, region)
-    if number == 0:
-        return f"{'otherwise' if net.combine == 'first' else 'base'} {outcome}"
-    if not region.conditions:
-        return f"{outcome} always"
-    return f"{outcome} if {format_conditions(net, region.conditions)}"

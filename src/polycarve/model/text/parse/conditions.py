@@ -1,14 +1,21 @@
 """Reads the conditions of a rule, and expands `or` and `not` into plain regions."""
 
-import math
-from fractions import Fraction
 from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 from polycarve.model.planes import negated
-from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term, Value
-from polycarve.model.text.header import A_LEVEL, DraftColumn, Header
-from polycarve.model.text.tokens import Statement, Token, fail
+from polycarve.model.terms import Condition, Plane
+from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
+from polycarve.model.text.parse.sums import (
+    DraftSum,
+    SumReader,
+    amount,
+    finite,
+    indicator,
+    member,
+    total,
+)
+from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.tables.schema import Level
 
 MAX_BRACKETS = 32
@@ -33,32 +40,25 @@ class Not(NamedTuple):
 Formula = Condition | Group | Not
 
 
-class _Sum(NamedTuple):
-    terms: list[Term]
-    constants: list[float]
-    token: Token
-
-
-class ConditionReader:
-    """Collects the planes of one text. Equal planes are one plane."""
+class ConditionReader(SumReader):
+    """Reads conditions, and the sums in them."""
 
     def __init__(self, header: Header) -> None:
-        self.planes: dict[Plane, int] = {}
-        self._header = header
+        super().__init__(header)
         self._budget = MAX_CONDITIONS
 
     def formula(self, statement: Statement, depth: int = 0) -> Formula:
         """Read conditions joined by `and`, which binds tighter, and `or`."""
         if depth > MAX_BRACKETS:
             fail(statement.peek(), f"brackets are nested more than {MAX_BRACKETS} deep.")
-        choices = [[self._factor(statement, depth)]]
+        choices = [[self._test(statement, depth)]]
         while joint := statement.accept("and", "or"):
             if joint == "or":
                 choices.append([])
-            choices[-1].append(self._factor(statement, depth))
+            choices[-1].append(self._test(statement, depth))
         return Group(False, [Group(True, parts) for parts in choices])
 
-    def _factor(self, statement: Statement, depth: int) -> Formula:
+    def _test(self, statement: Statement, depth: int) -> Formula:
         holds = True
         while statement.accept("not"):
             holds = not holds
@@ -67,16 +67,18 @@ class ConditionReader:
             statement.expect(")")
         elif statement.at_name() and statement.peek(1).key in ("=", "!=", "in", "not", "is"):
             inner = self._membership(statement)
+        elif self._at_ordered(statement):
+            inner = self._order(statement)
         else:
             inner = self._comparisons(statement)
         return inner if holds else Not(inner)
 
-    def _side(self, plane: Plane, fires: bool = True) -> Condition:
-        return Condition(self.planes.setdefault(plane, len(self.planes)), fires)
+    def _condition(self, plane: Plane, fires: bool = True) -> Condition:
+        return Condition(self.position(plane), fires)
 
     def _membership(self, statement: Statement) -> Formula:
         token = statement.name()
-        column = self._header.column(token)
+        column = self.header.column(token)
         verb = statement.take().key
         holds = verb not in ("!=", "not") and not (verb == "is" and statement.accept("not"))
         if verb == "not":
@@ -84,78 +86,60 @@ class ConditionReader:
         closing = {"{": "}", "(": ")", "[": "]"}[statement.expect(*"{([")] if verb == "in" else ""
         if verb == "is" and statement.peek().kind == "word" and statement.at_name():
             statement.unexpected("'missing'")
-        members = [_member(statement, column)]
+        members = [member(statement, column)]
         while closing and statement.expect(",", closing) == ",":
-            members.append(_member(statement, column))
+            members.append(member(statement, column))
 
         numeric = all(value is None or type(value) in (int, float) for _, value in members)
-        if numeric and column.kind != "category":
-            found: Formula = Group(False, [self._equals(column, *member) for member in members])
+        values = [value for _, value in members if value is not None]
+        codes = bool(values) and all(value in column.special for value in values)
+        if numeric and column.kind != "category" and not codes:
+            found: Formula = Group(False, [self._equals(column, *one) for one in members])
         else:
-            terms = dict.fromkeys(_indicator(column, *member) for member in members)
-            found = self._side(Plane(tuple(terms), 0.5))
+            terms = dict.fromkeys(indicator(column, *one) for one in members)
+            found = self._condition(Plane(tuple(terms), 0.5))
         return found if holds else Not(found)
 
     def _equals(self, column: DraftColumn, token: Token, value: Level | None) -> Formula:
         if value is None:
-            return self._side(Plane((_indicator(column, token, None),), 0.5))
-        plane = Plane((_value(column, token),), _finite(Fraction(value), token))
-        return Group(True, [self._side(negated(plane), False), self._side(plane, False)])
+            return self._condition(Plane((indicator(column, token, None),), 0.5))
+        plane = Plane((amount(column, token),), finite(value, token))  # type: ignore[arg-type]
+        return Group(True, [self._condition(negated(plane), False), self._condition(plane, False)])
+
+    def _at_ordered(self, statement: Statement) -> bool:
+        column = self.header.columns.get(statement.peek().text) if statement.at_name() else None
+        return bool(column and column.ordered) and statement.peek(1).key in _COMPARISONS
+
+    def _order(self, statement: Statement) -> Condition:
+        """Read `grade >= "C"`, whose plane lies halfway between two levels."""
+        token, sign = statement.name(), statement.take().key
+        column = self.header.column(token)
+        place, level = statement.peek(), statement.level(A_LEVEL, bare=True)
+        rank = column.open_levels(place).code(place, level)
+        threshold = rank + (0.5 if sign in (">", "<=") else -0.5)
+        return self._condition(Plane((amount(column, token),), threshold), sign in (">", ">="))
 
     def _comparisons(self, statement: Statement) -> Formula:
         """Read `a > 1`, or a range such as `1 < a <= 5`."""
-        sums = [self._sum(statement)]
+        sums = [self.sum(statement)]
         hint = " (a name with spaces goes in `backticks`)" if statement.at_name() else ""
         wanted = "'>', '>=', '<' or '<='" + hint
         signs = [statement.accept(*_COMPARISONS) or statement.unexpected(wanted)]
-        sums.append(self._sum(statement))
+        sums.append(self.sum(statement))
         if not sums[0].terms and (second := statement.accept(signs[0][0], signs[0][0] + "=")):
             signs.append(second)
-            sums.append(self._sum(statement))
+            sums.append(self.sum(statement))
         pairs = zip(pairwise(sums), signs, strict=True)
         return Group(True, [self._compare(left, sign, right) for (left, right), sign in pairs])
 
-    def _compare(self, left: _Sum, sign: str, right: _Sum) -> Condition:
+    def _compare(self, left: DraftSum, sign: str, right: DraftSum) -> Condition:
         if right.terms and not left.terms:
             left, sign, right = right, _MIRRORED[sign], left
         terms = (*left.terms, *negated(Plane(tuple(right.terms), 0)).terms)
-        constants = [c for c in (*right.constants, *(-c for c in left.constants)) if c] or [0.0]
-        if len(constants) > 1:  # as decimals, `x + 0.1 > 0.3` is `x > 0.2`; as floats it is not
-            exact = sum((Fraction(repr(c)) for c in constants), Fraction())
-            constants = [_finite(exact, right.token)]
-        plane = Plane(terms, constants[0])
-        if right.token.kind == "date" and left.token.text in self._header.columns:
-            self._header.column(left.token).date = True
-        return self._side(plane if sign in (">", "<=") else negated(plane), sign in (">", "<"))
-
-    def _sum(self, statement: Statement) -> _Sum:
-        found = _Sum([], [], statement.peek())
-        while not (found.terms or found.constants) or statement.peek().key in ("+", "-"):
-            weight: float = statement.sign() * statement.sign()  # as in `a + -2 * b`
-            scaled = statement.peek().kind in ("number", "date")
-            if scaled:
-                weight *= statement.number()
-                if not statement.accept("*"):
-                    found.constants.append(weight)
-                    continue
-            term = self._input(statement)
-            if not scaled and statement.accept("*"):
-                weight *= statement.number()
-            found.terms.append(Term(term.input, float(weight)))
-        return found
-
-    def _input(self, statement: Statement) -> Term:
-        indicator = statement.accept("[")
-        if not statement.at_name():
-            statement.unexpected("a column's name or a number")
-        token = statement.name()
-        column = self._header.column(token)
-        if not indicator:
-            return _value(column, token)
-        statement.expect("=", "is")
-        term = _indicator(column, *_member(statement, column))
-        statement.expect("]")
-        return term
+        plane = Plane(terms, total([*right.constants, *(-c for c in left.constants)], right.token))
+        if right.token.kind == "date" and left.token.text in self.header.columns:
+            self.header.column(left.token).date = True
+        return self._condition(plane if sign in (">", "<=") else negated(plane), sign in (">", "<"))
 
     def expand(
         self, formula: Formula, disjoint: bool, token: Token, holds: bool = True
@@ -192,32 +176,3 @@ class ConditionReader:
         self._budget -= conditions
         if self._budget < 0:
             fail(token, f"the rules expand past {MAX_CONDITIONS:,} conditions. Use fewer 'or'.")
-
-
-def _member(statement: Statement, column: DraftColumn) -> tuple[Token, Level | None]:
-    """Read a level, a number or `missing`, which is None."""
-    token = statement.peek()
-    if statement.accept("missing"):
-        return token, None
-    if token.kind == "date":
-        column.date = True
-        return token, statement.number()
-    return token, statement.level(A_LEVEL, bare=bool(column.levels and column.levels.declared))
-
-
-def _value(column: DraftColumn, token: Token) -> Term:
-    column.use_as("number", token)
-    column.summed = True
-    return Term(Value(column.position), 1.0)
-
-
-def _indicator(column: DraftColumn, token: Token, level: Level | None) -> Term:
-    if level is None:
-        return Term(IsMissing(column.position), 1.0)
-    return Term(IsLevel(column.position, column.open_levels(token).code(token, level)), 1.0)
-
-
-def _finite(number: Fraction, token: Token) -> float:
-    if abs(number) > math.nextafter(math.inf, 0):
-        fail(token, "this number is too large. The limit is about 1.8e308.")
-    return float(number)

@@ -2,20 +2,22 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
+
+import msgspec
 
 from polycarve.errors import suggest
-from polycarve.model.text.layout import NUMBERED
-from polycarve.model.text.spelling import format_level, format_name
-from polycarve.model.text.tokens import Statement, Token, fail
+from polycarve.model.text.parse.tokens import Statement, Token, fail
+from polycarve.model.text.spelling import NUMBERED, format_level, format_name
 from polycarve.tables.schema import (
     MAX_CLASSES,
     MAX_COLUMNS,
     MAX_LEVELS,
     Column,
     Level,
+    Spelling,
     sorted_levels,
 )
 
@@ -37,13 +39,21 @@ class Values:
         self.declared = False
         self._what, self._limit = what, limit
 
-    def declare(self, statement: Statement, wanted: str) -> None:
-        while not self.codes or statement.accept(","):
+    def declare(self, statement: Statement, wanted: str, joint: str = ",") -> Level | None:
+        """Read them all, and return the one that is marked `(positive)`, if any."""
+        positive = None
+        if self.declared:
+            fail(statement.peek(), f"the {self._what} are listed twice. Remove one list.")
+        while not self.codes or statement.accept(joint):
             token, value = statement.peek(), statement.level(wanted, bare=True)
             if value in self.codes:
                 fail(token, f"{format_level(value)} is listed twice. Remove one.")
             self.code(token, value)
+            if statement.at("(", "positive"):
+                statement.take(), statement.take(), statement.expect(")")
+                positive = value
         self.declared = True
+        return positive
 
     def code(self, token: Token, value: Level) -> int:
         if value not in self.codes and self.declared:
@@ -63,6 +73,10 @@ class DraftColumn:
     date: bool = False
     summed: bool = False
     levels: Values | None = None
+    ordered: bool = False
+    special: list[float] = field(default_factory=list)
+    limits: tuple[float, float] | None = None
+    spelling: dict[str, Any] = field(default_factory=dict)
 
     def use_as(self, kind: Kind, token: Token) -> None:
         if self.kind not in (None, kind):
@@ -83,6 +97,7 @@ class Header:
 
     columns: dict[str, DraftColumn] = field(default_factory=dict)
     classes: Values = field(default_factory=lambda: Values("classes", MAX_CLASSES))
+    positive: Level | None = None
     point_scale: float = 1.0
     point_offsets: list[float] = field(default_factory=list)
     given: dict[str, Token] = field(default_factory=dict)
@@ -90,11 +105,15 @@ class Header:
     def read(self, statement: Statement) -> None:
         """Read one header line."""
         token = statement.take()
-        if token.key in self.given:
+        if token.key in self.given and token.key != "spelling":
             fail(token, f"'{token.key}:' stands twice. Join the two, or remove one.")
         statement.expect(":")
         if token.key == "classes":
-            self.classes.declare(statement, A_CLASS)
+            self.positive = self.classes.declare(statement, A_CLASS)
+        elif token.key == "spelling":
+            self._read_spelling(statement)
+        elif token.key == "inputs":
+            self._read_inputs(statement)
         elif token.key == "probabilities":
             self._read_softmax(statement)
         elif token.key == "missing":
@@ -114,6 +133,29 @@ class Header:
                 fail(token, f"{format_name(column.name)} already has a fill value. Remove one.")
             statement.expect("=")
             column.fill = statement.number()
+            if not statement.accept(","):
+                return
+
+    def _read_inputs(self, statement: Statement) -> None:
+        while True:
+            column = self.column(statement.name())
+            statement.expect("(")
+            self.read_facts(statement, column)
+            if not statement.accept(","):
+                return
+
+    def _read_spelling(self, statement: Statement) -> None:
+        """Read `date_order = "dmy" in opened, closed`."""
+        token = statement.peek()
+        name = statement.expect(*(known.name for known in fields(Spelling)))
+        statement.expect("=")
+        try:
+            value = getattr(msgspec.convert({name: _nested(statement)}, Spelling), name)
+        except msgspec.ValidationError as error:
+            fail(token, f"this is no valid spelling ({str(error)[:200]}).")
+        statement.expect("in")
+        while True:
+            self.column(statement.name()).spelling[name] = value
             if not statement.accept(","):
                 return
 
@@ -139,21 +181,32 @@ class Header:
             if name in self.columns:
                 fail(token, f"the column {format_name(name)} is listed twice. Remove one.")
             column = self._add(name, token)
-        if len(names) > 1 or not statement.accept("("):
-            return
+        if len(names) == 1 and statement.accept("("):
+            self.read_facts(statement, column)
+
+    def read_facts(self, statement: Statement, column: DraftColumn) -> None:
+        """Read what follows the opening bracket of `(0 to 72, missing or -9 as 12)`."""
         while True:
-            token, fact = (
-                statement.peek(),
-                statement.expect("category", "number", "date", "missing"),
-            )
-            column.use_as("category" if fact == "category" else "number", token)
-            column.date |= fact == "date"
-            if fact == "missing":
-                statement.accept("counts")
-                statement.accept("as", "=", ":")
-                column.fill = statement.number()
-            if fact == "category" and statement.accept(":"):
-                column.open_levels(token).declare(statement, A_LEVEL)
+            token = statement.peek()
+            if token.kind in ("number", "date") or token.key in ("+", "-"):
+                column.use_as("number", token)
+                low, _, high = statement.number(), statement.expect("to"), statement.number()
+                if low > high:
+                    fail(token, "a range goes from its lower end to its upper end.")
+                column.limits = low, high
+            elif (
+                fact := statement.expect("category", "ordered", "number", "date", "missing")
+            ) == "missing":
+                _read_fill(statement, column, token)
+            elif fact in ("number", "date"):
+                column.use_as("number", token)
+                column.date |= fact == "date"
+            else:
+                levels = column.open_levels(token)
+                column.ordered |= fact == "ordered"
+                statement.accept(":")
+                if statement.peek().key not in (")", ","):
+                    levels.declare(statement, A_LEVEL, "<" if fact == "ordered" else ",")
             if statement.expect(")", ",") == ")":
                 return
 
@@ -194,12 +247,14 @@ class Header:
         for draft in drafts:
             if draft.fill is None and draft.kind != "category" and draft.name in fills:
                 draft.kind, draft.fill = "number", float(fills[draft.name])
-        unfilled = [format_name(d.name) for d in drafts if d.summed and d.fill is None]
+        unfilled = [
+            format_name(d.name) for d in drafts if d.summed and d.fill is None and not d.ordered
+        ]
         if unfilled and stated:
             warnings.warn(
                 f"A missing value counts as 0 in {', '.join(unfilled[:10])}. To choose another "
                 f"value, add a line like: missing: {unfilled[0]} = 12.5",
-                stacklevel=3,
+                stacklevel=5,
             )
         # An undeclared column that is only tested for being missing may hold anything.
         unknown: Kind = "number" if "columns" in self.given else "category"
@@ -210,9 +265,39 @@ class Header:
                 draft.fill or 0.0,
                 tuple(draft.levels.codes) if draft.levels else (),
                 date=draft.date,
+                special=tuple(draft.special),
+                limits=draft.limits,
+                ordered=draft.ordered,
+                spelling=Spelling(**draft.spelling),
             )
             for draft in drafts
         )
+
+
+def _read_fill(statement: Statement, column: DraftColumn, token: Token) -> None:
+    """Read what follows the first word of `missing or -9 as 12`."""
+    while statement.accept("or"):
+        column.use_as("number", token)
+        column.special.append(statement.number())
+    statement.accept("counts")
+    statement.accept("as", "=", ":")
+    if not column.ordered:
+        column.use_as("number", token)
+    if column.ordered and not statement.accept("rank"):
+        place, level = statement.peek(), statement.level(A_LEVEL, bare=True)
+        column.fill = float(column.open_levels(place).code(place, level))
+    else:
+        column.fill = statement.number()
+
+
+def _nested(statement: Statement, depth: int = 0) -> Any:
+    """Read a value, or a list of values or of pairs."""
+    if depth > 1 or not statement.accept("["):
+        return statement.level("a word in quotes or a number")
+    items = [_nested(statement, depth + 1)]
+    while statement.expect(",", "]") == ",":
+        items.append(_nested(statement, depth + 1))
+    return items
 
 
 def _run(first: Token, last: Token) -> list[str]:

@@ -3,8 +3,9 @@
 import datetime
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -13,7 +14,8 @@ from polycarve.model.text.spelling import EPOCH, ESCAPES, KEYWORDS, WORD
 from polycarve.tables.schema import Level
 
 MAX_TOKENS = 3_000_000
-HEADERS = ("columns", "missing", "classes", "probabilities")
+HEADERS = ("columns", "inputs", "missing", "spelling", "classes", "probabilities")
+_HEADINGS = (("points", "for"), ("risk", "of"), ("formula", "for"), ("formula", ":"))
 _TOKEN = re.compile(
     rf"""\s*+(?:
       (?P<comment>\#.*|$)
@@ -22,7 +24,7 @@ _TOKEN = re.compile(
     | (?P<word>{WORD})
     | (?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|“[^”]*+”)
     | (?P<name>`(?:[^`\\]|\\.)*+`)
-    | (?P<sign>\.\.\.|[<>=!]=|<>|[-+*<>=()\[\]{{}},:;%≤≥≠−×])
+    | (?P<sign>\.\.\.|[<>=!]=|<>|[-+*<>=()\[\]{{}},.:;%≤≥≠−×])
     | (?P<stray>.)
     )""",
     re.VERBOSE,
@@ -102,6 +104,22 @@ class Statement:
             self.tokens[0].key in HEADERS and self.tokens[1:2] != [] and self.tokens[1].key == ":"
         )
 
+    @property
+    def is_heading(self) -> bool:
+        return tuple(token.key for token in self.tokens[:2]) in _HEADINGS
+
+    def at(self, first: str, second: str) -> bool:
+        """Say whether these two words or signs come next."""
+        return self.peek().key == first and self.peek(1).key == second
+
+    def insert_before(self, keys: Collection[str], after: Collection[str], token: Token) -> None:
+        """Insert a token wherever one of `keys` follows one of `after`, up to the next comma."""
+        at = self._at
+        while at + 1 < len(self.tokens) and self.tokens[at].key != ",":
+            if self.tokens[at].key in after and self.tokens[at + 1].key in keys:
+                self.tokens.insert(at + 1, token)
+            at += 1
+
     def peek(self, ahead: int = 0) -> Token:
         try:
             return self.tokens[self._at + ahead]
@@ -157,6 +175,14 @@ class Statement:
             fail(token, "this number is too large. The limit is about 1.8e308.")
         return sign * number
 
+    def percentage(self) -> float:
+        """Read `18%` as 0.18."""
+        token, number = self.peek(), self.number()
+        self.expect("%")
+        if not 0 <= number <= 100:
+            fail(token, "a risk must lie between 0% and 100%.")
+        return float(Fraction(repr(number)) / 100)
+
     def level(self, wanted: str, bare: bool = False) -> Level:
         """Read a level or a class with its type. With `bare`, a plain word is text."""
         token = self.peek()
@@ -204,7 +230,10 @@ def statements(text: str) -> Iterator[Statement]:
 
 
 def _continues(above: Statement, line: Statement) -> bool:
-    if above.opens_block or line.is_header or line.peek().key == "otherwise":
+    if line.peek().key == "otherwise":  # a cut-off may break after its comma
+        return above.tokens[-1].key == ","
+    opens_card = above.is_heading or (above.tokens[0].key, above.tokens[-1].key) == ("for", ":")
+    if above.opens_block or opens_card or line.is_header or line.is_heading:
         return False
     joined = above.tokens[-1].key in (",", "and", "or") or line.peek().key in ("and", "or")
     return joined or line.indent > above.indent

@@ -1,0 +1,86 @@
+"""Puts a net's parts in the order in which they read best."""
+
+from dataclasses import astuple, replace
+from itertools import pairwise
+
+from polycarve.model.edits import planes_of, with_planes, with_sums
+from polycarve.model.outcomes import Ramp, Sum
+from polycarve.model.parts import Net, Region, Structure, shared_prefix
+from polycarve.model.planes import negated, upright
+from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term
+from polycarve.model.text.card import ramp_subject, step_column
+
+
+def in_reading_order(net: Net) -> Net:
+    """Return the net whose card has one line for each column, in the order of the table.
+
+    Equal planes become one. The order of a sum changes, and with it the last digit of a score,
+    so count the rules and choose a cut-off afterwards.
+    """
+    net = _with_plain_planes(net)
+
+    def ordered(part: Sum) -> Sum:
+        sloped = {term.input.column for term in part.terms if not term.input.is_indicator}
+        ramps = sorted(part.ramps, key=lambda ramp: _ramp_place(net, ramp, sloped))
+        return replace(part, terms=tuple(sorted(part.terms, key=_term_place)), ramps=tuple(ramps))
+
+    default, *regions = (with_sums(region, ordered) for region in (net.default, *net.regions))
+    if not net.is_ordered:
+        regions = _steps_last(net, regions)
+    used = dict.fromkeys(plane for region in (*regions, default) for plane in planes_of(region))
+    return with_planes(net, list(used), regions, default)
+
+
+def _with_plain_planes(net: Net) -> Net:
+    """Merge equal planes, and turn a ramp's plane so that its first weight is positive."""
+    tested = {net.planes[p] for region in net.regions for p, _ in region.conditions}
+    positions: dict[Plane, int] = {}
+
+    def position(plane: Plane) -> int:
+        return positions.setdefault(plane, len(positions))
+
+    def turned(ramp: Ramp) -> Ramp:
+        plane = net.planes[ramp.plane]
+        if plane in tested or upright(plane) is plane:
+            return ramp._replace(plane=position(plane))
+        return Ramp(position(negated(plane)), ramp.weight, not ramp.above)
+
+    def restated(region: Region) -> Region:
+        sides = tuple(Condition(position(net.planes[p]), fires) for p, fires in region.conditions)
+        region = replace(region, conditions=sides)
+        return with_sums(region, lambda part: replace(part, ramps=tuple(map(turned, part.ramps))))
+
+    default, *regions = map(restated, (net.default, *net.regions))
+    return replace(net, planes=tuple(positions), regions=tuple(regions), default=default)
+
+
+def _term_place(term: Term) -> tuple[object, ...]:
+    """The slope comes first, then levels and codes from the most points down, and last `missing`."""
+    kind = [type(term.input) is later for later in (IsMissing, IsCode, IsLevel)]
+    return term.input.column, kind, -term.weight, astuple(term.input)  # type: ignore[call-overload]
+
+
+def _ramp_place(net: Structure, ramp: Ramp, sloped: set[int]) -> tuple[object, ...]:
+    """Bends come by column and from left to right, and then the ramps on sums."""
+    subject, threshold = ramp_subject(net, ramp), net.planes[ramp.plane].threshold
+    if isinstance(subject, int):  # rising bends continue their column's slope, if it has one
+        return 0, subject, ramp.above != (subject in sloped), threshold
+    return len(subject) + 1, list(map(_term_place, subject)), ramp.above, threshold
+
+
+def _steps_last(net: Structure, regions: list[Region]) -> list[Region]:
+    """Move the rules on one column to the end, by column. Those in a block of rules stay in it."""
+    in_block = {
+        i + side
+        for i, (before, after) in enumerate(pairwise(regions))
+        if shared_prefix(before.conditions, after.conditions)
+        for side in (0, 1)
+    }
+
+    def place(i: int) -> tuple[int, float]:
+        column = None if i in in_block else step_column(net, regions[i])
+        if column is None:
+            return -1, 0.0
+        return column, upright(net.planes[regions[i].conditions[0].plane]).threshold
+
+    return [regions[i] for i in sorted(range(len(regions)), key=place)]

@@ -1,0 +1,143 @@
+"""Reads a line of a card: `tenure  -4 each up to 8, then -1 each; missing +30`."""
+
+from collections.abc import Iterator
+
+from polycarve.model.outcomes import Ramp
+from polycarve.model.terms import Plane, Term
+from polycarve.model.text.parse.conditions import Chain, ConditionReader
+from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
+from polycarve.model.text.parse.sums import DraftSum, amount, finite, indicator, total
+from polycarve.model.text.parse.tokens import Statement, Token, fail
+from polycarve.model.text.spelling import KEYWORDS
+
+Step = tuple[Token, float, list[Chain]]  # points, and where they are given
+_VERBS = (">", ">=", "<", "<=", "=", "!=", "in", "is")
+
+
+def is_card_line(statement: Statement) -> bool:
+    """Say whether a statement begins with a column or a sum, and not as a rule does."""
+    first = statement.tokens[0]
+    word = first.kind == "word" and first.key not in (*KEYWORDS, "base", "for", "otherwise")
+    return (word and not statement.at("no", "points")) or first.kind == "name" or first.key == "("
+
+
+def read_facts(statement: Statement, header: Header, sums: set[str]) -> None:
+    """Take a column's facts off the end of its line. Other lines may need them before this one."""
+    tokens = statement.tokens
+    if tokens[0].key == "(" or tokens[0].text in sums:
+        return
+    column = header.column(tokens[0])
+    opening = max((k for k, token in enumerate(tokens) if token.key == "("), default=0)
+    if (
+        opening
+        and tokens[-1].key == ")"
+        and tokens[opening - 1].key not in ("if", "and", "or", "not", "in", "rank", "(")
+    ):
+        facts = Statement(tokens[opening + 1 :], 0)
+        header.read_facts(facts, column)
+        facts.finish()
+        del tokens[opening:]
+
+
+class CardLine:
+    """Reads one line into the sum of its card."""
+
+    def __init__(self, statement: Statement, reader: ConditionReader, card: DraftSum) -> None:
+        self._statement, self._reader, self._card = statement, reader, card
+        self._subject = statement.take()
+        self._column: DraftColumn | None = None
+        self._terms: tuple[Term, ...] = ()
+        if self._subject.key == "(":
+            self._terms = reader.plain_terms(statement)
+            statement.expect(")")
+        elif self._subject.text in reader.named:
+            self._terms = reader.named_terms(self._subject)
+        else:
+            self._column = reader.header.column(self._subject)
+        statement.accept(":")
+
+    def read(self) -> Iterator[Step]:
+        """Add the line's terms and ramps to the card, and yield its steps."""
+        statement = self._statement
+        while True:
+            after_number = statement.peek(1 + (statement.peek().key in ("+", "-"))).key
+            if after_number == "each":
+                self._slopes()
+            elif after_number == "if":
+                yield self._step()
+            else:
+                self._levels()
+            if not statement.accept(","):
+                return statement.finish("a comma, a semicolon or the end of the line")
+
+    def _summed(self) -> tuple[Term, ...]:
+        return (amount(self._column, self._subject),) if self._column else self._terms
+
+    def _slope(self) -> float:
+        if self._statement.accept("flat"):
+            return 0.0
+        slope = self._statement.number()
+        self._statement.expect("each")
+        if self._statement.accept("level", "day") == "day" and self._column:
+            self._column.date = True
+        return slope
+
+    def _ramp(self, weight: float, above: bool = True) -> float:
+        """Read where a ramp begins, add the ramp, and return that place."""
+        statement, column = self._statement, self._column
+        if column and column.ordered:
+            token, level = statement.peek(), statement.level(A_LEVEL, bare=True)
+            place = float(column.open_levels(token).code(token, level))
+        else:
+            place = statement.number()
+        plane = self._reader.position(Plane(self._summed(), place))
+        self._card.ramps.append(Ramp(plane, weight, above))
+        return place
+
+    def _slopes(self) -> None:
+        statement, token = self._statement, self._statement.peek()
+        slope, start = self._slope(), -float("inf")
+        if side := statement.accept("above", "below"):
+            start = self._ramp(slope, side == "above")
+        else:
+            self._card.terms += (Term(s, finite(w * slope, token)) for s, w in self._summed())
+        while side != "below" and statement.accept("up"):
+            statement.expect("to")
+            token, before, bend = statement.peek(), slope, self._ramp(0.0)
+            if bend <= start:
+                fail(token, "each 'up to' must be higher than the one before it.")
+            if statement.at(",", "then"):
+                statement.take()
+            slope, start = self._slope() if statement.accept("then") else 0.0, bend
+            self._card.ramps[-1] = self._card.ramps[-1]._replace(
+                weight=total([slope, -before], token)
+            )
+
+    def _step(self) -> Step:
+        statement, token = self._statement, self._statement.peek()
+        points = statement.number()
+        statement.insert_before(_VERBS, ("if", "and", "or"), self._subject)
+        statement.expect("if")
+        return token, points, self._reader.expand(self._reader.formula(statement), True, token)
+
+    def _levels(self) -> None:
+        statement, column = self._statement, self._column
+        if column is None:
+            statement.unexpected("points such as '+3 each above 0'")
+        terms = []
+        while not terms or statement.accept(","):
+            token = statement.peek()
+            if statement.accept("missing"):
+                level = None
+            elif token.key == "code" and statement.accept("code"):
+                column.use_as("number", token)
+                level = statement.number()
+                column.special += [level] * (level not in column.special)
+            else:
+                level = statement.level(f"points such as '+2 each', or {A_LEVEL}", bare=True)
+            if statement.peek().kind == "end" and not terms and type(level) in (int, float):
+                statement.unexpected("'each' or 'if'")
+            terms.append(indicator(column, token, level))
+        statement.accept(":")
+        points = statement.number()
+        self._card.terms += (Term(term.input, points) for term in terms)
