@@ -12,7 +12,7 @@ from polycarve import PolytopeNet
 from polycarve.model.parts import Condition, Plane, Region, Term
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import as_frame
-from polycarve.tables.infer import infer_columns
+from polycarve.tables.training import infer_columns
 
 SHAPES = {  # columns, classes
     "tall": (12, 2),

@@ -11,8 +11,8 @@ import polycarve
 from polycarve.cli import held_out, main
 from polycarve.cli.learner_options import add_learner_options, make_learner
 from polycarve.cli.measures import summary
-from polycarve.files.tables import TrainingTable
 from polycarve.model.tally import Tally
+from polycarve.tables.training import TrainingTable
 
 RULES = '1. "late" if debt > 6 (p = 0.9)\notherwise "paid" (p = 0.8)\n'
 

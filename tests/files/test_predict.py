@@ -17,7 +17,7 @@ from table_files import as_csv, for_model, save
 from polycarve import PolycarveError
 from polycarve.cli import main
 from polycarve.evaluation.predictions import Predictions
-from polycarve.files.formats import delimited
+from polycarve.files.formats.text import delimited
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Condition, Plane, Region, Term, Training
 from polycarve.tables.encode import decode

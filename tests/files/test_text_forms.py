@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from table_files import as_csv, read, save, shop, train
 
 from polycarve import PolycarveError
-from polycarve.files.formats import delimited
+from polycarve.files.formats.text import delimited
 
 CLEAN = shop()
 HEAD, BODY = CLEAN.columns, [list(row) for row in CLEAN.rows()]

@@ -11,8 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polycarve.errors import PolycarveError
-from polycarve.tables.infer import as_level
-from polycarve.tables.schema import Level
+from polycarve.tables.schema import Level, as_level
 
 
 @contextmanager

@@ -17,7 +17,8 @@ from polycarve.model.terms import IsLevel, IsMissing, Plane, Term, Value
 from polycarve.tables.encode import encode
 from polycarve.tables.fingerprint import fingerprint
 from polycarve.tables.frames import Encoded, as_frame
-from polycarve.tables.infer import infer_classes, infer_columns
+from polycarve.tables.target import infer_classes
+from polycarve.tables.training import infer_columns
 
 MAX_ROWS = 100_000  # distinct ones
 _SEARCHED = 200  # terms that an oblique plane may use; one-column tests may use any

@@ -13,7 +13,7 @@ def run(args: argparse.Namespace) -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
-    from polycarve.files.tables import TrainingTable
+    from polycarve.tables.training import TrainingTable
 
     fit.check_writable(args.output)
     data = load_breast_cancer()

@@ -27,8 +27,8 @@ from polycarve.model.net import PolytopeNet
 from polycarve.model.text import format_net
 
 if TYPE_CHECKING:
-    from polycarve.files.tables import TrainingTable
     from polycarve.files.training import TrainingSource
+    from polycarve.tables.training import TrainingTable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

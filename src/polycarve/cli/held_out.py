@@ -14,7 +14,7 @@ from polycarve.tables.fingerprint import row_hashes
 from polycarve.tables.frames import as_frame
 
 if TYPE_CHECKING:
-    from polycarve.files.tables import TrainingTable
+    from polycarve.tables.training import TrainingTable
 
 PARTS = 5
 LARGE = 5_000  # distinct rows, from which one part is enough for a steady score

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     import polars as pl
 
     from polycarve.evaluation.predictions import Predictions
-    from polycarve.files.notes import Findings
+    from polycarve.files.model_table import ModelTable
     from polycarve.files.stream import TablePart, TableStream
-    from polycarve.files.tables import ModelTable
     from polycarve.model.net import PolytopeNet
+    from polycarve.tables.notes import Findings
 
 _OUTPUT_CELLS = 2_000_000  # at a time: a row may have a thousand probabilities
 
@@ -111,7 +111,7 @@ def with_threshold(net: "PolytopeNet", args: argparse.Namespace) -> "PolytopeNet
 def _label(
     predictions: "Predictions", tables: "Iterable[ModelTable]"
 ) -> Iterator[tuple["pl.DataFrame", "Findings"]]:
-    from polycarve.files.notes import Findings
+    from polycarve.tables.notes import Findings
 
     step = _OUTPUT_CELLS // predictions.width + 1
     for table in tables:
@@ -146,7 +146,7 @@ def _outputs(
 ) -> Iterator["pl.DataFrame"]:
     from tqdm import tqdm
 
-    from polycarve.files.notes import Findings
+    from polycarve.tables.notes import Findings
 
     findings, rows = Findings(), 0
     # A bar would break into the rows if both went to one terminal.

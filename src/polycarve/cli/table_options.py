@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from polycarve.errors import PolycarveError
-from polycarve.files.options import CHOICES, Options
+from polycarve.files.options import FILE_CHOICES, Options
+from polycarve.tables.options import CHOICES
 
 if TYPE_CHECKING:
     from polycarve.files.matching import Labels
-    from polycarve.files.tables import ModelTable, TrainingTable
+    from polycarve.files.model_table import ModelTable
     from polycarve.files.training import TrainingSource
     from polycarve.model.net import PolytopeNet
+    from polycarve.tables.training import TrainingTable
 
 
 def add_table_options(
@@ -22,30 +24,52 @@ def add_table_options(
     """Add the reading flags. The command adds the file's own positional argument.
 
     Every use gets the format flags (`--format`, `--sheet`, ...). "score" adds `--target` and
-    `--weight`. "train" adds those and `--drop`, `--columns`, `--categorical`, `--numeric` and
-    `--dates`.
+    `--weight`. "train" adds those and the flags that give columns a role or a type.
     """
     if use != "predict":
         add = parser.add_argument_group("columns").add_argument
-        add("--target", metavar="COLUMN", help="the column that holds the labels")
+        add("--target", metavar="COLUMN", help="the column to predict: classes or a number")
         add("--weight", metavar="COLUMN", help="a column of row weights")
     if use == "train":
         names: dict[str, Any] = {"metavar": "A,B", "action": "append"}
+        add("--task", choices=CHOICES["task"], help="whether the target is classes or a number")
+        add(
+            "--group",
+            metavar="COLUMN",
+            help="rows that share it are held out together (default: a repeated identifier; "
+            "or 'none')",
+        )
+        add("--time", metavar="COLUMN", help="hold out the latest rows, and not random ones")
         add("--drop", help="columns to leave out", **names)
         add("--columns", help="the only columns to learn from", **names)
         add("--categorical", help="columns to read as categories", **names)
         add("--numeric", help="columns to read as numbers; dates count days since 1970", **names)
         add("--dates", action="store_true", help="use all dates, as days since 1970")
-    summary = "Each of these is worked out from the file unless it is given."
+        add(
+            "--special",
+            metavar="COLUMN=CODES",
+            action="append",
+            help="numbers that are codes and no amounts, as in age=-9,999 (default: those that "
+            "are plain; or COLUMN=none, or none)",
+        )
+        add(
+            "--ordered",
+            metavar="COLUMN[=LEVELS]",
+            action="append",
+            help="a category whose levels have an order, as in size=S,M,L",
+        )
+    summary = "Each of these is worked out from the file, or remembered by the model, unless given."
     add = parser.add_argument_group("reading the table", summary).add_argument
-    add("--format", choices=CHOICES["format"], help="the format, whatever the file's extension")
+    add(
+        "--format", choices=FILE_CHOICES["format"], help="the format, whatever the file's extension"
+    )
     add("--sheet", metavar="NAME", help="a workbook's sheet, by name or by number from 1")
     add("--encoding", metavar="NAME", help="such as utf-8, cp1252 or shift_jis")
     add("--separator", metavar="CHAR", help="what stands between cells; also 'tab' or 'space'")
     add("--quote", metavar="CHAR", help="what stands round cells, or 'none'")
     add("--header-row", type=int, metavar="N", help="the header's row, from 1")
     add("--no-header", dest="header_row", action="store_const", const=0, help="there is none")
-    add("--empty-rows", choices=CHOICES["empty_rows"], help="rows of bare separators")
+    add("--empty-rows", choices=FILE_CHOICES["empty_rows"], help="rows of bare separators")
     add("--decimal", choices=CHOICES["decimal"], metavar="MARK", help="'.' or ','")
     add("--percent", choices=CHOICES["percent"], help="whether 12%% is 12 or 0.12")
     add("--date-order", choices=CHOICES["date_order"], help="whether day or month comes first")

@@ -12,13 +12,13 @@ from polycarve.evaluation.grouping import GroupTallies
 from polycarve.evaluation.results import Evaluation
 from polycarve.evaluation.summary import summarise, with_groups
 from polycarve.evaluation.tally import Additive, Sample, Tally
-from polycarve.files.notes import listed, note
 from polycarve.model.arguments import check_labels, row_weights
 from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.tables.encode import encode, encode_labels, label_frame, refuse_infinity
 from polycarve.tables.fingerprint import digest, row_hashes
 from polycarve.tables.frames import Encoded, Frame, as_frame
+from polycarve.tables.notes import listed, note
 
 _MOST_STRAYS = 5  # that are remembered, for a message
 

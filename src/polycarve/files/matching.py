@@ -3,25 +3,24 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from polycarve.errors import PolycarveError, suggest
 from polycarve.files.formats.opening import open_source
-from polycarve.files.infer import Cells
-from polycarve.files.kinds import Kind, Number, Text, tell
-from polycarve.files.levels import text_gaps
-from polycarve.files.names import is_unnamed
-from polycarve.files.notes import Findings, listed, note
-from polycarve.files.numbers import parse_numbers
+from polycarve.files.model_table import ModelPlan, ModelTable
 from polycarve.files.options import Options
 from polycarve.files.source import Chunk
 from polycarve.files.stream import TableStream
-from polycarve.files.tables import ModelTable, Plan
-from polycarve.files.words import gist, missing_words
 from polycarve.model.parts import Structure
-from polycarve.tables.schema import Column, Level
+from polycarve.tables.cells.words import gist
+from polycarve.tables.frames import Frame
+from polycarve.tables.names import is_unnamed
+from polycarve.tables.notes import Findings, listed, note, note_each
+from polycarve.tables.plan import Planned
+from polycarve.tables.reading import Reading, as_number, as_trained, choose_reading
+from polycarve.tables.schema import Column
+from polycarve.tables.target import as_amount
 
 Labels = Literal["no", "optional", "required"]
 _POSITION = re.compile(r"x(\d+)")
@@ -46,17 +45,29 @@ class ModelSource:
         self._trained = net.training.target if net.training else None
         self._source = source = open_source(path, options, [c.name for c in net.columns])
         names = source.names
-        self._weight = options.weight and names.find(options.weight, "--weight")
+        self._position = {name: j for j, name in enumerate(names.all)}
+        self._weight = names.find(options.weight, "--weight") if options.weight else None
+        if labels != "no":
+            self._weight = self._weight or source.weight
+        self._by = names.find(options.by, "--by") if options.by else None
         carried = names.find_all(carry, "--keep") if isinstance(carry, Sequence) else []
         self._carried = tuple(names.all if carry is True else carried)
         self._target: str | None = None
         self._columns = self._by_name() if source.header else self._by_position()
         if labels != "no":
             self._target = self._find_target()
-        used = [*filter(None, (*self._columns, self._target, self._weight))]
+        used = [*filter(None, (*self._columns, self._target, self._weight, self._by))]
         names.check_single(used)
-        pairs = zip(net.columns, self._columns, strict=True)
-        numbers = {name for column, name in pairs if column.kind == "number"} | {self._weight}
+        # A number that a file leaves in doubt, such as 1.234, is read as it was in training.
+        origin = source.origin
+        marks = (None, origin.decimal) if origin.guessed_decimal else (None, ".", ",")
+        numbers = {
+            name
+            for column, name in zip(net.columns, self._columns, strict=True)
+            if column.kind == "number" and column.spelling.decimal in marks
+        }
+        numbers |= {self._weight, None if net.classes else self._target}
+        numbers |= {self._by}.difference(self._columns)
         source.keep_text({*used, *self._carried} - numbers.difference(self._carried))
 
     def _by_name(self) -> list[str | None]:
@@ -103,15 +114,8 @@ class ModelSource:
         if trained_so and len(names) > len(columns):
             return self._by_name()
         if len(names) == len(columns) + 1:
-            source.keep_text([names[0], names[-1]])
-            chunk = next(source.chunks())
-            for end in (-1, 0):
-                findings = Findings()
-                kind = self._as_levels(names[end], self._net.classes, "no class")
-                kind.convert(chunk, findings)
-                if ("no class", "") not in findings.counts:
-                    self._target = names.pop(end)
-                    break
+            self._target = self._find_unnamed_target(names)
+            names = [name for name in names if name != self._target]
         if len(names) != len(columns):
             raise PolycarveError(
                 f"{source.name} has no header and {len(names)} columns, but the model reads "
@@ -134,7 +138,7 @@ class ModelSource:
         if self._labels == "optional":
             return None
         lacks = f"{source.name} has no column {self._trained!r}. " if self._trained else ""
-        raise PolycarveError(f"{lacks}Name the column of labels with --target.")
+        raise PolycarveError(f"{lacks}Name the column of targets with --target.")
 
     def read(self) -> ModelTable:
         """Return the whole table."""
@@ -151,63 +155,58 @@ class ModelSource:
         plan = self._plan(chunk)
         return TableStream(self._source, plan.apply, plan.apply(chunk.head(100)))
 
-    def _plan(self, chunk: Chunk) -> Plan:
-        def study(name: str) -> Cells:
-            return Cells(chunk.cells[name], self._source, self._options, whole=False)
-
-        features: dict[str, Kind | None] = {}
+    def _plan(self, chunk: Chunk) -> ModelPlan:
+        source, options = self._source, self._options
+        frame, position = chunk.frame(source.origin), self._position
+        features = []
         for column, name in zip(self._net.columns, self._columns, strict=True):
             if name is None:
-                features[column.name] = None
-            elif column.kind == "category":
-                what = f"Cells of {name!r} with a level that the model has not seen"
-                features[column.name] = self._as_levels(name, column.levels, what)
-            else:
-                features[column.name] = self._as_number(column, study(name))
+                features.append(Planned(column.name, None, None))
+                continue
+            what = f"Cells of {name!r} with a level that the model has not seen"
+            reading = as_trained(column, frame, position[name], options, what)
+            features.append(Planned(column.name, position[name], reading))
         renamed = [
-            f"{name} for {column}"
-            for column, name in zip(features, self._columns, strict=True)
-            if self._source.header and name and gist(name) != gist(column)
+            f"{name} for {column.name}"
+            for column, name in zip(self._net.columns, self._columns, strict=True)
+            if source.header and name and gist(name) != gist(column.name)
         ]
         if renamed:
             note(f"Columns are matched despite their spelling: {listed(renamed)}.")
-        tell([*filter(None, features.values())])
-        classes, label = self._net.classes, None
-        if self._target:
-            label = self._as_levels(self._target, classes, "Labels that are no class of the model")
-        weight = study(self._weight).as_number() if self._weight else None
+        note_each([said for _, _, reading, _ in features if reading for said in reading.notes])
+
+        def planned(name: str | None, choose: Callable[..., Reading]) -> Planned | None:
+            if name is None:
+                return None
+            return Planned(name, position[name], choose(frame, position[name], options))
+
         carried = self._carried
-        if carried == tuple(self._source.names.all):  # all but what a spreadsheet padded
+        if carried == tuple(source.names.all):  # all but what a spreadsheet padded
             blank = {c.name for c in chunk.cells if c.null_count() == len(c) and is_unnamed(c.name)}
             carried = tuple(name for name in carried if name not in blank)
-        return Plan(features, label, weight, carried, classes)
-
-    def _as_levels(self, name: str, levels: tuple[Level, ...], unseen: str) -> Text:
-        words = [level for level in levels if isinstance(level, str)]
-        missing = text_gaps(words, self._options, self._source.typed, label=False)
-        if not words:
-            missing = missing_words(self._options)
-        loose = self._options.case != "keep"
-        return Text(name=name, missing=missing, levels=levels, unseen=unseen, loose=loose)
-
-    def _as_number(self, column: Column, cells: Cells) -> Kind:
-        kind = cells.as_date() if column.date else cells.as_either()
-        if not isinstance(kind, Number) or kind.unit != "%" or self._options.percent:
-            return kind
-        # A workbook holds 0.12 where its CSV shows 12%: take the scale that training had.
-        if column.low is None or column.high is None:
-            return kind
-        values = parse_numbers(cells.counts["cell"], kind.mark, "%")
-        points, fractions = (
-            int(values.is_between(column.low * scale, column.high * scale).sum())
-            for scale in (1, 100)
+        return ModelPlan(
+            source.origin,
+            tuple(features),
+            planned(self._target, self._as_classes if self._net.classes else as_amount),
+            planned(self._weight, as_number),
+            planned(self._by, choose_reading),
+            carried,
         )
-        if max(-column.low, column.high) > 10 or points > fractions:
-            return kind
-        if points == fractions and max(-column.low, column.high) > 1:
-            return kind
-        said = (
-            f"In column {cells.name!r}, 12% is read as 0.12, which fits the model's range. "
-            "Pass --percent points for 12."
-        )
-        return replace(kind, hundredths=True, notes=(said,))
+
+    def _as_classes(self, frame: Frame, j: int, options: Options) -> Reading:
+        classes = Column(frame.names[j], "category", levels=self._net.classes)
+        return as_trained(classes, frame, j, options, "Labels that are no class of the model")
+
+    def _find_unnamed_target(self, names: list[str]) -> str | None:
+        """Return the last or the first column of a file without a header, if it holds targets."""
+        source = self._source
+        if not self._net.classes:
+            return names[-1]
+        source.keep_text([names[0], names[-1]])
+        frame = next(source.chunks()).frame(source.origin)
+        for name in (names[-1], names[0]):
+            j, findings = self._position[name], Findings()
+            reading = self._as_classes(frame, j, self._options)
+            if len(reading.read(frame, j, findings)[1]) == len(self._net.classes):
+                return name
+        return None

@@ -1,56 +1,5 @@
-"""How the reader tells the user what it decided."""
+"""The category of the reader's notes, under its documented name."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import islice
+from polycarve.tables.notes import TableNote
 
-
-class TableNote(UserWarning):
-    """Something that the reader decided, left out or counted. The shell prints it as a note."""
-
-
-def note(message: str) -> None:
-    """Issue a `TableNote`."""
-    warnings.warn(message, TableNote, stacklevel=2)
-
-
-def quoted(text: object) -> str:
-    """Return a cell or name as a message shows it."""
-    text = str(text)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
-
-
-def listed(texts: Iterable[object], most: int = 5) -> str:
-    """Return the first few cells or names as a message shows them."""
-    first = list(islice(texts, most + 1))
-    return ", ".join(map(quoted, first[:most])) + (", ..." if len(first) > most else "")
-
-
-@dataclass
-class Findings:
-    """Counts that add up over the chunks of a table, and become notes at its end."""
-
-    counts: Counter[tuple[str, str]] = field(default_factory=Counter)
-    examples: dict[tuple[str, str], list[str]] = field(default_factory=dict)
-
-    def add(self, what: str, count: int, remedy: str = "", examples: Iterable[str] = ()) -> None:
-        """Count `count` more of `what`."""
-        if count:
-            key = what, remedy
-            self.counts[key] += count
-            self.examples[key] = sorted({*self.examples.get(key, ()), *examples})[:4]
-
-    def __add__(self, other: "Findings") -> "Findings":
-        both = Findings(self.counts.copy(), self.examples.copy())
-        for (what, remedy), count in other.counts.items():
-            both.add(what, count, remedy, other.examples[what, remedy])
-        return both
-
-    def report(self) -> None:
-        """Issue one note for each thing counted."""
-        for (what, remedy), count in self.counts.items():
-            examples = self.examples[what, remedy]
-            shown = f" ({listed(examples, 3)})" if examples else ""
-            note(f"{what}: {count:,}{shown}. {remedy}".rstrip())
+__all__ = ["TableNote"]

@@ -1,24 +1,25 @@
-"""What the user may say about a table. Each field is a flag of the same name in the shell."""
+"""What the user may say about a file. Each field is a flag of the same name in the shell."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from polycarve.errors import PolycarveError, check_choice
+from polycarve.tables.options import TableOptions
 
-CHOICES = {
-    "format": ("csv", "tsv", "parquet", "excel", "jsonl", "arff", "libsvm"),
-    "decimal": (".", ","),
-    "percent": ("points", "fraction"),
-    "date_order": ("dmy", "mdy"),
-    "case": ("merge", "keep"),
+FILE_CHOICES = {
+    "format": (
+        *("csv", "tsv", "parquet", "excel", "jsonl", "arff", "libsvm"),
+        *("stata", "spss", "sas"),
+    ),
     "empty_rows": ("keep", "skip"),
 }
-_LISTS = ("missing", "not_missing", "drop", "columns", "categorical", "numeric")
 
 
-@dataclass(frozen=True)
-class Options:
-    """How to read a table. `read_table` describes the fields. None means "work it out"."""
+@dataclass(frozen=True, kw_only=True)
+class Options(TableOptions):
+    """How to read a file, and treat its table. `read_table` describes the fields.
+
+    `by` names one more column to read for a model, which need not be one of its own.
+    """
 
     format: str | None = None
     sheet: str | int | None = None
@@ -27,27 +28,12 @@ class Options:
     quote: str | None = None
     header_row: int | None = None
     empty_rows: str | None = None
-    decimal: str | None = None
-    percent: str | None = None
-    date_order: str | None = None
-    case: str | None = None
-    missing: Sequence[str] = ()
-    not_missing: Sequence[str] = ()
-    target: str | None = None
-    weight: str | None = None
-    drop: Sequence[str] = ()
-    columns: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    dates: bool = False
+    by: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
+        super().__post_init__()
+        for name, choices in FILE_CHOICES.items():
             if (value := getattr(self, name)) is not None:
                 check_choice(f"{name} setting", value, choices)
-        for name in _LISTS:
-            value = getattr(self, name)
-            words = (value,) if isinstance(value, str) else tuple(map(str, value or ()))
-            object.__setattr__(self, name, words)
         if self.header_row is not None and self.header_row < 0:
             raise PolycarveError("--header-row counts from 1. Pass 0 if there is no header.")

@@ -1,22 +1,23 @@
 """The reader, for Python."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from polycarve.errors import PolycarveError
-from polycarve.files.dates import as_days
 from polycarve.files.formats.opening import open_source
-from polycarve.files.identifiers import is_saved_index, why_not_feature
-from polycarve.files.infer import Cells
-from polycarve.files.kinds import Date, Kind, Number, tell
-from polycarve.files.names import is_unnamed
-from polycarve.files.notes import Findings, note
 from polycarve.files.options import Options
-from polycarve.files.roles import Roles
-from polycarve.files.source import Chunk, in_order
+from polycarve.files.series import as_series, natural_series
+from polycarve.files.source import in_order
+from polycarve.tables.cells.parse import as_text
+from polycarve.tables.frames import Frame
+from polycarve.tables.names import is_unnamed
+from polycarve.tables.notes import Findings, note, note_each
+from polycarve.tables.reading import Reading, as_category, as_number, choose_reading
+from polycarve.tables.roles import Roles
+from polycarve.tables.target import as_labels, holds_fractions
+
+_LONG = 100_000  # rows, from which it pays to read columns on threads
 
 
 def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
@@ -29,9 +30,10 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     Parameters
     ----------
     path : str or path
-        CSV or TSV (also gzipped), Parquet, Excel, JSON Lines, ARFF or libsvm; a folder of
-        Parquet files; or "-" for standard input.
-    format : {"csv", "tsv", "parquet", "excel", "jsonl", "arff", "libsvm"}, optional
+        Delimited text (also gzipped), Parquet, Excel, JSON Lines, ARFF, libsvm, Stata, SPSS or
+        SAS; a folder of Parquet files; or "-" for standard input.
+    format : str, optional
+        "csv", "tsv", "parquet", "excel", "jsonl", "arff", "libsvm", "stata", "spss" or "sas".
     sheet : str or int, optional
         A workbook's sheet, by name or by number from 1.
     encoding, separator, quote : str, optional
@@ -60,7 +62,8 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     Returns
     -------
     polars.DataFrame
-        Columns of Int64, Float64, Boolean, String, Date or Datetime. Null is missing.
+        Columns of Int64, Float64, Boolean, String, Date, Datetime, Time or Duration. Null is
+        missing.
 
     Raises
     ------
@@ -78,56 +81,48 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     """
     chosen = Options(**options)
     source = open_source(path, chosen, [chosen.target] if chosen.target else [])
-    roles = Roles.find(source, chosen)
-    target = chosen.target and source.names.find(chosen.target, "--target")
-    source.keep_text([target] if target else [])
-    source.names.check_single(roles.wanted)
+    names = source.names.all
+    roles = Roles(names, chosen, source.names)
+    sides = {j for j in (roles.target, roles.weight, roles.group, roles.time) if j is not None}
+    wanted = sorted(sides.union(roles.wanted))
+    source.keep_text(names[j] for j in wanted if j in roles.categorical or j == roles.target)
+    source.names.check_single(names[j] for j in wanted)
     chunk = source.read()
+    frame = chunk.frame(source.origin)
 
-    def read_column(name: str) -> tuple[Kind, pl.Series, Findings]:
-        cells = Cells(chunk.cells[name], source, chosen, whole=True)
-        labels = name == target and name not in roles.categorical
-        kind = cells.as_label() if labels else roles.kind(cells)
-        return _convert(kind, cells, chunk, chosen.dates or name in roles.numeric)
+    def read_column(j: int) -> tuple[pl.Series, Reading, Findings]:
+        reading, findings = _choose(frame, j, chosen, roles), Findings()
+        spelling = reading.column.spelling
+        timed = reading.column.date or spelling.time_unit
+        if timed and (j in roles.numeric or (chosen.dates and reading.column.date)):
+            cells = as_series(reading.numbers(frame, j))
+        else:
+            cells, reading = natural_series(reading, frame, j, chosen, findings)
+        if j in roles.categorical:
+            cells = as_text(cells)
+        return cells.alias(names[j]), reading, findings
 
-    names = [n for n in roles.wanted if n in roles.chosen or not _is_padding(chunk.cells[n], chunk)]
-    # Threads pay only where each column is long.
-    columns = list((in_order if len(chunk.rows) > 100_000 else map)(read_column, names))
-    tell([kind for kind, _, _ in columns])
-    sum((found for _, _, found in columns), chunk.findings).report()
-    return pl.DataFrame([column for _, column, _ in columns])
+    wanted = [j for j in wanted if j in roles.chosen or not _is_padding(frame, j)]
+    columns = list((in_order if frame.rows > _LONG else map)(read_column, wanted))
+    note_each([said for _, reading, _ in columns for said in reading.notes])
+    sum((findings for _, _, findings in columns), chunk.findings).report()
+    return pl.DataFrame([cells for cells, _, _ in columns])
 
 
-def _is_padding(cells: pl.Series, chunk: Chunk) -> bool:
+def _choose(frame: Frame, j: int, options: Options, roles: Roles) -> Reading:
+    if j in roles.categorical:
+        return as_category(frame, j, options)
+    if j in roles.numeric or (j == roles.target and holds_fractions(frame, j, options)):
+        return as_number(frame, j, options)
+    return as_labels(frame, j, options) if j == roles.target else choose_reading(frame, j, options)
+
+
+def _is_padding(frame: Frame, j: int) -> bool:
+    """Say whether a column has no name, and is empty or the index that pandas or R saved."""
+    cells = frame.series(j)
     if not is_unnamed(cells.name):
         return False
-    if cells.null_count() == len(cells):
-        return True
-    if chunk.cells.width > 1 and is_saved_index(cells):
+    if frame.width > 1 and len(cells) and not cells.has_nulls() and cells.is_unique().all():
         note(f"The column {cells.name!r} is a saved index and is left out. See --columns.")
         return True
-    return False
-
-
-def _convert(
-    kind: Kind, cells: Cells, chunk: Chunk, as_numbers: bool
-) -> tuple[Kind, pl.Series, Findings]:
-    findings = Findings()
-    if isinstance(kind, Number):
-        kind = replace(kind, finite=False)
-    try:
-        column = kind.convert(chunk, findings)
-    except PolycarveError as error:
-        # What the commands would leave out must not stop the reading.
-        if as_numbers and isinstance(kind, Date):
-            raise
-        if not isinstance(kind, Date) and not why_not_feature(cells, kind, first=False):
-            raise
-        kind = replace(cells.as_text(), notes=(f"{error} It is read as text.",))
-        column = kind.convert(chunk, findings)
-    if isinstance(kind, Date) and as_numbers:
-        column = as_days(column)
-    elif column.dtype == pl.Datetime and cells.all.dtype == pl.String:
-        days = column.dt.date()
-        column = days if (days == column).all() else column
-    return kind, column.alias(kind.name), findings
+    return cells.null_count() == len(cells)

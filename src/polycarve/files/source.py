@@ -10,9 +10,10 @@ from typing import Protocol, TypeVar
 import numpy as np
 import polars as pl
 
-from polycarve.files.names import Names
-from polycarve.files.notes import Findings
-from polycarve.files.words import as_text
+from polycarve.tables.cells.parse import as_text
+from polycarve.tables.frames import Frame, Origin, as_frame
+from polycarve.tables.names import Names
+from polycarve.tables.notes import Findings
 
 FILE_STEP = 2**40  # in `Chunk.rows`, the file's position in its folder counts this much
 _SAMPLE_PARTS = 8
@@ -35,6 +36,12 @@ class Chunk:
         """Name row `i` as a spreadsheet numbers it."""
         file, row = divmod(int(self.rows[i]), FILE_STEP)
         return f"row {row} of {self.files[file]}"
+
+    def frame(self, origin: Origin) -> Frame:
+        """Return the cells as a frame whose messages name each row's place in its file."""
+        frame = as_frame(self.cells)
+        frame.origin, frame.place = origin, self.place
+        return frame
 
     def head(self, count: int) -> "Chunk":
         """Return the first rows."""
@@ -101,32 +108,22 @@ class Source:
     names : Names
     header : bool
         The names are the file's own.
-    typed : bool
-        The format tells text from numbers and from missing cells.
+    origin : Origin
+        What the format says of its cells.
     sparse : bool
         A column that the file never mentions is all zeros.
-    target : str or None
-        The column that the format itself marks as the label.
-    folder_keys : frozenset of str
-        The columns that come from folder names, and so are text of no stated type.
-    decimal : str or None
-        The decimal mark for a column whose own cells leave it open.
-    separator : str or None
-    guessed_decimal : bool
-        No cell shows that mark: it is only the custom of the format.
+    target, weight : str or None
+        The columns that the format itself marks as the label and as each row's weight.
     """
 
     header = True
-    typed = False
     sparse = False
     target: str | None = None
-    folder_keys: frozenset[str] = frozenset()
-    decimal: str | None = "."
-    separator: str | None = None
-    guessed_decimal = True
+    weight: str | None = None
 
-    def __init__(self, name: str, names: Iterable[str]) -> None:
+    def __init__(self, name: str, names: Iterable[str], typed: bool = True) -> None:
         self.name = name
+        self.origin = Origin(name, is_file=True, typed=typed)
         self.names = Names(names, name)
 
     def estimate_rows(self) -> int:
@@ -174,8 +171,10 @@ class Source:
 class Loaded(Source):
     """A table in a format that can only be read whole. It is its own single part."""
 
-    def __init__(self, name: str, names: Iterable[str], columns: Iterable[pl.Series]) -> None:
-        super().__init__(name, names)
+    def __init__(
+        self, name: str, names: Iterable[str], columns: Iterable[pl.Series], typed: bool = True
+    ) -> None:
+        super().__init__(name, names, typed)
         cells = pl.DataFrame(dict(zip(self.names.all, columns, strict=True)))
         self.chunk = Chunk(cells, np.arange(1, cells.height + 1), {0: name})
 

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
-from polycarve.files.notes import Findings
 from polycarve.files.source import Chunk, Part, Source
-from polycarve.files.tables import ModelTable, TrainingTable
+from polycarve.tables.notes import Findings
 
-Table = TypeVar("Table", TrainingTable, ModelTable)
+
+class _Counted(Protocol):
+    @property
+    def findings(self) -> Findings: ...
+
+
+Table = TypeVar("Table", bound=_Counted)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,7 @@ class TableStream(Generic[Table]):
 
     Attributes
     ----------
-    sample : TrainingTable or ModelTable
+    sample : Batch or ModelTable
         The rows from which the types were found. Not a fair sample: do not learn from it.
     """
 

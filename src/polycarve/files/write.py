@@ -12,7 +12,7 @@ import polars as pl
 from polycarve.atomic import atomic_open
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.parquet import SUFFIXES
-from polycarve.files.words import as_text
+from polycarve.tables.cells.parse import as_text
 
 _FORMULA = r"^(\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])"
 _NUMBER = r"^ *[-+]\p{Sc}?[0-9.,' \u00a0]*([0-9.][eE][-+]?[0-9]+)? ?[%\p{Sc}]?$"

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from polycarve.files.notes import Findings
 from polycarve.files.source import in_order
 from polycarve.files.stream import TablePart
 from polycarve.tables.encode import label_frame
 from polycarve.tables.frames import Frame, as_frame
+from polycarve.tables.notes import Findings
 
 T = TypeVar("T")
 Place = tuple[int, int]  # a part's number, and a batch's number in it

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.files.notes import Findings
 from polycarve.large.parts import Batch, Parts, Place
 from polycarve.tables.encode import encode_column
 from polycarve.tables.frames import Content, Frame
@@ -20,6 +19,7 @@ from polycarve.tables.infer import (
     seen_levels,
     summarise,
 )
+from polycarve.tables.notes import Findings
 from polycarve.tables.schema import MAX_CLASSES, Column, Level, sorted_levels
 
 _POINTS = 20_000  # kept of a column, unless the table is wide

@@ -20,8 +20,8 @@ from polycarve.plot.key import Key
 from polycarve.plot.palette import INK, colour, marker
 from polycarve.plot.rows import read_labels, sample
 from polycarve.tables.encode import encode
-from polycarve.tables.infer import infer_classes
 from polycarve.tables.schema import Column
+from polycarve.tables.target import infer_classes
 
 _MOST_NAMED = 12  # lines; longer codes would not fit in their cells
 _DASHES = ("-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 2, 1, 2)))

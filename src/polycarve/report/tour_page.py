@@ -18,7 +18,8 @@ from polycarve.report.axes import LEVELS, TourAxes, tour_axes
 from polycarve.report.page import Page, render
 from polycarve.report.views import as_plain, named_views, packed
 from polycarve.tables.frames import as_frame
-from polycarve.tables.infer import infer_classes, infer_columns
+from polycarve.tables.target import infer_classes
+from polycarve.tables.training import infer_columns
 
 
 def tour(

@@ -1,13 +1,18 @@
 """Tables as float64 matrices: NaN for missing, a level's code for a category."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError, suggest
-from polycarve.tables.frames import Encoded, Frame, as_frame
+from polycarve.tables.cells.dates import days_from_numbers
+from polycarve.tables.cells.words import missing_words
+from polycarve.tables.frames import Encoded, Frame, Typed, as_frame
+from polycarve.tables.options import TableOptions
 from polycarve.tables.schema import UNSEEN, Column, Level, LevelIndex
+
+_FAR_DAYS = 1e6  # no date lies so many days from another
 
 
 def locate(columns: Sequence[Column], frame: Frame) -> Sequence[int]:
@@ -34,29 +39,78 @@ def locate(columns: Sequence[Column], frame: Frame) -> Sequence[int]:
     return range(len(columns))
 
 
-def infinity_error(name: str, row: int) -> PolycarveError:
-    """Return the error for an infinite cell."""
+def infinity_error(name: str, row: int | str) -> PolycarveError:
+    """Return the error for an infinite cell, given its row's position or description."""
+    place = row if isinstance(row, str) else f"row {row} (from 0)"
     return PolycarveError(
-        f"Column {name!r} has an infinite value in row {row} (from 0). "
+        f"Column {name!r} has an infinite value in {place}. "
         "Replace infinity with a number, or leave the cell empty."
     )
 
 
-def refuse_infinity(name: str, cells: np.ndarray) -> np.ndarray:
-    """Return a column's cells, if none is infinite."""
+def refuse_infinity(name: str, cells: np.ndarray, place: Callable[[int], Any] = int) -> np.ndarray:
+    """Return a column's cells, if none is infinite. `place` describes a row."""
     if np.count_nonzero(infinite := np.isinf(cells)):
-        raise infinity_error(name, int(infinite.argmax()))
+        raise infinity_error(name, place(int(infinite.argmax())))
     return cells
 
 
 def encode_column(column: Column, frame: Frame, j: int) -> np.ndarray:
-    """Return the frame's column `j` as the model's `column` sees it."""
+    """Return the frame's column `j` as the model's `column` sees it: float64, of shape (rows,)."""
     if isinstance(frame, Encoded):
         return frame.data[:, j]
-    if column.kind == "category":
-        codes, values = frame.factors(j)
-        return np.array([*map(column.code, values), np.nan])[codes]
-    return refuse_infinity(column.name, frame.numbers(j))
+    if column.kind == "number":
+        return refuse_infinity(column.name, read_numbers(column, frame, j), frame.place)
+    codes, values = frame.factors(j)
+    table = np.array([*map(column.code, values), np.nan])
+    if column.spelling.missing:
+        table[[k for k, value in enumerate(values) if column.means_missing(value)]] = np.nan
+    return table[codes]
+
+
+def holds_words(frame: Frame, j: int) -> bool:
+    """Say whether a column must be parsed before it gives numbers."""
+    content = frame.content(j)
+    if content in ("category", "nested"):
+        return any(isinstance(value, str) for value in frame.factors(j)[1])
+    return content == "text"
+
+
+def read_numbers(column: Column, frame: Frame, j: int) -> np.ndarray:
+    """Return cells of any type as a number column's values, by the spelling that it has stored."""
+    if not holds_words(frame, j):
+        return frame.numbers(j) if isinstance(frame, Typed) else convert_numbers(column, frame, j)
+    from polycarve.tables.cells.parse import parse_column
+    from polycarve.tables.cells.spelling import TextSample
+
+    options = TableOptions(missing=column.spelling.missing)
+    column = TextSample(frame, j, options).respell(column)
+    cells = parse_column(column, frame, j, missing_words(options))
+    return convert_numbers(column, frame.with_cells(as_frame(cells.to_frame())), 0)
+
+
+def convert_numbers(column: Column, frame: Frame, j: int) -> np.ndarray:
+    """Return numbers, dates or durations in the column's own unit, with NaN for missing."""
+    spelling = column.spelling
+    if column.verbatim and not spelling.time_unit and frame.content(j) != "clock":
+        return frame.numbers(j)
+    content = frame.content(j)
+    unit = spelling.time_unit or ("hours" if content == "clock" and not column.date else "days")
+    cells = frame.numbers(j, unit)
+    if content != "number":
+        return cells
+    if spelling.missing_numbers:
+        cells = np.where(np.isin(cells, spelling.missing_numbers), np.nan, cells)
+    if not spelling.date_form:
+        return cells
+    days = days_from_numbers(cells, spelling.date_form)
+    if column.low is not None:  # a model's own answers, such as counterfactuals, are in days
+        apart = np.nan_to_num(np.abs(days - column.fill), nan=_FAR_DAYS)
+        days = np.where(np.abs(cells - column.fill) < apart, cells, days)
+    if (bad := np.isnan(days) & ~np.isnan(cells)).any():
+        remedy = "Correct the cell, or pass it to --missing."
+        raise frame.cell_error(j, bad, "which is not a date", remedy)
+    return days
 
 
 def encode(columns: Sequence[Column], X: Any, only: Sequence[int] | None = None) -> np.ndarray:
@@ -98,6 +152,8 @@ def label_frame(y: Any) -> Frame:
     """View labels as a table of one column."""
     if isinstance(y, Frame):
         return y
+    if type(y).__module__.startswith("pyarrow"):
+        y = y.to_numpy(zero_copy_only=False)
     if hasattr(y, "to_frame"):
         return as_frame(y.to_frame())
     return Frame(np.asarray(y, object if isinstance(y, list | tuple) else None).reshape(-1, 1))

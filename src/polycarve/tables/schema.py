@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
 
 Level = str | int | float | bool
 UNSEEN = -1  # the code of a level that the column does not list
@@ -35,6 +37,8 @@ class Spelling:
         For a category, a file's `Yes` must not be taken for the level `yes`.
     decimal : {".", ","} or None
         The decimal mark of a cell such as `1.234`, which could have either.
+    unit : str
+        The currency, per cent sign or unit that numbers were written with.
     percent : {"points", "fraction"} or None
         Whether `12%` is 12 or 0.12.
     time_unit : {"seconds", "minutes", "hours", "days"} or None
@@ -51,6 +55,7 @@ class Spelling:
     aliases: tuple[tuple[str, str], ...] = ()
     keep_case: bool = False
     decimal: Literal[".", ","] | None = None
+    unit: str = ""
     percent: Literal["points", "fraction"] | None = None
     time_unit: Literal["seconds", "minutes", "hours", "days"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
@@ -124,6 +129,12 @@ class Column:
     def means_missing(self, value: object) -> bool:
         """Say whether a category's cell is no level, but one of its words for "missing"."""
         return self._missing.find(value) != UNSEEN and self.code(value) == UNSEEN
+
+
+def as_level(value: Any) -> Level:
+    """Return a cell as a value that a model file can hold."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float) else str(value)
 
 
 def sorted_levels(levels: Iterable[Level]) -> tuple[Level, ...]:

@@ -12,14 +12,15 @@ import polars as pl
 from polycarve.errors import PolycarveError, require, suggest
 from polycarve.files.formats.sheet_size import check_workbook
 from polycarve.files.formats.stored import Stored
-from polycarve.files.formats.survey import survey
-from polycarve.files.header import HEAD_ROWS, find_header
-from polycarve.files.margins import trim
-from polycarve.files.names import name_key
-from polycarve.files.notes import listed, note
+from polycarve.files.layout.first_rows import look_over
+from polycarve.files.layout.header import HEAD_ROWS, find_header
+from polycarve.files.layout.margins import trim
 from polycarve.files.options import Options
 from polycarve.files.source import Loaded, Source
-from polycarve.files.words import as_text, missing_words
+from polycarve.tables.cells.parse import as_text
+from polycarve.tables.cells.words import missing_words
+from polycarve.tables.names import name_key
+from polycarve.tables.notes import listed, note
 
 _QUIET = logging.NullHandler()
 
@@ -106,12 +107,14 @@ def read_excel(file: Stored, options: Options, expected: Sequence[str]) -> Sourc
             f"{file.name} is damaged or no workbook: {cause}. Save it again, or pass --format."
         ) from None
     columns = list(map(_best_form, text, typed, numbers) if text.height else text)
-    source = Loaded(file.name, header.names, columns)
+    source = Loaded(file.name, header.names, columns, typed=False)
     source.header = header.written
     written = [j for j, column in enumerate(columns) if column.dtype == pl.String]
     body = [[row[j] for j in written] for row in rows[header.skip :]]
-    seen = survey(body, max(len(written), 1), missing_words(options))
-    source.decimal, source.guessed_decimal = seen.mark("."), not seen.marks
+    seen = look_over(body, max(len(written), 1), missing_words(options))
+    source.origin = replace(
+        source.origin, decimal=seen.mark("."), guessed_decimal=not seen.marks, separator=None
+    )
     chunk = replace(source.chunk, rows=source.chunk.rows + header.skip)
     if options.empty_rows is None:  # an empty row of a sheet is what a blank line is in text
         filled = text.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from polycarve.errors import PolycarveError
-from polycarve.files.formats.records import Dialect, blocks
 from polycarve.files.formats.stored import Stored
+from polycarve.files.formats.text.records import Dialect, blocks
 from polycarve.files.limits import MAX_FILE_COLUMNS, check_expanded, check_width
 from polycarve.files.source import Chunk, Loaded, Part, Source, join
 
@@ -140,5 +140,4 @@ def read_jsonl(file: Stored) -> Source:
         whole = join([_select(chunk, keys, keys) for chunk in chunks])
         source = Loaded(file.name, keys, whole.cells)
         source.chunk = Chunk(source.chunk.cells, whole.rows, whole.files)
-    source.typed = True
     return source

@@ -8,9 +8,9 @@ from pathlib import PurePath
 from polycarve.errors import PolycarveError
 from polycarve.files.formats import parquet
 from polycarve.files.formats.stored import store
-from polycarve.files.notes import note
 from polycarve.files.options import Options
 from polycarve.files.source import Source
+from polycarve.tables.notes import note
 
 _SUFFIXES = {
     **dict.fromkeys(parquet.SUFFIXES, "parquet"),
@@ -70,6 +70,6 @@ def _open(path: str, options: Options, expected: Sequence[str]) -> Source:
         from polycarve.files.formats.research import read_arff, read_libsvm
 
         return read_arff(file) if form == "arff" else read_libsvm(file)
-    from polycarve.files.formats.delimited import Delimited
+    from polycarve.files.formats.text.delimited import Delimited
 
     return Delimited(file, options, expected)

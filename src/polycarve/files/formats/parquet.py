@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,8 +13,8 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.files.limits import check_width
-from polycarve.files.notes import listed, note
 from polycarve.files.source import FILE_STEP, Chunk, Part, Source, in_order
+from polycarve.tables.notes import listed, note
 
 SUFFIXES = (".parquet", ".pq", ".parq")
 PART_CELLS = 6_000_000
@@ -110,8 +110,6 @@ def _family(dtype: pl.DataType) -> str:
 class Parquet(Source):
     """Parquet files with the same columns. Folders named `key=value` add the column `key`."""
 
-    typed = True
-
     def __init__(self, path: str, name: str) -> None:
         files = _list_folder(path) if os.path.isdir(path) else [Path(path)]
         self._slices: list[_Slice] = []
@@ -129,7 +127,7 @@ class Parquet(Source):
             if number == 0:
                 columns = [*schema, *keys]
                 super().__init__(name, columns)
-                self.folder_keys = frozenset(keys)
+                self.origin = replace(self.origin, untyped=frozenset(keys))
             if differing := sorted({*schema, *keys}.symmetric_difference(columns)):
                 raise PolycarveError(
                     f"The columns of {shown} differ from those of {files[0]}: only one of them "

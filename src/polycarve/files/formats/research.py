@@ -54,7 +54,6 @@ def read_arff(file: Stored) -> Source:
         )
         columns.append(column.cast(pl.Categorical) if isinstance(kind, list) else column)
     source = Loaded(file.name, (name for name, _ in table["attributes"]), columns)
-    source.typed = True
     last = source.names.all[-1:]
     source.target = next(iter(source.names.matches("class") or last), None)
     return source
@@ -78,7 +77,7 @@ def read_libsvm(file: Stored) -> Source:
     names = [f"x{j}" for j in range(first, matrix.shape[1])]
     columns = map(pl.Series, matrix.toarray(order="F").T[first:])
     labels = pl.Series([line[0] for line in lines if line], dtype=pl.String)
-    source = Loaded(file.name, [*names, "label"], [*columns, labels])
+    source = Loaded(file.name, [*names, "label"], [*columns, labels], typed=False)
     rows = np.flatnonzero([bool(line) for line in lines]) + 1
     source.chunk = Chunk(source.chunk.cells, rows, source.chunk.files)
     source.sparse, source.target = True, "label"

@@ -7,21 +7,21 @@ import numpy as np
 import polars as pl
 
 from polycarve.errors import PolycarveError
-from polycarve.files.formats.marks import measure_records
-from polycarve.files.formats.records import Dialect, Span, make_regular
 from polycarve.files.formats.stored import Stored
+from polycarve.files.formats.text.marks import measure_records
+from polycarve.files.formats.text.records import Dialect, Span, make_regular
+from polycarve.files.layout.margins import trim
 from polycarve.files.limits import MAX_CELL_BYTES, long_cell_error
-from polycarve.files.margins import trim
 from polycarve.files.options import Options
 from polycarve.files.source import Chunk
-from polycarve.files.words import missing_words
+from polycarve.tables.cells.words import missing_words
 
 Hints = Mapping[str, type[pl.DataType]]
 _MOST_PADDING = 30_000_000  # cells added to the short rows of one block
 
 
 @dataclass(frozen=True)
-class Layout:
+class BlockReader:
     """All that parsing a block needs.
 
     `hints` are the columns that began with plain numbers. They come out as numbers from each

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polycarve.files.numbers import is_number, only_mark, split_numbers
-from polycarve.files.words import tidy_all
+from polycarve.tables.cells.numbers import is_number, split_numbers
+from polycarve.tables.cells.parse import tidy_all
 
 # No leading zero, which marks a code, and no more digits than a float holds.
 _WHOLE = r"^[-+]?(0|[1-9][0-9]{0,14})$"
@@ -14,7 +14,7 @@ _DECIMAL = r"^[-+]?([0-9]*M[0-9]+|[0-9]+M|[0-9]+M?[0-9]*[eE][-+]?[0-9]+)$"  # M 
 
 
 @dataclass(frozen=True)
-class Survey:
+class FirstRows:
     """The first rows' plain number columns, by position, and their decimal marks.
 
     Attributes
@@ -35,10 +35,12 @@ class Survey:
 
     def mark(self, custom: str | None) -> str | None:
         """Return the table's decimal mark; `custom` if no cell shows one."""
-        return only_mark(self.marks) if self.marks else custom
+        if not self.marks:
+            return custom
+        return min(self.marks) if len(self.marks) == 1 else None
 
 
-def survey(rows: Sequence[Sequence[str]], width: int, gaps: frozenset[str]) -> Survey:
+def look_over(rows: Sequence[Sequence[str]], width: int, gaps: frozenset[str]) -> FirstRows:
     """Look at all cells at once, so that a wide table costs no more than a long one."""
     rows = [row[:width] for row in rows if len(row) >= width]
     cells = pl.Series("cell", [cell for row in rows for cell in row], pl.String)
@@ -64,7 +66,7 @@ def survey(rows: Sequence[Sequence[str]], width: int, gaps: frozenset[str]) -> S
         )
     )
     numbers = columns.filter("number")
-    return Survey(
+    return FirstRows(
         frozenset(columns.filter("whole", ~pl.col("code"))["j"]),
         {m: frozenset(columns.filter(m, ~pl.col("whole"))["j"]) for m in ".,"},
         dict(words.select("j", "cell").iter_rows()),

@@ -1,10 +1,10 @@
 """Numbers as people write them: 1.234,5 and $1,200 and (12) and 40%."""
 
-from collections.abc import Iterable
-
 import polars as pl
 
-_CURRENCY = r"(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?"
+from polycarve.tables.cells.words import CURRENCY_CODES
+
+_CURRENCY = rf"(?:US|R|A|C|NZ|HK)?\p{{Sc}}|{CURRENCY_CODES}"
 _PARTS = (
     rf"^(?<sign>[-+]?) ?(?<before>{_CURRENCY})? ?(?<inner>-?)"
     r"(?<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?<exponent>(?:[eE][-+]?[0-9]+)?)"
@@ -61,12 +61,6 @@ def mark_votes(parts: pl.DataFrame) -> dict[str, int]:
     """Count the cells that are numbers only under each decimal mark."""
     point, comma = parts["."].is_not_null(), parts[","].is_not_null()
     return {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
-
-
-def only_mark(marks: Iterable[str]) -> str | None:
-    """Return the decimal mark on which all evidence agrees, if there is one."""
-    found = set(marks)
-    return found.pop() if len(found) == 1 else None
 
 
 def parse_numbers(cells: pl.Series, mark: str | None, unit: str) -> pl.Series:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from polycarve.errors import PolycarveError, suggest
-from polycarve.files.notes import listed
-from polycarve.files.words import gist, tidy
+from polycarve.tables.cells.words import gist, tidy
+from polycarve.tables.notes import listed
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
 

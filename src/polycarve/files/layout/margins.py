@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polycarve.files.numbers import is_number, split_numbers
 from polycarve.files.options import Options
 from polycarve.files.source import Chunk
-from polycarve.files.words import GAPS, as_text, tidy, tidy_all
+from polycarve.tables.cells.numbers import is_number, split_numbers
+from polycarve.tables.cells.parse import as_text, tidy_all
+from polycarve.tables.cells.words import GAPS, tidy
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"# |```|\(\d+ rows?|(source|notes?):", re.IGNORECASE)

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from polycarve.errors import PolycarveError
-from polycarve.files.dates import is_date
-from polycarve.files.names import name_key
-from polycarve.files.notes import listed, note
-from polycarve.files.numbers import is_number, split_numbers
 from polycarve.files.options import Options
-from polycarve.files.words import missing_words, tidy
+from polycarve.tables.cells.dates import is_date
+from polycarve.tables.cells.numbers import is_number, split_numbers
+from polycarve.tables.cells.words import missing_words, tidy
+from polycarve.tables.names import name_key
+from polycarve.tables.notes import listed, note
 
 HEAD_ROWS = 300
 _JUDGED_COLUMNS = 200

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from polycarve.errors import PolycarveError
-from polycarve.files.formats.marks import whole_records
+from polycarve.files.formats.text.marks import whole_records
 from polycarve.files.limits import MAX_ROW_BYTES, long_cell_error
 
 _CSV_LOCK = threading.Lock()

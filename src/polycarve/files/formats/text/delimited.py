@@ -9,15 +9,15 @@ import clevercsv
 import polars as pl
 
 from polycarve.errors import PolycarveError
-from polycarve.files.formats.layout import Layout
-from polycarve.files.formats.records import Dialect, Span, blocks, end_line, split_records
 from polycarve.files.formats.stored import Stored
-from polycarve.files.formats.survey import survey
-from polycarve.files.header import HEAD_ROWS, find_header
+from polycarve.files.formats.text.blocks import BlockReader
+from polycarve.files.formats.text.records import Dialect, Span, blocks, end_line, split_records
+from polycarve.files.layout.first_rows import look_over
+from polycarve.files.layout.header import HEAD_ROWS, find_header
 from polycarve.files.limits import MAX_ROW_BYTES, check_width, long_cell_error
 from polycarve.files.options import Options
 from polycarve.files.source import Chunk, Part, Source, in_order
-from polycarve.files.words import missing_words
+from polycarve.tables.cells.words import missing_words
 
 BLOCK_BYTES = 2**23
 _HEAD_BYTES = 2**18
@@ -84,7 +84,7 @@ def _read_head(file: Stored, dialect: Dialect, most: int) -> tuple[list[list[str
 
 @dataclass(frozen=True)
 class _Block:
-    layout: Layout
+    layout: BlockReader
     span: Span
 
     def chunks(self) -> Iterator[Chunk]:
@@ -96,7 +96,7 @@ class _Block:
 
 @dataclass(frozen=True)
 class _Whole:
-    layout: Layout
+    layout: BlockReader
     start: int
     row: int
 
@@ -118,19 +118,22 @@ class Delimited(Source):
         dialect = _find_dialect(file, options)
         rows, starts = _read_head(file, dialect, HEAD_ROWS + (options.header_row or 0))
         header = find_header(rows, options, expected, file.name)
-        super().__init__(file.name, header.names)
-        self.header, self.separator = header.written, dialect.separator
-        seen = survey(rows[header.skip :], len(header.names), missing_words(options))
+        super().__init__(file.name, header.names, typed=False)
+        self.header = header.written
+        seen = look_over(rows[header.skip :], len(header.names), missing_words(options))
         # Semicolons go with decimal commas often enough that 1.234 is in doubt there.
-        self.decimal = options.decimal or seen.mark(None if dialect.separator == ";" else ".")
-        self.guessed_decimal = not (options.decimal or seen.marks)
+        mark = options.decimal or seen.mark(None if dialect.separator == ";" else ".")
+        guessed = not (options.decimal or seen.marks)
+        self.origin = replace(
+            self.origin, decimal=mark, guessed_decimal=guessed, separator=dialect.separator
+        )
         names = self.names.all
         hints: dict[str, type[pl.DataType]] = {names[j]: pl.Int64 for j in seen.whole}
-        if self.decimal:
-            hints |= {names[j]: pl.Float64 for j in seen.decimal[self.decimal]}
+        if mark:
+            hints |= {names[j]: pl.Float64 for j in seen.decimal[mark]}
         gaps = {names[j]: word for j, word in seen.gaps.items() if names[j] in hints}
         written = header.names if header.written else []
-        layout = Layout(file, dialect, options, names, written, hints, gaps, self.decimal)
+        layout = BlockReader(file, dialect, options, names, written, hints, gaps, mark)
         self._whole = _Whole(layout, starts[header.skip], header.skip + 1)
         self._row_bytes = (starts[-1] - starts[header.skip]) / max(len(rows) - header.skip, 1)
 

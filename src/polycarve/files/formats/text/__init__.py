@@ -1,0 +1,1 @@
+"""Delimited text: its dialect, and its records, a block at a time."""

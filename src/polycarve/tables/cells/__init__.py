@@ -1,0 +1,1 @@
+"""What the cells of one column hold: numbers, dates, durations or levels."""

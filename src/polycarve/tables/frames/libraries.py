@@ -1,0 +1,158 @@
+"""Frames of pandas and Polars.
+
+These adapters are written by hand: through narwhals 2.31, the same reads of a pandas frame took
+four to six times as long, and those of a Polars frame up to 1.7 times.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from polycarve.tables.frames.base import (
+    SAMPLE_ROWS,
+    Content,
+    Factors,
+    Frame,
+    distinct_names,
+    plain_cell,
+    sample_rows,
+)
+
+_POLARS_CONTENTS: dict[str, Content] = {
+    **dict.fromkeys(("Boolean", "Categorical", "Enum"), "category"),
+    **dict.fromkeys(("List", "Array", "Struct", "Binary"), "nested"),
+    **{"String": "text", "Date": "date", "Datetime": "date"},
+    **{"Duration": "duration", "Time": "clock"},
+}
+
+
+class PandasFrame(Frame):
+    """A pandas frame. A column labelled 3 is named `x3`."""
+
+    def __init__(self, data: Any) -> None:
+        names = np.asarray(data.columns, object).tolist()
+        if set(map(type, names)) != {str}:
+            names = [f"x{c}" if isinstance(c, int | np.integer) else str(c) for c in names]
+        super().__init__(data, distinct_names(names))
+        self._found: dict[int, Any] = {}
+
+    def _series(self, j: int) -> Any:
+        if j not in self._found:  # making a Series costs more than reading a short one
+            self._found[j] = (
+                self.data[self.data.columns[j]]
+                if self.data.columns.nlevels == 1
+                else self.data.iloc[:, j]
+            )
+        return self._found[j]
+
+    def irregular(self) -> list[int]:
+        dtypes = self.data.dtypes.tolist()
+        return [j for j, dtype in enumerate(dtypes) if dtype.kind not in "biuf"]
+
+    def matrix(self, chosen: list[int] | None) -> np.ndarray:
+        part = self.data if chosen is None else self.data.take(chosen, axis=1)
+        return part.to_numpy(np.float64, na_value=np.nan)
+
+    def take(self, rows: np.ndarray | slice) -> Frame:
+        return PandasFrame(self.data.iloc[rows])
+
+    def _cells(self, j: int) -> np.ndarray:
+        series = self._series(j)
+        if series.dtype.kind in "biuf" and not isinstance(series.dtype, np.dtype):
+            return series.to_numpy(np.float64, na_value=np.nan)
+        if series.dtype.name.startswith("period"):
+            return series.dt.to_timestamp().to_numpy()
+        return series.to_numpy("datetime64[us]" if hasattr(series.dtype, "tz") else None)
+
+    def _content(self, j: int) -> Content:
+        dtype = self._series(j).dtype
+        if dtype.kind == "b" or dtype.name.startswith(("category", "dictionary")):
+            return "category"
+        return "text" if dtype.name.startswith(("str", "large_str")) else super()._content(j)
+
+    def order(self, j: int) -> list[Any] | None:
+        dtype = self._series(j).dtype
+        return list(map(plain_cell, dtype.categories)) if getattr(dtype, "ordered", False) else None
+
+    def _factorise(self, j: int) -> Factors:
+        try:
+            codes, values = self._series(j).factorize()
+        except (TypeError, NotImplementedError):  # cells that cannot be hashed
+            return super()._factorise(j)
+        return codes, [plain_cell(value) for value in values.tolist()]
+
+
+class PolarsFrame(Frame):
+    """A Polars frame."""
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, data.columns)
+
+    def take(self, rows: np.ndarray | slice) -> Frame:
+        return PolarsFrame(self.data[rows])
+
+    def series(self, j: int) -> Any:
+        return self.data.to_series(j)
+
+    def irregular(self) -> list[int]:
+        kinds = list(map(type, self.data.dtypes))
+        odd = set(kinds) - _plain_polars_types()
+        return [j for j, kind in enumerate(kinds) if kind in odd] if odd else []
+
+    def matrix(self, chosen: list[int] | None) -> np.ndarray:
+        return (self.data if chosen is None else self.data[:, chosen]).to_numpy()
+
+    def _cells(self, j: int) -> np.ndarray:
+        import polars as pl
+
+        series = self.series(j)
+        if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
+            return series.cast(float).to_numpy()
+        if series.dtype.is_nested():
+            return np.fromiter(series.to_list(), object)
+        return (series.cast(pl.Duration("us")) if series.dtype == pl.Time else series).to_numpy()
+
+    def _content(self, j: int) -> Content:
+        dtype = self.series(j).dtype
+        if dtype.is_numeric():
+            return "number"
+        return _POLARS_CONTENTS.get(type(dtype).__name__) or super()._content(j)
+
+    def order(self, j: int) -> list[Any] | None:
+        dtype = self.series(j).dtype
+        return dtype.categories.to_list() if type(dtype).__name__ == "Enum" else None
+
+    def _factorise(self, j: int) -> Factors:
+        import polars as pl
+
+        series = self.series(j)
+        if series.dtype == pl.Boolean:
+            return series.cast(pl.Int64).fill_null(-1).to_numpy(), [False, True]
+        if series.dtype.is_integer():
+            codes, values = Frame(series.fill_null(0).to_numpy()[:, None]).factors(0)
+            return np.where(series.is_null().to_numpy(), -1, codes), values
+        if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+            return super()._factorise(j)
+        distinct = series.drop_nulls().unique(maintain_order=True).cast(pl.String)
+        positions = series.cast(pl.String).cast(pl.Enum(distinct)).to_physical()
+        return positions.cast(pl.Int64).fill_null(-1).to_numpy(), distinct.to_list()
+
+    def count_known(self, j: int) -> int:
+        series = self.series(j)
+        return series.count() if self.content(j) == "text" else super().count_known(j)
+
+    def _sample(self, j: int) -> dict[Any, int]:
+        if self.rows <= SAMPLE_ROWS:
+            return self.counts(j)
+        known = self.series(j).drop_nulls()
+        return PolarsFrame(known.gather(sample_rows(len(known))).to_frame()).counts(0)
+
+
+@cache
+def _plain_polars_types() -> set[type]:
+    """Return the types of which any mix becomes one array, rounded as each column would be."""
+    import polars as pl
+
+    whole = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32}
+    return {pl.Float32, pl.Float64, *whole}

@@ -1,0 +1,67 @@
+"""Find a column that alone gives the target away, as one that is filled in afterwards does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polycarve.tables.encode import encode
+from polycarve.tables.frames import Frame, is_sparse
+from polycarve.tables.notes import listed, note
+from polycarve.tables.schema import Column
+
+_ROWS = 600
+_FEWEST_ROWS = 50
+_FEWEST_OF_A_CLASS = 10
+_MOST_COLUMNS = 5_000
+# How much neighbours along a column may differ in the target, as a share of what any rows do.
+_CLASS_LIMIT, _NUMBER_LIMIT = 0.04, 0.002
+
+
+def note_leaks(columns: Sequence[Column], frame: Frame, target: np.ndarray) -> None:
+    """Name the columns along which neighbouring rows nearly always have the same target.
+
+    `target` has shape (rows,): classes as integers, or numbers as floats.
+    """
+    if not 1 < len(columns) <= _MOST_COLUMNS or len(target) < _FEWEST_ROWS or is_sparse(frame.data):
+        return
+    is_class = target.dtype.kind != "f"
+    rows = _sample(target, is_class)
+    values = target[rows]
+    if is_class:
+        counts = np.bincount(values)
+        if len(rows) - counts.max() < _FEWEST_OF_A_CLASS:
+            return
+        usual = _CLASS_LIMIT * (1 - np.sum((counts / len(rows)) ** 2))
+    else:
+        values = np.searchsorted(np.sort(values), values).astype(float)  # ranks tame outliers
+        usual = _NUMBER_LIMIT * 2 * values.var()
+    cells = np.nan_to_num(encode(columns, frame.take(rows)).T, nan=np.inf)
+    found = []
+    for column, known, order in zip(columns, cells, np.argsort(cells), strict=True):
+        steps = np.diff(values[order])
+        if column.kind == "category":  # only rows of the same level are neighbours
+            steps = steps[known[order][1:] == known[order][:-1]]
+        if is_class:  # even a perfect column passes once from each class to the next
+            borders = np.count_nonzero(counts) - 1 if column.kind == "number" else 0
+            difference = np.count_nonzero(steps) - borders
+        else:
+            difference = steps @ steps
+        if 2 * len(steps) > len(rows) and difference < usual * len(steps):
+            found.append(column.name)
+    if found:
+        note(
+            f"Each of these columns alone gives the target away: {listed(found)}. "
+            "If one is not known until the outcome is, pass it to --drop."
+            if len(found) > 1
+            else f"Column {found[0]!r} alone gives the target away. "
+            "If it is not known until the outcome is, pass it to --drop."
+        )
+
+
+def _sample(target: np.ndarray, is_class: bool) -> np.ndarray:
+    """Return some rows in random order, with about as many of a rare class as of a common one."""
+    lots = np.random.default_rng(0).random(len(target))
+    weighted = lots * np.bincount(target)[target] if is_class else lots
+    size = min(_ROWS, len(target))
+    rows = np.argpartition(weighted, size - 1)[:size]
+    return np.random.default_rng(0).permutation(np.sort(rows))
