@@ -9,7 +9,9 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from polycarve import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import Label, Scores, constants
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, IsLevel, Plane, Term, Value
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import as_frame
 from polycarve.tables.training import infer_columns
@@ -65,15 +67,15 @@ def net_of(shape, combine, rules):
     columns, rng = infer_columns(as_frame(frame)), np.random.default_rng(3)
     cells, classes = encode(columns, frame), int(y.max()) + 1
     numbers = [j for j, column in enumerate(columns) if column.kind == "number"]
-    sums = [(Term(j, 1.0),) for j in numbers]
+    sums = [(Term(Value(j), 1.0),) for j in numbers]
     for _ in range(24):
         picks = np.sort(rng.choice(numbers[:12], min(3, len(numbers)), replace=False)).tolist()
-        sums.append(tuple(Term(j, round(rng.normal(), 1) or 1.0) for j in picks))
+        sums.append(tuple(Term(Value(j), round(rng.normal(), 1) or 1.0) for j in picks))
     filled = np.where(np.isnan(cells), [column.fill for column in columns], cells)
-    values = [sum(term.weight * filled[:, term.column] for term in terms) for terms in sums]
+    values = [sum(term.weight * filled[:, term.input.column] for term in terms) for terms in sums]
     for j in (j for j, column in enumerate(columns) if column.levels):
         for codes in np.array_split(np.arange(len(columns[j].levels)), 10):
-            sums.append(tuple(Term(j, 1.0, "level", k) for k in codes.tolist()))
+            sums.append(tuple(Term(IsLevel(j, k), 1.0) for k in codes.tolist()))
             values.append(np.isin(cells[:, j], codes))
     values, planes, regions = np.transpose(values), {}, []
 
@@ -89,16 +91,18 @@ def net_of(shape, combine, rules):
         label = int(shares.argmax())
         if combine == "vote":
             points = int(1 + 5 * shares[label]) * (np.arange(classes) == label)
-            regions.append(Region(conditions, votes=tuple(points.tolist())))
+            regions.append(Region(conditions, constants(points)))
         else:
-            regions.append(Region(conditions, label, tuple((shares / shares.sum()).tolist())))
+            regions.append(
+                Region(conditions, Label(label, tuple((shares / shares.sum()).tolist())))
+            )
 
     while len(regions) < rules:
         small = {"max_leaf_nodes": 5, "max_features": 3, "splitter": "random"}
         options = small if combine == "vote" else {"max_leaf_nodes": rules + 1}
         grown = DecisionTreeClassifier(random_state=len(regions), **options).fit(values, y)
         walk(grown.tree_, 0, ())
-    default = regions.pop() if combine == "first" else Region(votes=(0,) * classes)
+    default = regions.pop() if combine == "first" else Region((), Scores())
     return PolytopeNet(columns, tuple(range(classes)), (*planes,), (*regions,), default, combine)
 
 

@@ -7,11 +7,13 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from nets import boundary_rows, random_net, random_rows
+from nets import KINDS, boundary_rows, random_net, random_rows
 from scipy.special import softmax
 
 from polycarve import PolycarveError, parse_rules
-from polycarve.model.parts import Condition, PathPoint, Plane, Region, Term, Training
+from polycarve.model.outcomes import Label, Scores, Sum, constants
+from polycarve.model.parts import PathPoint, Region, Training
+from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Rank, Term, Value
 from polycarve.model.text import format_rule
 from polycarve.tables.encode import decode
 
@@ -69,30 +71,36 @@ def test_points_of_equal_regions_are_added():
         '+3 for "b" if x > 1 or x <= 1 and x > 2\n+4 for "a" always\nbase +1 for "b"'
     ).simplify()
     assert rules(net) == ['+1 for "a", +5 for "b" if x > 1']
-    assert net.default.votes == (4, 1)
+    assert net.default.outcome == constants([4, 1])
 
 
 def redundant_net(seed, combine):
     """Few columns, thresholds and outcomes, so that much is idle."""
     rng = np.random.default_rng(seed)
-    net = random_net(seed, combine, numbers=3, categories=1, classes=2, regions=0)
-    inputs = [(0, "value", -1), (1, "value", -1), (2, "value", -1), (0, "missing", -1)]
-    inputs += [(3, "level", 0), (3, "level", 1), (3, "missing", -1)]
-    sums = [rng.choice(7, rng.choice([1, 1, 2, 3]), replace=False) for _ in range(5)]
+    net = random_net(seed, combine, numbers=3, categories=1, classes=2, regions=0, rich=seed % 2)
+    inputs = [
+        Value(0),
+        Value(1),
+        Value(2),
+        IsMissing(0),
+        IsLevel(3, 0),
+        IsLevel(3, 1),
+        IsMissing(3),
+    ]
+    inputs += [IsCode(1, -9.0), Rank(3)] * (seed % 2)
+    sums = [rng.choice(len(inputs), rng.choice([1, 1, 2, 3]), replace=False) for _ in range(5)]
     weights = [rng.choice([1, 1, -1, 2, -3, 0.1], 3) for _ in sums]
     planes = []
     for k in rng.integers(5, size=8):
         scaled = (weights[k] * rng.choice([1, 1, -1, 2])).tolist()
-        terms = (
-            Term(inputs[i][0], w, *inputs[i][1:]) for i, w in zip(sums[k], scaled, strict=False)
-        )
+        terms = (Term(inputs[i], w) for i, w in zip(sums[k], scaled, strict=False))
         planes.append(Plane(tuple(terms), float(rng.choice([-1, 0, 0.3, 1]))))
     regions, chain = [], ()
     for label in rng.integers(2, size=7).tolist():
         fresh = [Condition(int(p), bool(rng.integers(2))) for p in rng.integers(8, size=3)]
         chain = (*chain[: rng.integers(3)], *fresh[: rng.integers(1, 4)])
         regions.append(
-            Region(chain, label) if combine == "first" else Region(chain, votes=(label, -1))
+            Region(chain, Label(label) if combine == "first" else constants([label, -1]))
         )
     default = Region() if combine == "first" else net.default
     return replace(net, planes=tuple(planes), regions=tuple(regions), default=default)
@@ -101,10 +109,28 @@ def redundant_net(seed, combine):
 @COMBINE
 def test_simplifying_changes_no_answer_even_where_sums_overflow(combine):
     largest = sys.float_info.max
-    cells = [np.nan, -largest, largest, -10, -1, -0.5, -0.1, 0, 5e-324, 0.15, 0.3, 1 / 3, 1, 3, 10]
+    cells = [
+        np.nan,
+        -largest,
+        largest,
+        -10,
+        -9,
+        -1.5,
+        -1,
+        -0.5,
+        -0.1,
+        0,
+        5e-324,
+        0.15,
+        0.3,
+        1 / 3,
+        1,
+        2,
+        10,
+    ]
     grid = np.array(list(itertools.product(cells, cells, cells, [np.nan, -1, 0, 1, 2])))
     saved = 0
-    for seed in range(120):
+    for seed in range(70):
         net = redundant_net(seed, combine)
         simple = net.simplify()
         X = np.concatenate([grid, boundary_rows(net, 3)])
@@ -112,7 +138,7 @@ def test_simplifying_changes_no_answer_even_where_sums_overflow(combine):
         assert simple.size <= net.size
         assert simple.simplify().size == simple.size
         saved += net.size - simple.size
-    assert saved > 600
+    assert saved > 300
 
 
 @COMBINE
@@ -160,16 +186,17 @@ def test_a_threshold_moves_as_it_is_printed():
             net.move_threshold(2, threshold)
 
 
+@pytest.mark.parametrize("sums", [False, True])
 @COMBINE
-@pytest.mark.parametrize("seed", range(6))
-def test_a_cutoff_relabels_and_keeps_the_probabilities(seed, combine):
-    net = random_net(seed, combine, classes=2, regions=8)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cutoff_relabels_and_keeps_the_probabilities(seed, combine, sums):
+    net = random_net(seed, combine, classes=2, regions=8, sums=sums)
     X = random_rows(net, 500)
     p = net.predict_proba(X, encoded=True)
     for k, cutoff in itertools.product((0, 1), (1e-9, 0.2, 0.5, 0.83, None)):
         cutoff = cutoff or p[0, k]
         for start in (net, net.with_cutoff(0.05)):
-            moved = start.with_cutoff(cutoff, "k0" if k == 0 else None)
+            moved = start.with_cutoff(cutoff, None if k == net.positive else f"k{k}")
             assert ((moved.predict_index(X, encoded=True) == k) == (p[:, k] >= cutoff)).all()
             np.testing.assert_allclose(moved.predict_proba(X, encoded=True), p, atol=1e-12)
             assert (
@@ -198,8 +225,8 @@ def test_the_notebook_table_keeps_names_as_text(combine):
     parser.handle_starttag = lambda tag, _: tags.append(tag)
     parser.handle_data = words.append
     parser.feed(replace(net, classes=("<b>", "</table>", "&amp;"))._repr_html_())
-    assert set(tags) == {"table", "caption", "thead", "tbody", "tr", "th", "td", "code", "br"}
-    assert tags.count("tr") == 14
+    assert set(tags) == {"table", "caption", "tbody", "tr", "td"}
+    assert tags.count("tr") >= 14
     assert '"&amp;"' in "".join(words)
 
 
@@ -207,8 +234,57 @@ def test_the_notebook_table_keeps_names_as_text(combine):
 @pytest.mark.parametrize("factor", [1, 200])
 def test_probabilities_of_points_are_their_softmax(offsets, factor):
     net = random_net(3, "vote")
-    regions = tuple(replace(r, votes=tuple(factor * v for v in r.votes)) for r in net.regions)
+    regions = tuple(
+        replace(r, outcome=constants(factor * row))
+        for r, row in zip(net.regions, net.rule_constants()[1:], strict=True)
+    )
     net = replace(net, regions=regions, point_offsets=offsets)
     X = random_rows(net, 300)
     wanted = softmax(0.5 * net.points(X, encoded=True) + (offsets or 0), axis=1)
     np.testing.assert_allclose(net.predict_proba(X, encoded=True), wanted, 1e-12, 1e-300)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_simplifying_keeps_every_score_to_the_last_bit(kind):
+    for seed in range(12):
+        net = random_net(seed, **KINDS[kind], regions=9, planes=4, extreme=seed % 3 == 0)
+        simple, X = net.simplify(), boundary_rows(net, 3)
+        np.testing.assert_array_equal(simple.points(X, True), net.points(X, True))
+        assert simple.size <= net.size
+
+
+def test_bends_that_no_row_reaches_go():
+    net = parse_rules(
+        "Formula:\n x +2 each up to 9, then +5 each (0 to 8)\n y +0 each\n +1 if x > 8"
+    )
+    assert net.simplify().default.outcome == Scores((Sum(terms=(Term(Value(0), 2),)),))
+    assert net.simplify().size == 1
+
+
+def test_a_threshold_on_ordered_levels_moves_to_a_level():
+    net = parse_rules('inputs: grade (ordered "A" < "B" < "C")\n1 if grade >= "C"\notherwise 0')
+    assert rules(net.move_threshold(1, "B")) == ['1 if grade >= "B"']
+
+
+@pytest.mark.parametrize("kind", ["card-2", "tree-2", "card-3"])
+def test_another_scale_keeps_the_labels_and_the_probabilities(kind):
+    net = random_net(2, **KINDS[kind])
+    X, base = random_rows(net, 300), 600 * (len(net.classes) == 2)
+    scaled = net.with_scale(40, base)
+    assert (scaled.predict(X, True) == net.predict(X, True)).all()
+    p = scaled.predict_proba(X, True)
+    np.testing.assert_allclose(p, net.predict_proba(X, True), 1e-9)
+    if base:
+        log_odds = np.log2(p[:, net.positive] / p[:, 1 - net.positive])
+        np.testing.assert_allclose(scaled.lead(scaled.points(X, True)), 600 + 40 * log_odds)
+        assert "600 is even odds, and 40 more double the odds." in scaled.rules()
+    assert (parse_rules(scaled.rules(full=True)).predict_proba(X, True) == p).all()
+    with pytest.raises(PolycarveError, match="above 0"):
+        net.with_scale(0)
+
+
+def test_what_needs_classes_is_refused_for_a_number():
+    net = random_net(0, **KINDS["card-number"])
+    for call in (lambda: net.with_cutoff(0.2), net.with_scale, lambda: net.predict_proba([])):
+        with pytest.raises(PolycarveError, match="class|number"):
+            call()

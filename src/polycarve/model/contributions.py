@@ -51,7 +51,7 @@ def contributions(net: Structure, cells: np.ndarray) -> Contributions:
         for number, (region, inside) in enumerate(rows.applying()):
             if number:
                 constants = table[number] - (table[0] if net.is_ordered else 0)
-                owners = [place[j] for j in _deciding_columns(net, region)]
+                owners = [place[j] for j in deciding_columns(net, region)]
                 for k in np.flatnonzero(constants) if owners else ():
                     points[k, owners] += inside * (constants[k] / len(owners))
                 if not owners:  # no column is read, so every row gets the same
@@ -64,7 +64,7 @@ def contributions(net: Structure, cells: np.ndarray) -> Contributions:
     return Contributions(net.used_columns, base, points.T)
 
 
-def _deciding_columns(net: Structure, region: Region) -> Sequence[int]:
+def deciding_columns(net: Structure, region: Region) -> Sequence[int]:
     """Return the columns that a rule tests; if it tests none, all that the net reads."""
     tested = columns_of(term for plane, _ in region.conditions for term in net.planes[plane].terms)
     return tested or net.used_columns

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -109,7 +110,7 @@ def _threshold(net: Structure, terms: Sequence[Term], threshold: Any, fires: boo
             return rank - 0.5 if fires else rank + 0.5
     try:
         value = float(as_frame([[threshold]]).numbers(0)[0])
-    except PolycarveError:
+    except (TypeError, ValueError):
         value = math.nan
     if not math.isfinite(value):
         raise PolycarveError(f"A threshold must be a finite number or a date, not {threshold!r}.")
@@ -170,6 +171,7 @@ def with_cutoff(net: Net, probability: float, label: Level | None) -> Net:
 
 
 _CUTOFF_SLACK = 1e-12  # in log-odds: a probability that equals the cut-off reaches it
+_CUTOFF_STEP = 1e-6  # in log-odds: the cut-off is rounded by less than this, to read well
 _BEYOND_ANY_SCORE = 1e300
 
 
@@ -177,9 +179,14 @@ def _cutoff_points(net: Structure, probability: float, k: int) -> float:
     """Return the cut-off, in points, from which class `k` has at least this probability."""
     log_odds = math.log(probability / (1 - probability)) - _CUTOFF_SLACK
     needed = (log_odds if k == net.positive else -log_odds) - _tilt(net)
-    if not net.point_scale:
+    if abs(needed) >= _BEYOND_ANY_SCORE * net.point_scale:
         return math.copysign(_BEYOND_ANY_SCORE, needed)
-    return max(min(needed / net.point_scale, _BEYOND_ANY_SCORE), -_BEYOND_ANY_SCORE)
+    points = Decimal(needed / net.point_scale)
+    if net.has_whole_points:  # no score lies between two whole numbers
+        return float(math.floor(points))
+    places = -math.floor(math.log10(_CUTOFF_STEP / net.point_scale))
+    outwards = math.floor if k == net.positive else math.ceil
+    return float(Decimal(outwards(points.scaleb(places))).scaleb(-places))
 
 
 def _tilt(net: Structure) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.model.outcomes import Label, Outcome, Scores, Sum
-from polycarve.model.terms import Condition, Input, Plane, Term
+from polycarve.model.terms import Condition, Input, Plane, Term, Value
 from polycarve.tables.schema import Column, Level
 
 
@@ -206,6 +206,15 @@ class Structure:
         """Every input of a plane or a sum, once, in order of first use."""
         readers: tuple[Plane | Sum, ...] = (*self.planes, *self.sums)
         return tuple(dict.fromkeys(term.input for reader in readers for term in reader.terms))
+
+    @cached_property
+    def has_whole_points(self) -> bool:
+        """Whether every score is a whole number, whatever the row."""
+        terms = [term for part in self.sums for term in part.terms]
+        smooth = any(p.ramps for p in self.sums) or any(isinstance(t.input, Value) for t in terms)
+        fills = (self.columns[t.input.column].fill for t in terms if not t.input.is_indicator)
+        numbers = (*(part.constant for part in self.sums), *(t.weight for t in terms), *fills)
+        return self.gives_scores and not smooth and not any(number % 1 for number in numbers)
 
     def lead(self, points: np.ndarray) -> np.ndarray:
         """Reduce the last axis, of outputs, to the one score of two classes or of a number.

@@ -1,49 +1,58 @@
-"""Removes the conditions and rules that change no label and no probability, for any row."""
+"""Removes the conditions and rules that change no label, probability or score, for any row."""
 
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
-from itertools import zip_longest
 from operator import or_
 
-from polycarve.model.edits import uncounted, with_regions
-from polycarve.model.parts import (
-    Condition,
-    Net,
-    Plane,
-    Region,
-    Term,
-    conditions_size,
-    shared_prefix,
-)
-from polycarve.model.simplify.boxes import Boxes, fires_at, only_column
-from polycarve.tables.schema import UNSEEN, Column
+from polycarve.model.edits import uncounted, with_regions, with_sums
+from polycarve.model.outcomes import Label, Scores, Sum, constants
+from polycarve.model.parts import Net, Region, Structure, shared_prefix
+from polycarve.model.planes import is_choice
+from polycarve.model.simplify.axes import fires_at
+from polycarve.model.simplify.boxes import Boxes
+from polycarve.model.terms import Condition, IsCode, IsLevel, Plane, Term
+from polycarve.tables.schema import Column
 
 _SPLITS = 200  # for one proof, beyond one for each rule; when they run out, nothing is dropped
+_EXACT_WHOLES = 2**53  # floats hold every whole number below this
 
 
 def simplify(net: Net) -> Net:
     """See `PolytopeNet.simplify`."""
-    tidied = [_tidy(net.columns, plane) for plane in net.planes]
+    ramped = {ramp.plane for part in net.sums for ramp in part.ramps}  # their scale matters too
+    tidied = [_tidy(net.columns, plane, p in ramped) for p, plane in enumerate(net.planes)]
     planes = [plane for plane, _ in tidied]
     boxes = Boxes(net.columns, planes)
-    # Of the planes that make the same cut, keep the one that reads best.
+    # Of the planes that make the same cut, keep one that a ramp needs, or the one that reads best.
     plainest: dict[int, Condition] = {}
-    for p in sorted(range(len(planes)), key=lambda p: _clutter(planes[p])):
+    for p in sorted(range(len(planes)), key=lambda p: (p not in ramped, _clutter(planes[p]))):
         for side in (Condition(p, True), Condition(p, False)):
             plainest.setdefault(boxes.sides[side], side)
 
+    def trimmed(part: Sum) -> Sum:
+        ramps = (
+            r for r in part.ramps if not boxes.is_empty(boxes.sides[Condition(r.plane, r.above)])
+        )
+        terms = (term for term in part.terms if term.weight)
+        return replace(part, terms=tuple(terms), ramps=tuple(ramp for ramp in ramps if ramp.weight))
+
     def restated(region: Region) -> Region:
         sides = (boxes.sides[Condition(p, fires != tidied[p][1])] for p, fires in region.conditions)
-        return replace(region, conditions=tuple(plainest[box] for box in sides))
+        region = with_sums(
+            replace(region, conditions=tuple(plainest[box] for box in sides)), trimmed
+        )
+        sums = tuple(part for part in region.sums if part.size)
+        return replace(region, outcome=Scores(sums)) if net.gives_scores else region
 
-    rules = _Rules(net, boxes, planes, [*map(restated, net.regions), net.default])
+    default, *regions = map(restated, (net.default, *net.regions))
+    net = replace(net, planes=tuple(planes), regions=tuple(regions), default=default)
+    rules = _Rules(net, boxes)
     while rules.drop_rules() | rules.drop_conditions():
         pass
-    *regions, default = rules.regions
-    return with_regions(replace(net, planes=tuple(planes), default=default), regions)
+    return with_regions(net, rules.regions[:-1], rules.regions[-1])
 
 
 def _clutter(plane: Plane) -> tuple[int, bool, int]:
@@ -51,48 +60,57 @@ def _clutter(plane: Plane) -> tuple[int, bool, int]:
     return len(plane.terms), weighted, len(repr(abs(plane.threshold)))
 
 
-def _tidy(columns: Sequence[Column], plane: Plane) -> tuple[Plane, bool]:
+def _tidy(columns: Sequence[Column], plane: Plane, keep_sum: bool) -> tuple[Plane, bool]:
     """Return an equivalent plane without idle terms, and whether its sides are exchanged."""
-    terms = tuple(
-        Term(int(t.column), float(t.weight), t.kind, t.level) for t in plane.terms if t.weight
-    )
+    terms = tuple(Term(source, float(weight)) for source, weight in plane.terms if weight)
     plane = Plane(terms, float(plane.threshold))
-    j = only_column(plane)
-    if j is None or any(term.kind == "value" for term in terms):
+    if keep_sum or not is_choice(plane):
         return plane, False
-    exchanged = fires_at(plane, columns, UNSEEN)
+    column = columns[terms[0].input.column]
+    exchanged = plane.threshold < 0  # it fires where no term is on
     members = dict.fromkeys(
-        term._replace(weight=1.0)
-        for term in terms
-        if fires_at(plane, columns, term.level if term.kind == "level" else math.nan) != exchanged
+        Term(term.input, 1.0) for term in terms if fires_at(plane, column, _cell(term)) != exchanged
     )
     return Plane(tuple(members), 0.5), exchanged
+
+
+def _cell(term: Term) -> float:
+    """Return the encoded cell at which an indicator is 1."""
+    if isinstance(term.input, IsLevel):
+        return term.input.level
+    return term.input.code if isinstance(term.input, IsCode) else math.nan
+
+
+def _adds_exactly(net: Structure) -> bool:
+    """Say whether all points are whole, so that the order in which they are added cannot matter."""
+    whole = all(not (part.terms or part.ramps or part.constant % 1) for part in net.sums)
+    return whole and sum(abs(part.constant) for part in net.sums) < _EXACT_WHOLES
 
 
 class _Rules:
     """The regions while they shrink. The last is the default. A set of rules is a bit mask."""
 
-    def __init__(self, net: Net, boxes: Boxes, planes: list[Plane], regions: list[Region]) -> None:
-        self.regions = regions
-        self._boxes = boxes
-        self._voting = net.combine == "vote"
-        self._terms = [len(plane.terms) for plane in planes]
-        self._inside = [boxes.of(region.conditions) for region in regions]
+    def __init__(self, net: Structure, boxes: Boxes) -> None:
+        self.regions = [*net.regions, net.default]
+        self._net, self._boxes = net, boxes
+        self._voting, self._mergeable = not net.is_ordered, _adds_exactly(net)
+        self._inside = [boxes.of(region.conditions) for region in self.regions]
         numbers: dict[Hashable, int] = {}
-        self._outcomes = [numbers.setdefault(_outcome(r), len(numbers)) for r in regions]
+        self._outcomes = [numbers.setdefault(_outcome(r), len(numbers)) for r in self.regions]
         self._rivals = cache(boxes.rivals)
-        self._index()
 
     def _index(self) -> None:
         """Note which rules have each condition, to pass over those that a box cannot meet."""
-        self._users: dict[tuple[int, bool], int] = defaultdict(int)
-        self._apart: dict[tuple[int, bool], int] = {}
+        self._users: dict[Condition, int] = defaultdict(int)
+        self._apart: dict[Condition, int] = {}
         self._alive = (1 << len(self.regions)) - 1
+        self._first_with = {self._inside[-1]: len(self.regions) - 1}  # by box; the default leads
         for i, region in enumerate(self.regions):
+            self._first_with.setdefault(self._inside[i], i)
             for condition in region.conditions:
                 self._users[condition] |= 1 << i
 
-    def _meeting(self, rules: int, condition: tuple[int, bool]) -> int:
+    def _meeting(self, rules: int, condition: Condition) -> int:
         """Return the rules without those that plainly contradict a condition."""
         if condition not in self._apart:
             users = (self._users[rival] for rival in self._rivals(condition))
@@ -100,6 +118,7 @@ class _Rules:
         return rules & ~self._apart[condition]
 
     def drop_rules(self) -> bool:
+        self._index()
         count = len(self.regions)
         for i in reversed(range(count - 1)):
             if (
@@ -118,13 +137,15 @@ class _Rules:
     def _merge_votes(self, i: int) -> bool:
         """Give a rule's points to another that holds the same rows. Say whether it can go."""
         region, box = self.regions[i], self._inside[i]
-        if not any(region.votes) or self._boxes.is_empty(box):
+        if not region.sums or self._boxes.is_empty(box):
             return True
-        twin = -1 if box == self._inside[-1] else self._inside.index(box)
+        twin = self._first_with[box] if self._mergeable else i
         if twin != i:
-            other = self.regions[twin]
-            votes = tuple(map(sum, zip_longest(other.votes, region.votes, fillvalue=0)))
-            self.regions[twin] = replace(other, votes=votes, precision=None)
+            points = [0.0] * self._net.n_outputs
+            for part in (*self.regions[twin].sums, *region.sums):
+                points[part.output] += part.constant
+            merged = replace(self.regions[twin], outcome=constants(points), precision=None)
+            self.regions[twin] = merged
         return twin != i
 
     def drop_conditions(self) -> bool:
@@ -140,12 +161,13 @@ class _Rules:
 
     def _drop_condition(self, first: int, k: int) -> bool:
         """Drop condition `k` from the whole block of rules that share it, or from none."""
-        before, inside = self.regions.copy(), self._inside.copy()
-        stop = next(i for i in range(first + 1, len(before)) if self._shared(first, i) <= k)
-        for i in range(first, stop):
-            conditions = before[i].conditions
-            rest = (*conditions[:k], *conditions[k + 1 :])
-            gained = (*rest, Condition(conditions[k][0], not conditions[k][1]))
+        stop = next(i for i in range(first + 1, len(self.regions)) if self._shared(first, i) <= k)
+        before, inside = self.regions[first:stop], self._inside[first:stop]
+        tests = self._tests(first, stop)
+        for i, region in enumerate(before, first):
+            plane, fires = dropped = region.conditions[k]
+            rest = (*region.conditions[:k], *region.conditions[k + 1 :])
+            gained = (*rest, Condition(plane, not fires))
             if not (
                 self._boxes.is_empty(self._boxes.of(gained))
                 if self._voting
@@ -154,16 +176,21 @@ class _Rules:
                 break
             self.regions[i] = replace(self.regions[i], conditions=rest)
             self._inside[i] = self._boxes.of(rest)
-            self._users[conditions[k]] &= ~(1 << i)  # if this is undone, only a short cut is lost
-            self._apart.clear()
+            self._users[dropped] &= ~(1 << i)  # if this is undone, only a short cut is lost
+            for rival in self._rivals(dropped):
+                self._apart.pop(rival, None)
         else:
-            if self._size(self.regions) <= self._size(before):
+            if self._tests(first, stop) <= tests:
                 return True
-        self.regions, self._inside = before, inside
+        self.regions[first:stop], self._inside[first:stop] = before, inside
         return False
 
-    def _size(self, regions: list[Region]) -> int:
-        return conditions_size((region.conditions for region in regions), self._terms)
+    def _tests(self, first: int, stop: int) -> int:
+        """Count the conditions that some rules, and the one after them, do not share."""
+        return sum(
+            len(self.regions[i].conditions) - (self._shared(i - 1, i) if i else 0)
+            for i in range(first, stop + 1)
+        )
 
     def _passes_on(self, i: int, conditions: Sequence[Condition]) -> bool:
         """Say whether it is all the same to the rows of a region if rule `i` takes them or not.
@@ -194,15 +221,17 @@ class _Rules:
             elif j > i and boxes.is_empty(box):
                 continue
             pieces = []
-            for plane, fires in self.regions[j].conditions:  # split off what rule j leaves
-                holds, fails = boxes.sides[plane, fires], boxes.sides[plane, not fires]
-                if box & holds != box:
-                    pieces.append((box & fails, self._meeting(others, (plane, not fires))))
-                    box, others = box & holds, self._meeting(others, (plane, fires))
+            for side in self.regions[j].conditions:  # split off what rule j leaves
+                if (narrower := box & boxes.sides[side]) != box:
+                    other = Condition(side.plane, not side.fires)
+                    pieces.append((box & boxes.sides[other], self._meeting(others, other)))
+                    box, others = narrower, self._meeting(others, side)
             pending += reversed(pieces)  # the largest is the likeliest to refute, so it goes first
         return False
 
 
 def _outcome(region: Region) -> Hashable:
-    possible = tuple((k, p) for k, p in enumerate(region.probabilities) if p)
-    return region.label, possible or ((region.label, 1.0),)
+    if not isinstance(given := region.outcome, Label):
+        return given
+    possible = tuple((k, p) for k, p in enumerate(given.probabilities) if p)
+    return given.index, possible or ((given.index, 1.0),)

@@ -11,7 +11,6 @@ from polycarve.model.evaluate.plain import rule_labels
 from polycarve.model.odds import even_odds_offsets, rule_probabilities, scale_of
 from polycarve.model.outcomes import Label
 from polycarve.model.parts import Structure
-from polycarve.model.terms import Value
 from polycarve.model.text.lines import Line, sentence
 from polycarve.model.text.phrases import joined
 from polycarve.model.text.spelling import format_level, format_number, format_share
@@ -133,8 +132,7 @@ def risk_table(net: Structure) -> Iterator[Line]:
     weights = [
         number for part in net.sums for number in (part.constant, *(t[1] for t in part.terms))
     ]
-    smooth = any(p.ramps or any(isinstance(t.input, Value) for t in p.terms) for p in net.sums)
-    if not stated or net.is_ordered or smooth or any(weight % 1 for weight in weights):
+    if not stated or net.is_ordered or not net.has_whole_points:
         return
     reach = stated.to_double * math.log2(99)  # from a risk of 1% to one of 99%
     base = float(net.rule_constants()[0, net.positive])
