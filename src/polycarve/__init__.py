@@ -8,17 +8,19 @@ if TYPE_CHECKING:
     from polycarve.errors import PolycarveError as PolycarveError
     from polycarve.estimators.classifier import PolytopeClassifier as PolytopeClassifier
     from polycarve.evaluation.costs import cost_threshold as cost_threshold
+    from polycarve.evaluation.held_out import held_out_score as held_out_score
     from polycarve.evaluation.predictions import Predictions as Predictions
     from polycarve.evaluation.reason_codes import reason_codes as reason_codes
+    from polycarve.evaluation.steadiness import steadiness as steadiness
     from polycarve.export.c.targets import to_c as to_c
     from polycarve.export.integer import quantize as quantize
     from polycarve.export.languages.java import to_java as to_java
     from polycarve.export.languages.javascript import to_javascript as to_javascript
     from polycarve.export.languages.python import to_python as to_python
-    from polycarve.export.milp import to_lp as to_lp
-    from polycarve.export.milp import to_pyomo as to_pyomo
-    from polycarve.export.onnx import to_onnx as to_onnx
-    from polycarve.export.sql import to_sql as to_sql
+    from polycarve.export.onnx.writing import to_onnx as to_onnx
+    from polycarve.export.optimisation.api import to_lp as to_lp
+    from polycarve.export.optimisation.api import to_pyomo as to_pyomo
+    from polycarve.export.sql.writing import to_sql as to_sql
     from polycarve.export.targets import export_model as export_model
     from polycarve.files.read import read_table as read_table
     from polycarve.large.scoring import evaluate as evaluate
@@ -46,6 +48,8 @@ _HOMES = {
     "cost_threshold": "evaluation.costs",
     "evaluate": "large.scoring",
     "reason_codes": "evaluation.reason_codes",
+    "held_out_score": "evaluation.held_out",
+    "steadiness": "evaluation.steadiness",
     "load": "model.loading",
     "overview": "reasons.overview",
     "parse_rules": "model.loading",
@@ -54,11 +58,11 @@ _HOMES = {
     "to_c": "export.c.targets",
     "to_java": "export.languages.java",
     "to_javascript": "export.languages.javascript",
-    "to_lp": "export.milp",
-    "to_onnx": "export.onnx",
-    "to_pyomo": "export.milp",
+    "to_lp": "export.optimisation.api",
+    "to_onnx": "export.onnx.writing",
+    "to_pyomo": "export.optimisation.api",
     "to_python": "export.languages.python",
-    "to_sql": "export.sql",
+    "to_sql": "export.sql.writing",
 }
 _MODULES = {
     "audit": "reasons.audit",

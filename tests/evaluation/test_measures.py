@@ -103,7 +103,7 @@ def test_intervals_of_auc_and_ks_hold_the_truth_about_95_times_in_100(gap):
         area, ks = ranking.auc(), measures.ks(ranking)
         miss = abs(area.value - stats.norm.cdf(gap / np.sqrt(2))) / np.sqrt(area.variance)
         hits.append([miss < 1.96, ks.low <= 2 * stats.norm.cdf(gap / 2) - 1 <= ks.high])
-    assert np.mean(hits, axis=0) == pytest.approx([0.95, 0.96], abs=0.035)
+    assert np.mean(hits, axis=0) == pytest.approx([0.95, 0.97], abs=0.03)
 
 
 @pytest.mark.parametrize("kind", ["card-2", "rules-2"])

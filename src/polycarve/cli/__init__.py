@@ -14,9 +14,9 @@ from polycarve import __version__
 from polycarve.errors import PolycarveError
 
 COMMANDS = {
-    "fit": "learn rules from a table",
-    "predict": "label each row of a table",
-    "score": "measure a model on a labelled table",
+    "fit": "learn a scorecard, rules or a formula from a table",
+    "predict": "give each row of a table its label or number, points and reasons",
+    "score": "measure a model on a table: ranking, calibration, cut-offs, groups and drift",
     "rules": "print a model's rules, or build a model from rule text",
     "explain": "say why a row gets its label, and what would change it",
     "export": "write a model as SQL, C, ONNX or linear constraints",

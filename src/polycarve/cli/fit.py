@@ -1,20 +1,16 @@
-"""`polycarve fit`: learn rules from a table, print them, and score them honestly."""
+"""`polycarve fit`: learn a model from a table, print it, and score it honestly."""
 
 import argparse
-import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polycarve.atomic import atomic_open
 from polycarve.cli import note
-from polycarve.cli.held_out import LARGE, PARTS, held_out_report, streamed_report
-from polycarve.cli.learner_options import (
-    add_learner_options,
-    at_least,
-    make_learner,
-)
+from polycarve.cli.learner_options import add_learner_options, at_least, make_learner
+from polycarve.cli.measure_options import add_costs_option
 from polycarve.cli.table_options import (
     add_scheduler_option,
     add_table_options,
@@ -22,27 +18,39 @@ from polycarve.cli.table_options import (
     open_training,
 )
 from polycarve.errors import PolycarveError
+from polycarve.evaluation.costs import class_costs, cost_threshold
+from polycarve.evaluation.held_out import LARGE, HeldOutScore, held_out_score
+from polycarve.evaluation.splits import N_FOLDS
+from polycarve.evaluation.steadiness import RESAMPLES, steadiness
+from polycarve.files.training import TrainingSource
 from polycarve.large.parts import LONG
+from polycarve.model.arguments import class_index
 from polycarve.model.net import PolytopeNet
-from polycarve.model.text import format_net
-
-if TYPE_CHECKING:
-    from polycarve.files.training import TrainingSource
-    from polycarve.tables.training import TrainingTable
+from polycarve.model.text import format_level, format_net
+from polycarve.tables.schema import Level
+from polycarve.tables.training import TrainingTable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file", help="the table, a folder of Parquet files, or - for standard input"
-    )
-    parser.add_argument("-o", "--output", metavar="MODEL.json", help="where to save the model")
-    parser.add_argument(
+    add = parser.add_argument
+    add("file", help="the table, a folder of Parquet files, or - for standard input")
+    add("-o", "--output", metavar="MODEL.json", help="where to save the model")
+    add(
         "--folds",
         type=at_least(0),
         metavar="N",
-        help=f"extra fits for the held-out score; 0 skips it (default: {PARTS}, or one split "
+        help=f"extra fits for the held-out score; 0 skips it (default: {N_FOLDS}, or one split "
         f"from {LARGE:,} different rows up)",
     )
+    add(
+        "--steadiness",
+        type=at_least(1),
+        nargs="?",
+        const=RESAMPLES,
+        metavar="N",
+        help=f"also fit on N resamples (default: {RESAMPLES}), and show what returns",
+    )
+    add_costs_option(parser, "Sets the cheapest --threshold")
     add_scheduler_option(parser)
     add_learner_options(parser)
     add_table_options(parser, "train")
@@ -52,68 +60,73 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.file, args.init)
     check_writable(args.output)
     source = open_training(args.file, args)
-    if args.scheduler is not None or source.estimate_rows() >= LONG:
-        fit_stream(source, args)
+    # Resamples are drawn from rows in memory.
+    if args.scheduler is not None or (source.estimate_rows() >= LONG and not args.steadiness):
+        fit_long_table(source, args)
     else:
         fit_table(source.read(), args)
     if not args.output:
         note("The model was not saved. To keep it, add -o model.json.")
 
 
-def fit_table(table: "TrainingTable", args: argparse.Namespace) -> None:
+def fit_table(table: TrainingTable, args: argparse.Namespace) -> None:
     """Fit on all rows, save and print the model, then measure the fit on held-out rows."""
-    classes = table.labels.unique().sort().to_list()
-    learner: Any = make_learner(args, table.features.columns, classes)
-    learner.fit(table.features, table.labels, sample_weight=table.weights)
-    net = with_file_facts(learner.net_, table.target, table.dates)
-    publish(net, f"all {len(table.labels):,} rows", args.output)
+    learner = _learner(args, [c.name for c in table.columns], table.classes, table.target_name)
+    publish(learner.fit(table).net_, f"all {table.rows:,} rows", args.output)
     if args.folds != 0:
-        with warnings.catch_warnings(action="ignore"):  # the first fit has said it all
-            print("\n" + held_out_report(learner, table, net, args.folds))
+        try:
+            _print_score(held_out_score(learner, table, folds=args.folds, costs=args.costs), args)
+        except PolycarveError as error:
+            print(f"\nNo held-out score. {error}")
+    if args.steadiness:
+        print(f"\n{steadiness(learner, table, resamples=args.steadiness)}")
 
 
-def fit_stream(source: "TrainingSource", args: argparse.Namespace) -> None:
+def fit_long_table(source: TrainingSource, args: argparse.Namespace) -> None:
     """Fit in a few passes over a long table. A share of its rows is kept for the score."""
-    from polycarve.large.cluster import file_parts
-    from polycarve.large.holding import Holding
-    from polycarve.large.source import Streamed
-    from polycarve.learn.pool import ThreadPool
-
-    if args.folds and args.folds > 1:
-        note(f"A streamed table is scored on one split, not on {args.folds} folds.")
-    verbose = "auto" if args.verbose is None else args.verbose
-    stream, score = source.stream(), None
-    pieces, target, dates = stream.parts(), stream.sample.target, stream.sample.dates
-    del stream  # its sample takes tens of megabytes
-    with (
-        file_parts(pieces, args.scheduler, args.n_jobs) as parts,
-        ThreadPool(args.n_jobs, verbose) as crew,
-    ):
-        parts.say = crew.say
-        whole = Streamed(parts)
-        holding = None if args.folds == 0 else Holding(whole, args.random_state % 2**32)
-        learner = make_learner(args, [column.name for column in whole.columns], whole.classes)
-        learner._fit_source(holding or whole, crew)
-        net = learner.net_
-        if holding:
-            net, score = holding.judge(net)
-    net = with_file_facts(net, target, dates)
-    total = int(whole.class_rows.sum())
-    rows = f"{total - score.rows:,} of" if score and score.rows else "all"
-    publish(net, f"{rows} {total:,} rows", args.output)
-    if score:
-        print("\n" + streamed_report(learner, net, score))
+    raise NotImplementedError
 
 
-def with_file_facts(net: PolytopeNet, target: str, dates: tuple[str, ...]) -> PolytopeNet:
-    """Add what only the file knew: the label column's name, and which numbers are dates."""
-    columns = tuple(replace(c, date=True) if c.name in dates else c for c in net.columns)
-    training = net.training and replace(net.training, target=target)
-    return replace(net, columns=columns, training=training)
+def _learner(
+    args: argparse.Namespace, columns: Sequence[str], classes: Sequence[Level], target: str | None
+) -> Any:
+    """Return the estimator that the flags describe, and say if it will predict a number."""
+    if len(classes) == 1:
+        raise PolycarveError(
+            f"Every row has the label {format_level(classes[0])}, so there is nothing to learn. "
+            "Give rows of at least two classes, or check --target."
+        )
+    learner = make_learner(args, columns, classes)
+    if args.costs is not None:
+        learner.set_params(**_cheapest_cutoff(args, classes))
+    if not classes and args.task != "regression":
+        note(f"The target {target!r} is continuous, so the model predicts a number.")
+    return learner
+
+
+def _cheapest_cutoff(args: argparse.Namespace, classes: Sequence[Level]) -> dict[str, Any]:
+    """Return the estimator's options for `--costs`. The costlier class is the positive one."""
+    if not classes:
+        raise PolycarveError("--costs has no meaning for a number. Leave it out.")
+    if args.threshold is not None:
+        raise PolycarveError("--costs sets the threshold. Give it or --threshold, not both.")
+    net = PolytopeNet((), tuple(classes))
+    options = {}
+    if isinstance(args.costs, dict) and len(classes) == 2:
+        each = class_costs(net, args.costs)
+        k = int(each.argmax()) if args.positive is None else class_index(net, args.positive)
+        net, options["positive"] = replace(net, positive=k), classes[k]
+    return {**options, "threshold": cost_threshold(net, args.costs)}
+
+
+def _print_score(score: HeldOutScore, args: argparse.Namespace) -> None:
+    print(f"\n{score}", flush=True)
+    if args.init is not None:
+        print("This is too high if the rules of --init were made from the same rows.")
 
 
 def publish(net: PolytopeNet, rows: str, output: str | None) -> None:
-    """Save the model, if asked, and print its rules."""
+    """Save the model, if asked, and print it."""
     if output:
         net.save(output)
     print(format_net(net, brief=True))

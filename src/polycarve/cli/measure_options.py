@@ -1,4 +1,4 @@
-"""The flags for groups, costs and reason codes, which several commands share."""
+"""The flags for groups, costs, thresholds and reason codes, which several commands share."""
 
 import argparse
 import json
@@ -6,7 +6,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from polycarve.cli import note
 from polycarve.errors import PolycarveError
+from polycarve.model.arguments import class_index
+from polycarve.model.net import PolytopeNet
 
 _MOST_WORDING_BYTES = 2**24
 
@@ -48,6 +51,30 @@ def _costs(text: str) -> dict[str, float] | tuple[float, ...]:
     except ValueError:
         pass
     raise argparse.ArgumentTypeError(f"give costs such as bad=5,good=1 or 5:1, not {text!r}")
+
+
+def add_threshold_options(parser: argparse.ArgumentParser) -> None:
+    """Add `--threshold` and `--positive`, for a model that has been fitted."""
+    add = parser.add_argument
+    add("--threshold", type=float, metavar="P", help="give the positive class from probability P")
+    add("--positive", metavar="CLASS", help="the class for --threshold (default: the model's own)")
+
+
+def with_threshold(net: PolytopeNet, threshold: float | None, positive: str | None) -> PolytopeNet:
+    """Return the net with the cut-off that the flags ask for, and say which class it is for."""
+    if threshold is None and positive is None:
+        return net
+    if net.is_regressor:
+        flag = "--positive" if threshold is None else "--threshold"
+        raise PolycarveError(f"This model predicts a number, so {flag} has no meaning for it.")
+    if threshold is None:
+        raise PolycarveError("--positive only says what --threshold applies to. Add that.")
+    if positive is None and len(net.classes) != 2:
+        raise PolycarveError(f"The model has {len(net.classes)} classes. Name one with --positive.")
+    label = net.classes[net.positive if positive is None else class_index(net, positive)]
+    net = net.with_cutoff(threshold, label)
+    note(f"Rows get {label!r} wherever its probability is at least {threshold:.4g}.")
+    return net
 
 
 def add_reason_options(parser: Any) -> None:

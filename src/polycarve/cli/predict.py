@@ -7,7 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from polycarve.cli import note
-from polycarve.cli.measure_options import add_costs_option, add_reason_options, read_wording
+from polycarve.cli.measure_options import (
+    add_costs_option,
+    add_reason_options,
+    add_threshold_options,
+    read_wording,
+    with_threshold,
+)
 from polycarve.cli.table_options import (
     add_scheduler_option,
     add_table_options,
@@ -22,7 +28,6 @@ if TYPE_CHECKING:
     from polycarve.evaluation.predictions import Predictions
     from polycarve.files.model_table import ModelTable
     from polycarve.files.stream import TablePart, TableStream
-    from polycarve.model.net import PolytopeNet
     from polycarve.tables.notes import Findings
 
 _OUTPUT_CELLS = 2_000_000  # at a time: a row may have a thousand probabilities
@@ -52,22 +57,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--keep", metavar="A,B", action="append", help="input columns to carry along")
     add("--keep-all", action="store_true", help="carry every input column along")
-    add("--threshold", type=float, metavar="P", help="give the positive class from probability P")
-    add_costs_option(parser, "Sets the cheapest threshold")
-    add("--positive", metavar="CLASS", help="the class for --threshold (default: the model's own)")
+    add_threshold_options(parser)
+    add_costs_option(parser, "Sets the cheapest --threshold")
     add_scheduler_option(parser)
     add_table_options(parser, "predict")
 
 
 def run(args: argparse.Namespace) -> None:
     """Write one row for each row of the table, in its order."""
+    from polycarve.evaluation.costs import cost_threshold
     from polycarve.evaluation.predictions import Predictions
     from polycarve.files.matching import ModelSource
     from polycarve.files.write import write_table
     from polycarve.model.loading import load
 
     check_output(args.output, args.model, args.file, args.wording)
-    net = with_threshold(load(args.model), args)
+    net, threshold = load(args.model), args.threshold
+    if args.costs is not None:
+        if threshold is not None or args.positive is not None:
+            raise PolycarveError("--costs sets the threshold and its class. Give it alone.")
+        threshold = cost_threshold(net, args.costs)
+    net = with_threshold(net, threshold, args.positive)
     name = str(args.output).lower().removesuffix(".gz")
     predictions = Predictions(
         net,
@@ -83,29 +93,6 @@ def run(args: argparse.Namespace) -> None:
     carry = args.keep_all or args.keep or ()
     stream = ModelSource(args.file, net, table_options(args), carry=carry).stream()
     write_table(_outputs(predictions, stream, args), args.output)
-
-
-def with_threshold(net: "PolytopeNet", args: argparse.Namespace) -> "PolytopeNet":
-    """Return the net with the cut-off that `--threshold` or `--costs` asks for, and say which."""
-    from polycarve.evaluation.costs import cost_threshold
-    from polycarve.model.arguments import class_index
-
-    given = [f"--{n}" for n in ("threshold", "costs", "positive") if getattr(args, n) is not None]
-    if not given:
-        return net
-    if net.is_regressor:
-        raise PolycarveError(f"This model predicts a number, so {given[0]} has no meaning for it.")
-    if args.costs is not None and len(given) > 1:
-        raise PolycarveError("--costs sets the threshold and its class. Give it alone.")
-    if given == ["--positive"]:
-        raise PolycarveError("--positive only says what --threshold applies to. Add that.")
-    threshold = args.threshold if args.costs is None else cost_threshold(net, args.costs)
-    if args.positive is None and len(net.classes) != 2:
-        raise PolycarveError(f"The model has {len(net.classes)} classes. Name one with --positive.")
-    label = net.classes[net.positive if args.positive is None else class_index(net, args.positive)]
-    net = net.with_cutoff(threshold, label)
-    note(f"Rows get {label!r} wherever its probability is at least {threshold:.4g}.")
-    return net
 
 
 def _label(

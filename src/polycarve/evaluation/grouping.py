@@ -39,7 +39,7 @@ class GroupTallies:
         """Count the rows by the only column of `by`."""
         content, width = by.content(0), 0.0
         keys: list[Any]
-        if content == "category":
+        if content not in ("number", "date"):
             codes, levels = by.factors(0)
             keys = [*map(str, levels)]
         else:

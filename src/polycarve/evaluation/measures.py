@@ -12,8 +12,7 @@ from polycarve.evaluation.results import Heading, Measure, ResultTable
 from polycarve.evaluation.tally import COVERAGE, LEAST_PROBABILITY, ClassTally, Mean, NumberTally
 
 _Z = NormalDist().inv_cdf(0.975)  # for 95% intervals
-# Kolmogorov's 5% point is 1.358, in units that are twice the standard error of a gap at the median.
-_Z_WIDEST = 2 * 1.358
+_Z_WIDEST = 3.15  # standard errors that hold the gaps at all cut-offs at once, 95 times in 100
 _ONE_CLASS = "the rows have only one class"
 
 # In `title` and `about`, {positive} stands for the positive class.

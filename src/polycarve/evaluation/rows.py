@@ -15,10 +15,13 @@ from polycarve.evaluation.tally import Additive, Sample, Tally
 from polycarve.model.arguments import check_labels, row_weights
 from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.tables.encode import encode, encode_labels, label_frame, refuse_infinity
+from polycarve.tables.encode import encode, label_frame
 from polycarve.tables.fingerprint import digest, row_hashes
 from polycarve.tables.frames import Encoded, Frame, as_frame
 from polycarve.tables.notes import listed, note
+from polycarve.tables.options import TableOptions
+from polycarve.tables.reading import choose_reading
+from polycarve.tables.target import encode_target
 
 _MOST_STRAYS = 5  # that are remembered, for a message
 
@@ -92,9 +95,8 @@ def _targets(net: PolytopeNet, y: Any, rows: int) -> np.ndarray:
         raise PolycarveError("y has several columns. Give one target a row.")
     frame = label_frame(y)
     check_labels(frame.rows, rows)
-    if net.is_regressor:
-        return refuse_infinity("the target", frame.numbers(0))
-    return np.where(frame.factors(0)[0] < 0, np.nan, encode_labels(net.classes, frame))
+    targets = encode_target(net.classes, frame)
+    return targets if net.is_regressor else np.where(frame.factors(0)[0] < 0, np.nan, targets)
 
 
 def by_column(X: Any, by: Any) -> tuple[str, Frame | None]:
@@ -122,4 +124,8 @@ def evaluate_rows(
     """Do what `polycarve.evaluate` does, for a table in memory."""
     net, (name, groups) = as_net(model), by_column(X, by)
     each = class_costs(net, costs)
+    if groups is not None and groups.content(0) == "text":
+        reading = choose_reading(groups, 0, TableOptions())
+        if reading.column.date:
+            groups = label_frame(np.floor(reading.numbers(groups, 0)).astype("datetime64[D]"))
     return Counts.of(net, X, y, sample_weight, groups).evaluation(net, name, each)
