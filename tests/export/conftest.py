@@ -1,19 +1,38 @@
 import pytest
 
-from polycarve.export.engines.databases import connect
-from polycarve.export.engines.postgres import find_programs, private_server
+from polycarve.export.sql.databases import connect
+from polycarve.export.sql.servers import find_program, private_mariadb, private_postgres
+
+SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ("mysql", "spark")]
 
 
 @pytest.fixture(scope="session")
 def postgres_address():
-    if find_programs() is None:
+    if find_program("initdb") is None:
         pytest.skip("PostgreSQL is not installed")
-    with private_server() as address:
+    with private_postgres() as address:
         yield address
 
 
-@pytest.fixture(scope="session", params=["sqlite", "duckdb", "postgres"])
-def database(request):
-    address = request.getfixturevalue("postgres_address") if request.param == "postgres" else None
-    with connect(request.param, address) as opened:
+@pytest.fixture(scope="session")
+def mysql_address():
+    pytest.importorskip("pymysql")
+    if find_program("mariadbd") is None:
+        pytest.skip("MariaDB is not installed")
+    with private_mariadb() as address:
+        yield address
+
+
+@pytest.fixture(scope="session", params=["sqlite", "duckdb", "postgres", *SLOW])
+def dialect(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def database(request, dialect):
+    if dialect == "spark":
+        pytest.importorskip("pyspark")
+    has_server = dialect in ("postgres", "mysql")
+    address = request.getfixturevalue(f"{dialect}_address") if has_server else None
+    with connect(dialect, address) as opened:
         yield opened

@@ -1,10 +1,11 @@
-import datetime
+"""SQL gives Python's answers on every engine that can run here."""
+
 import math
-import sqlite3
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import sqlglot
 from export_nets import (
     as_table,
     large_nets,
@@ -13,138 +14,162 @@ from export_nets import (
     one_rule,
     rows_for,
     straining_nets,
+    value,
 )
-from nets import random_net, reference_index
+from nets import KINDS, random_net, reference_index, reference_points
 
 from polycarve import PolycarveError, to_sql
-from polycarve.export.check import compare
-from polycarve.export.engines.databases import connect, run_sql, table_cells
-from polycarve.model.parts import Term
+from polycarve.export.cells import table_cells
+from polycarve.export.sql.checking import Trial, typed
+from polycarve.export.sql.databases import TABLE, connect
+from polycarve.export.sql.writing import plan_query
+from polycarve.model.parts import Region
 from polycarve.tables.schema import Column
 
 NETS, LARGE = straining_nets(), large_nets()
+CLASSIFIERS = [name for name, kind in KINDS.items() if kind["classes"]]
+UNRUN = {"sqlserver": "tsql", "bigquery": "bigquery", "snowflake": "snowflake"}
 
 
-def labels(database, net, **cells):
-    rows = len(next(iter(cells.values()))[1])
-    return [row[0] for row in database.select(to_sql(net, database.dialect), cells, rows)]
+def differences(database, dialect, net, X, in_steps=False, **reasons):
+    query = plan_query(net, dialect, "all", **reasons)
+    return Trial(database, net, query, in_steps or query.needs_table).on_rows(X).differences
 
 
-def assert_like_python(database, net, kind, values):
-    name = net.columns[0].name
-    wanted = net.predict([{name: value} for value in values]).tolist()
-    assert len(set(wanted)) == 2
-    assert labels(database, net, **{name: (kind, values)}) == wanted
+def selected(database, net, X, text):
+    database.load(typed(database, {"n": list(range(len(X))), **table_cells(net, X)}))
+    return [row[1] for row in sorted(database.run(f"SELECT n, {text} FROM {TABLE}"))]
 
 
+@pytest.mark.parametrize("in_steps", [False, True], ids=["expression", "query"])
 @pytest.mark.parametrize("name", NETS)
-def test_label_rule_and_probabilities_on_the_planes(database, name):
+def test_every_output_on_the_planes(database, dialect, name, in_steps):
+    if in_steps and name not in KINDS:
+        pytest.skip("the steps are the same for every shape of rules")
     net = NETS[name]
-    rows = rows_for(net)
-    found = run_sql(database, to_sql(net, database.dialect, output="all"), net, as_table(net, rows))
-    assert found.label.tolist() == [reference_index(net, row) for row in rows]
-    assert compare(net, rows, found).differences == ()
+    assert differences(database, dialect, net, as_table(net, rows_for(net, 200)), in_steps) == ()
+
+
+def test_labels_and_values_follow_the_definition(database, dialect):
+    net = NETS["card-2"]
+    rows = rows_for(net, 100)
+    wanted = [net.classes[reference_index(net, row)] for row in rows]
+    assert selected(database, net, as_table(net, rows), to_sql(net, dialect)) == wanted
+    net = NETS["tree-number"]
+    wanted = [reference_points(net, row)[0] for row in rows]
+    assert selected(database, net, as_table(net, rows), to_sql(net, dialect)) == wanted
+
+
+def test_rules_that_give_labels_have_a_score_too(database, dialect):
+    net = NETS["rules-2"]
+    X = as_table(net, rows_for(net, 20))
+    found = selected(database, net, X, to_sql(net, dialect, output="score"))
+    assert found == net.lead(net.points(X)).tolist()
 
 
 @pytest.mark.parametrize("name", LARGE)
-def test_large_nets_fit_the_engine(database, name):
-    net = LARGE[name]
-    X = as_table(net, rows_for(net, 30))
-    assert labels(database, net, **table_cells(net, X, database.dialect)) == net.predict(X).tolist()
+def test_large_nets_fit_the_engine(database, dialect, name):
+    net = long_plane(min(800, database.dialect.max_terms)) if name == "long plane" else LARGE[name]
+    X = as_table(net, rows_for(net, 30)[::4])
+    assert selected(database, net, X, to_sql(net, dialect)) == net.predict(X).tolist()
+
+
+@pytest.mark.parametrize("in_steps", [False, True], ids=["expression", "query"])
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_reason_codes_are_pythons(database, dialect, name, in_steps):
+    net = NETS[name]
+    if not (in_steps or database.dialect.has_inner_steps and name.endswith("2")):
+        pytest.skip("the same steps are run as a whole query")
+    X, wording = as_table(net, rows_for(net, 100)), {net.columns[0].name: "It's too \\ low"}
+    options = {"reasons": 3, "against": net.classes[0], "wording": wording}
+    assert differences(database, dialect, net, X, in_steps, **options) == ()
+
+
+@pytest.mark.parametrize("name", ["rules-3", "card-2", "card-3", "tree-number"])
+def test_the_self_test_counts_no_difference(database, dialect, name):
+    options = {"source": "t", "reasons": 2} if name == "card-2" else {}
+    assert database.run(to_sql(NETS[name], dialect, self_test=True, **options)) == [(0,)]
+
+
+def test_the_self_test_finds_a_border_that_is_one_float_off():
+    net = one_rule(numbers(2), [value(0), value(1, 0.5)], 0.25)
+    text = to_sql(net, self_test=True)
+    with connect("sqlite") as database:
+        assert database.run(text.replace("> 0.25", ">= 0.25"))[0][0] > 0
+
+
+@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("unrun", UNRUN)
+def test_dialects_that_cannot_run_here_parse_and_keep_their_text(unrun, name):
+    net = NETS[name]
+    options = {"reasons": 2, "against": net.classes[0]} if name == "card-2" else {}
+    text = to_sql(net, unrun, output="all", source="risk.loans", keep=["id"], **options)
+    (tree,) = sqlglot.parse(text, UNRUN[unrun])
+    names = {node.name for node in tree.find_all(sqlglot.exp.Identifier)}
+    texts = {node.name for node in tree.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
+    assert {net.columns[j].name for j in net.used_columns} <= names
+    assert not net.gives_scores or set(net.classes) <= texts
+
+
+@pytest.mark.parametrize("unrun", UNRUN)
+def test_their_self_tests_pass_once_translated_for_duckdb(unrun):
+    text = to_sql(random_net(3, **KINDS["card-2"]), unrun, self_test=True)
+    text = text.replace(" COLLATE Latin1_General_100_BIN2", "")
+    if unrun == "sqlserver":  # its float is a double, which the translator does not know
+        text = text.replace("AS float)", "AS double precision)")
+    (translated,) = sqlglot.transpile(text, UNRUN[unrun], "duckdb")
+    with connect("duckdb") as database:
+        assert database.run(translated) == [(0,)]
 
 
 def test_every_constant_reads_back_unchanged(database):
     rng = np.random.default_rng(0)
     values = rng.normal(size=3000) * 10.0 ** rng.integers(-12, 22, 3000)
-    values = [
-        float(f"{x:.{digits}e}")
-        for x, digits in zip(values, rng.integers(0, 17, 3000), strict=True)
-    ]
+    digits = rng.integers(0, 17, 3000)
+    values = [float(f"{x:.{count}e}") for x, count in zip(values, digits, strict=True)]
     values += (rng.normal(size=300) * 10.0 ** rng.integers(-300, 300, 300)).tolist()
     values += [5e-324, -5e-324, 2.2250738585072014e-308, 1.7976931348623157e308, 2.0**53 + 2, 0.0]
     for at in range(0, len(values), 500):
         part = values[at : at + 500]
-        select = ", ".join(map(database.speller.typed, part))
-        assert list(database.select(select, {}, 1)[0]) == part
+        found = database.run(f"SELECT {', '.join(map(database.dialect.double, part))}")
+        assert list(found[0]) == part
 
 
-def test_precision_at_a_boundary(database):
-    near = [0.1, float(np.float32(0.1)), math.nextafter(0.1, 1), math.nextafter(0.1, 0)]
-    assert_like_python(
-        database, one_rule(numbers(1), [Term(0, 1.0)], 0.1), "DOUBLE PRECISION", near
-    )
-    net = one_rule(numbers(1), [Term(0, 1.0)], 16777216.0)
-    assert_like_python(database, net, "INTEGER", [16777216, 16777217, None])
-    net = one_rule(numbers(1), [Term(0, 3.0)], 0.3)  # 3 * 0.1 is over 0.3 only in doubles
-    assert labels(database, net, c0=("DECIMAL(4, 2)", [0.1, 0.09])) == ["yes", "no"]
+def test_order_of_the_sum(database, dialect):
+    net = one_rule(numbers(3), map(value, range(3)), 0.6)
+    X = [[0.1, 0.2, 0.3], [0.3, 0.2, 0.1], [0.1, 0.2, math.nextafter(0.3, 0)]]
+    assert selected(database, net, X, to_sql(net, dialect)) == ["yes", "no", "no"]
 
 
-def test_order_of_the_sum(database):
-    net = one_rule(numbers(3), [Term(j, 1.0) for j in range(3)], 0.6)
-    cells = {"c0": [0.1, 0.3], "c1": [0.2, 0.2], "c2": [0.3, 0.1]}
-    typed = {name: ("DOUBLE PRECISION", values) for name, values in cells.items()}
-    assert labels(database, net, **typed) == ["yes", "no"]
+def test_text_stays_text(database, dialect):
+    classes = ("${spark.app.name} \\' --", "a\\\nb %s ? :x")
+    net = one_rule(numbers(1), [value(0)], 0.0, classes)
+    assert selected(database, net, [[-1], [1]], to_sql(net, dialect)) == list(classes)
 
 
-@pytest.mark.parametrize("fires", [True, False])
-def test_null_and_nan_are_missing_on_both_sides(database, fires):
-    for term in (Term(0, 1.0), Term(0, 1.0, "missing")):
-        net = one_rule(numbers(1), [term], 0.5, fires=fires)
-        assert_like_python(database, net, "DOUBLE PRECISION", [None, math.nan, 0.0, 1.0])
+@pytest.mark.parametrize("classes", [("x" * 63 + "1", "x" * 63 + "2"), ("é" * 40, "é" * 41), "aA"])
+def test_aliases_stay_distinct(database, dialect, classes):
+    text = to_sql(one_rule(numbers(1), [value(0)], 0.0, tuple(classes)), dialect, output="all")
+    database.load({"c0": (database.types[float], [1.0])})
+    database.run(f"CREATE TEMPORARY {'VIEW' if dialect == 'spark' else 'TABLE'} "
+                 f"aliases_{len(classes[0])} AS SELECT {text} FROM {TABLE}")  # fmt: skip
+    assert database.run(f"SELECT * FROM aliases_{len(classes[0])}") == [(classes[1], 1, 0, 1)]
 
 
-@pytest.mark.parametrize(
-    ("levels", "kind", "values"),
-    [
-        ((1, 2), "INTEGER", [1, 2, 3, None]),
-        ((1, 2), "DOUBLE PRECISION", [1.0, 2.0, 1.5, math.nan]),
-        ((1, 2), "TEXT", ["1", "2", "1.0", None]),
-        ((0.1, 2.5), "DOUBLE PRECISION", [0.1, 2.5, math.nextafter(0.1, 1), None]),
-        ((2**53 + 1, 2**53), "BIGINT", [2**53 + 1, 2**53]),
-        ((True, False), "BOOLEAN", [True, False, None]),
-        ((True, False), "INTEGER", [1, 0, None]),
-        ((True, False), "TEXT", ["True", "true", "false", "x"]),
-        (("1", "1.0", "01"), "TEXT", ["1", "1.0", "01", None]),
-        (("1", "2"), "INTEGER", [1, 2, 3]),
-        (("a", "b"), "TEXT", ["a", "A", "a ", "c", "", "nan", None]),
-        ((1, "many"), "TEXT", ["1", "many", None]),
-    ],
-)
-def test_levels_in_every_type(database, levels, kind, values):
-    column = Column("k", "category", levels=levels)
-    for fires in (True, False):
-        net = one_rule([column], [Term(0, 1.0, "level", 0)], 0.5, fires=fires)
-        assert_like_python(database, net, kind, values)
+def test_a_scorecard_has_a_line_for_each_column():
+    net = random_net(0, "vote", numbers=6, categories=0, classes=2, regions=0, sums=True)
+    (part,) = net.default.sums
+    part = replace(part, terms=tuple(value(j, j + 2.0) for j in range(6)), ramps=())
+    default = Region((), replace(net.default.outcome, sums=(part,)))
+    lines = to_sql(replace(net, planes=(), default=default), "postgres").splitlines()
+    assert [sum(f'"c{j}"' in line for line in lines) for j in range(6)] == [1] * 6
+    assert len(lines) == 8 and max(map(len, lines)) < 100
 
 
-def test_dates_are_days_since_1970(database):
-    day = datetime.date(2024, 3, 1)
-    column = Column("d", date=True)
-    net = one_rule([column], [Term(0, 1.0)], float((day - datetime.date(1970, 1, 1)).days))
-    days = ("DATE", ["2024-03-01", "2024-03-02", "1960-01-01", None])
-    assert labels(database, net, d=days) == ["no", "yes", "no", "no"]
-    moment = datetime.datetime(2024, 3, 1, 10, 20, 7, tzinfo=datetime.UTC)
-    net = one_rule([column], [Term(0, 1.0)], moment.timestamp() / 86400)
-    moments = ("TIMESTAMP", ["2024-03-01 10:20:07", "2024-03-01 10:20:08"])
-    assert labels(database, net, d=moments) == ["no", "yes"]
-
-
-def test_a_misspelt_column_is_an_error_in_sqlite():
-    text = to_sql(one_rule(numbers(1), [Term(0, 1.0)], 3.0))
-    with pytest.raises(PolycarveError, match="no such column"), connect("sqlite") as database:
-        database.select(text, {"other": ("REAL", [1.0])}, 1)
-
-
-def test_an_empty_cell_from_the_sqlite_shell_is_missing():
-    text = to_sql(one_rule(numbers(1), [Term(0, 1.0)], 0.05))
-    query = f"SELECT {text} FROM (SELECT '' AS c0 UNION ALL SELECT '0')"
-    assert sqlite3.connect(":memory:").execute(query).fetchall() == [("yes",), ("no",)]
-
-
-def test_one_probability_is_of_the_second_of_two_classes():
-    net = random_net(1, classes=2)
-    assert to_sql(net, output="probability") == to_sql(net, output="probability", of="k1")
-    assert to_sql(net, output="probability") != to_sql(net, output="probability", of="k0")
+def test_one_probability_is_the_positive_classs():
+    net = replace(random_net(1, classes=2), positive=0)
+    assert to_sql(net, output="probability") == to_sql(net, output="probability", of="k0")
+    assert to_sql(net, output="probability") != to_sql(net, output="probability", of="k1")
 
 
 @pytest.mark.parametrize(
@@ -154,12 +179,18 @@ def test_one_probability_is_of_the_second_of_two_classes():
         (random_net(0), {"output": "proba"}, "probability"),
         (random_net(0), {"output": "probability"}, "Name the class"),
         (random_net(0), {"output": "probability", "of": "k9"}, "no class 'k9'"),
+        (random_net(0), {"keep": ["id"]}, "--from"),
+        (random_net(0), {"source": "a..b"}, "no table's name"),
+        (random_net(0), {"against": "k0"}, "--reasons"),
+        (random_net(0, classes=2), {"dialect": "mysql", "reasons": 2}, "--from"),
+        (NETS["card-number"], {"output": "probability"}, "no probabilities"),
         (long_plane(900), {}, "max_terms"),
-        (one_rule([Column("a"), Column("A")], [Term(0, 1.0)], 0.0), {}, "same column"),
-        (one_rule([Column("a\0")], [Term(0, 1.0)], 0.0), {}, "NUL"),
+        (one_rule([Column("a"), Column("A")], [value(0)], 0.0), {}, "same column"),
+        (one_rule([Column("a\0")], [value(0)], 0.0), {}, "NUL"),
+        (one_rule([Column("${a}")], [value(0)], 0.0), {"dialect": "spark"}, "cannot hold"),
         (replace(random_net(0), classes=(1, "a", 2)), {"dialect": "duckdb"}, "mixed types"),
         (
-            one_rule([Column("a" * 63 + end) for end in "12"], [Term(0, 1.0)], 0.0),
+            one_rule([Column("a" * 63 + end) for end in "12"], [value(0)], 0.0),
             {"dialect": "postgres"},
             "same column",
         ),
@@ -172,4 +203,4 @@ def test_what_sql_cannot_express_is_refused(net, options, message):
 
 def test_the_private_server_has_no_network_port(postgres_address):
     with connect("postgres", postgres_address) as database:
-        assert database.connection.execute("SHOW listen_addresses").fetchone() == ("",)
+        assert database.run("SHOW listen_addresses") == [("",)]

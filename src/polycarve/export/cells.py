@@ -23,7 +23,7 @@ MISSING = -2  # in place of a level's position: the cell is one of the words for
 DATE_UNITS = {"seconds": 86_400.0, "milliseconds": 86_400_000.0}
 SERIAL_OF_1970 = 25_569
 _TRUTH_WORDS = ("true", "false", "t", "f", "yes", "no", "y", "n", "1", "0")
-_USUAL_GAPS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
+USUAL_GAPS = ("", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "None")
 
 
 def _code(column: Column, cell: object) -> int:
@@ -42,6 +42,7 @@ def level_texts(column: Column, codes: Iterable[int]) -> dict[str, int]:
         if not isinstance(level, str) and float(level).is_integer():
             texts += [str(int(level)), f"{int(level)}.0"]
     texts += [*(alias for alias, _ in column.spelling.aliases), *column.spelling.missing]
+    texts += USUAL_GAPS
     texts += [case(word) for word in _TRUTH_WORDS for case in (str, str.capitalize, str.upper)]
     return {text: code for text in texts if (code := _code(column, text)) in wanted}
 
@@ -96,7 +97,7 @@ def describe_columns(program: Program) -> list[dict[str, Any]]:
             entry["truths"] = [_code(column, False), _code(column, True)]
         else:
             entry["parses"] = spelling.decimal != ","
-            entry["missing"] = [*_USUAL_GAPS, *spelling.missing]
+            entry["missing"] = [*USUAL_GAPS, *spelling.missing]
             entry["form"] = spelling.date_form or ""
             entry["unit"] = float(SECONDS_IN.get(spelling.time_unit or "", 0))
             if column.date:
@@ -105,8 +106,12 @@ def describe_columns(program: Program) -> list[dict[str, Any]]:
     return described
 
 
-def table_cells(net: Structure, X: Any) -> dict[str, list[Any]]:
-    """Return the columns that a net reads as lists of Python's own values; None is missing."""
+def table_cells(net: Structure, X: Any, as_stored: bool = False) -> dict[str, list[Any]]:
+    """Return the columns that a net reads as lists of Python's own values; None is missing.
+
+    Dates are datetimes. With `as_stored`, those that the training table kept as numbers are
+    numbers, and durations are timedeltas.
+    """
     frame, cells = as_frame(X), {}
     position = locate(net.columns, frame)
     for j in net.used_columns:
@@ -117,10 +122,24 @@ def table_cells(net: Structure, X: Any) -> dict[str, list[Any]]:
             cells[column.name] = np.array([*plain, None], object)[codes].tolist()
         else:
             numbers = encode_column(column, frame, position[j]).tolist()
-            typed = _moment if column.date else float
-            cells[column.name] = [None if np.isnan(x) else typed(x) for x in numbers]
+            typed = _stored if as_stored else own_cell
+            cells[column.name] = [None if math.isnan(x) else typed(column, x) for x in numbers]
     return cells
 
 
-def _moment(days: float) -> datetime.datetime:
-    return EPOCH + datetime.timedelta(microseconds=round(days * 86400e6))
+def own_cell(column: Column, number: float) -> Any:
+    """Return an encoded number as it is, or as a datetime if it is a date."""
+    if column.date:
+        return EPOCH + datetime.timedelta(microseconds=round(number * 86400e6))
+    return number
+
+
+def _stored(column: Column, number: float) -> Any:
+    form, unit = column.spelling.date_form, column.spelling.time_unit
+    if unit:
+        return datetime.timedelta(seconds=number * SECONDS_IN[unit])
+    if form == "yyyymmdd":
+        return int(f"{own_cell(column, number):%Y%m%d}")
+    if form == "serial":
+        return number + SERIAL_OF_1970
+    return round(number * DATE_UNITS[form], 3) if form else own_cell(column, number)

@@ -30,6 +30,8 @@ class Answers(NamedTuple):
         As `points` gives them.
     score : ndarray of shape (rows,) or (rows, classes)
         As `scores` derives it from the points.
+    reasons : ndarray of shape (rows, count)
+        Texts, or None where they run out.
     """
 
     label: np.ndarray | None
@@ -38,6 +40,7 @@ class Answers(NamedTuple):
     engine: str
     points: np.ndarray | None = None
     score: np.ndarray | None = None
+    reasons: np.ndarray | None = None
 
 
 class Difference(NamedTuple):
@@ -103,10 +106,8 @@ def model_answers(net: PolytopeNet, rows: np.ndarray) -> Answers:
     if not net.is_regressor:
         label, shares = net.predict_index(rows, encoded=True), net.predict_proba(rows, encoded=True)
         answers = answers._replace(label=label, probabilities=shares)
-    if net.gives_scores:
-        points = net.points(rows, encoded=True)
-        answers = answers._replace(points=points, score=scores(net, points))
-    return answers
+    points = net.points(rows, encoded=True)
+    return answers._replace(points=points if net.gives_scores else None, score=scores(net, points))
 
 
 def compare(
@@ -115,16 +116,24 @@ def compare(
     found: Answers,
     tolerance: float = PROBABILITY_TOLERANCE,
     wanted: Answers | None = None,
+    score_tolerance: float = 0.0,
 ) -> Check:
     """Compare on encoded rows: probabilities within a tolerance, and all else exactly.
 
-    `wanted` stands in for the model's own answers.
+    `wanted` stands in for the model's own answers. `score_tolerance` is relative, or for a score
+    below 1 absolute.
     """
     wanted, wrong = wanted or model_answers(net, rows), {}
-    for field in ("label", "rule", "score", "points", "probabilities"):
+    for field in ("label", "rule", "score", "points", "probabilities", "reasons"):
         ours, theirs = getattr(wanted, field), getattr(found, field)
         if ours is not None and theirs is not None:
-            same = abs(ours - theirs) <= tolerance if field == "probabilities" else ours == theirs
+            if field == "score":
+                theirs = theirs.reshape(ours.shape)
+                same = np.isclose(theirs, ours, score_tolerance, score_tolerance)
+            elif field == "probabilities":
+                same = abs(ours - theirs) <= tolerance
+            else:
+                same = ours == theirs
             wrong[field] = ~same.reshape(len(rows), -1).all(axis=1)
 
     def told(answers: Answers, row: int) -> str:

@@ -57,13 +57,19 @@ class Syntax:
     max_nesting: int = 60
 
 
-def write_functions(program: Program, syntax: Syntax) -> dict[str, str]:
-    """Return the source of each function and table by its plain name, each after those it uses."""
+def write_functions(program: Program, syntax: Syntax, scored: bool = False) -> dict[str, str]:
+    """Return the source of each function and table by its plain name, each after those it uses.
+
+    With `scored`, rules that give labels also get `find_points(rule, points)`, for their odds.
+    """
     writer = _Writer(program, syntax)
     writer.read_inputs()
     writer.decide()
     if program.answer == "label":
         writer.answer_by_rule()
+        if scored:
+            copy = writer.copy_of("rule_points", program.rule_points.ravel().tolist(), "points")
+            writer.define("find_points", "nothing", copy, rule="whole", points="buffer")
     elif program.answer != "value":
         writer.answer_by_points()
     return writer.pieces
@@ -263,12 +269,16 @@ class _Writer:
         self.define("choose_class", "whole", choice, **given)
         self.define("find_probabilities", "nothing", shares, **given, shares="buffer")
 
+    def copy_of(self, name: str, numbers: Sequence[float], into: str) -> list[str]:
+        """Copy a rule's line out of a new table, which has a number for each rule and class."""
+        table, count = self.table("real", name, list(map(self.number, numbers))), self.net.n_outputs
+        return self.each(count, self.do(f"{into}[k] = {table}[rule * {count} + k]"))
+
     def answer_by_rule(self) -> None:
-        results, count = self.program.results, len(self.net.classes)
+        results = self.program.results
         labels = self.table("whole", "rule_classes", [str(result.label) for result in results])
-        numbers = [self.number(share) for result in results for share in result.probabilities]
-        shares = self.table("real", "rule_probabilities", numbers)
-        copy = self.each(count, self.do(f"shares[k] = {shares}[rule * {count} + k]"))
+        shares = [share for result in results for share in result.probabilities]
+        copy = self.copy_of("rule_probabilities", shares, "shares")
         self.define_answer([self.do(f"return {labels}[rule]")], copy)
 
     def answer_by_points(self) -> None:

@@ -10,7 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from polycarve.model.nesting import Branch, nest
+from polycarve.model.odds import with_scores
 from polycarve.model.outcomes import Label, Sum
 from polycarve.model.parts import Region, Structure
 from polycarve.model.terms import Input, IsCode, IsLevel, IsMissing, Rank, Term, Value
@@ -122,6 +125,18 @@ class Program:
     def offsets(self) -> tuple[float, ...]:
         """What is added to each class's scaled points before the softmax."""
         return self.net.point_offsets or (0.0,) * self.net.n_outputs
+
+    @cached_property
+    def rule_points(self) -> np.ndarray:
+        """For rules that give labels, their odds as points, shape (rules, classes)."""
+        return with_scores(self.net).rule_constants()
+
+    @cached_property
+    def has_whole_points(self) -> bool:
+        """Whether every total is a whole constant, so that they add up exactly in any order."""
+        totals = [total for result in self.results for total in result.totals]
+        are_whole = all(not total.products and total.constant.is_integer() for total in totals)
+        return are_whole and sum(abs(total.constant) for total in totals) < 2**53
 
     @cached_property
     def inputs(self) -> tuple[Operand, ...]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from polycarve.errors import PolycarveError, check_choice
 from polycarve.export.comparison import Check
+from polycarve.export.sql.dialects import DIALECTS
 from polycarve.model.net import as_net
 
 
@@ -34,7 +35,10 @@ class Target:
 
 
 class Entry(NamedTuple):
-    """Where a target lives in `polycarve.export`, and the ending of its files."""
+    """Where a target lives in `polycarve.export`, and the ending of its files.
+
+    The attribute is a `Target`, or a function that makes one from its name.
+    """
 
     module: str
     suffix: str
@@ -44,6 +48,9 @@ class Entry(NamedTuple):
 # A module is imported only when its target is asked for. Of those with one suffix, the first is
 # the default.
 TARGETS = {
+    **dict.fromkeys(DIALECTS, Entry("sql.checking", ".sql", "target")),
+    "onnx": Entry("onnx.runtime", ".onnx"),
+    "lp": Entry("optimisation.target", ".lp"),
     "c": Entry("c.targets", ".c", "DOUBLES"),
     "c-int": Entry("c.targets", ".c", "INTEGERS"),
     "python": Entry("languages.python", ".py"),
@@ -56,7 +63,8 @@ def find_target(name: str) -> Target:
     """Return the target that `polycarve export --to` knows by this name."""
     check_choice("export target", name, TARGETS)
     entry = TARGETS[name]
-    return getattr(import_module(f"polycarve.export.{entry.module}"), entry.attribute)
+    found = getattr(import_module(f"polycarve.export.{entry.module}"), entry.attribute)
+    return found if isinstance(found, Target) else found(name)
 
 
 def _refuse_others(to: str, given: dict[str, Any], known: tuple[str, ...]) -> None:

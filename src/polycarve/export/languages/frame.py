@@ -31,14 +31,17 @@ def read_frame(frame: str) -> str:
 def fill_frame(frame: str, program: Program, **parts: object) -> str:
     """Fill the `$names` of a file in `frames/`.
 
-    A line that starts with words in brackets, such as `[margin highest]`, is kept only for a
-    program with one of those answers, or one that is `ordered` or `voting`.
+    A line that starts with a word in brackets is kept only for one kind of program: `[number]`,
+    `[classes]`, `[two]` or `[many]` classes, `[labels]` as outcomes, `[ordered]` or `[voting]`.
     """
     net, lines = program.net, []
-    own = {program.answer, "ordered" if program.is_ordered else "voting"}
+    own = ["number"] if net.is_regressor else ["classes", "two" if net.n_outputs == 2 else "many"]
+    own.append("ordered" if program.is_ordered else "voting")
+    if program.answer == "label":
+        own.append("labels")
     for line in read_frame(frame).splitlines():
-        words, _, rest = line[1:].partition("]") if line.startswith("[") else ("", "", line)
-        if not words or own & set(words.split()):
+        word, _, rest = line[1:].partition("]") if line.startswith("[") else ("", "", line)
+        if not word or word in own:
             lines.append(rest)
     facts = {
         "title": f"A model of size {net.size}, written by polycarve {__version__}",
@@ -93,6 +96,6 @@ def check_program(
         fired_matrix(net, list(rule)),
         None if net.is_regressor else np.array(shares, float),
         engine,
-        score=np.array(score, float) if net.gives_scores else None,
+        score=np.array(score, float),
     )
     return compare(net, rows_to_check(net, X), answers)

@@ -19,7 +19,8 @@ from polycarve.model.net import PolytopeNet, as_net
 # A method may take 64 KB of byte code. These keep the longest below that.
 _MAX_SIZE = 4_096
 _MAX_INPUTS = 1_500
-_MAX_SPELLINGS = 4_000
+_MAX_SPELLINGS = 3_000
+_MAX_TABLE_LINES = 500
 # Classes that the source names, and that one of the same name would hide.
 _TAKEN = frozenset(
     re.findall(r"\b[A-Z]\w+(?=[.(<\[]| \w+[,;)]| \w+ =)", read_frame("java.txt"))
@@ -27,7 +28,9 @@ _TAKEN = frozenset(
 
 
 def _table(kind: str, name: str, items: Sequence[str]) -> str:
-    lines = ",\n".join(f'    "{line}"' for line in textwrap.wrap(" ".join(items), 88))
+    text = " ".join(items)
+    width = max(88, len(text) // _MAX_TABLE_LINES)
+    lines = ",\n".join(f'    "{line}"' for line in textwrap.wrap(text, width))
     return f"private static final {SYNTAX.types[kind].strip()}[] {name} = {kind}s(\n{lines});"
 
 
@@ -137,7 +140,9 @@ def to_java(model: Any, name: str = "Model") -> str:
         package=f"package {package};\n\n" if package else "",
         classes=", ".join(map(_literal, program.net.classes)),
         columns="\n".join(columns),
-        functions=textwrap.indent("\n\n".join(write_functions(program, SYNTAX).values()), "    "),
+        functions=textwrap.indent(
+            "\n\n".join(write_functions(program, SYNTAX, scored=True).values()), "    "
+        ),
     )
 
 
@@ -148,8 +153,7 @@ def _word(cell: Any) -> str:
 
 
 def _check(net: PolytopeNet, X: Any, name: str = "Model") -> Check:
-    fields = f"{name}.CLASSES.indexOf(p.label), p.rule, p.probabilities, "
-    fields += "p.score" if net.gives_scores else "null"
+    fields = f"{name}.CLASSES.indexOf(p.label), p.rule, p.probabilities, p.score"
     if net.is_regressor:
         fields = "null, p.rule, null, p.value"
     lines = (

@@ -73,7 +73,7 @@ def to_javascript(model: Any) -> str:
         program,
         classes=", ".join(map(_literal, program.net.classes)),
         columns="\n".join(f"    {_literal(column)}," for column in describe_columns(program)),
-        functions="\n\n".join(write_functions(program, SYNTAX).values()),
+        functions="\n\n".join(write_functions(program, SYNTAX, scored=True).values()),
     )
 
 

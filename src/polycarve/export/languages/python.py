@@ -82,7 +82,7 @@ def to_python(model: Any) -> str:
         program,
         classes=", ".join(map(ascii, program.net.classes)),
         columns="\n".join(f"    {column!a}," for column in columns),
-        functions="\n\n\n".join(write_functions(program, SYNTAX).values()),
+        functions="\n\n\n".join(write_functions(program, SYNTAX, scored=True).values()),
     )
 
 

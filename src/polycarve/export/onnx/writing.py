@@ -6,18 +6,25 @@ from typing import Any, Literal
 import numpy as np
 
 from polycarve.errors import PolycarveError, check_choice, require
-from polycarve.export.onnx_graph import Graph
+from polycarve.export.lowering import lower
+from polycarve.export.onnx.answers import write_answers
+from polycarve.export.onnx.graph import Graph, Tensor
+from polycarve.export.onnx.inputs import columns, matrix
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.votes import check_points
 
-OUTPUTS = ("label", "probabilities", "rule", "index")
+
+def all_outputs(net: PolytopeNet) -> tuple[str, ...]:
+    """Return the names of the outputs that a net's graph can have."""
+    if net.is_regressor:
+        return "value", "rule"
+    return "label", "probabilities", "rule", "index", "score"
 
 
 def to_onnx(
     model: Any,
     *,
     inputs: Literal["matrix", "columns"] = "matrix",
-    outputs: Sequence[str] = OUTPUTS[:3],
+    outputs: Sequence[str] | None = None,
 ) -> Any:
     """Write a model as an ONNX graph.
 
@@ -28,8 +35,10 @@ def to_onnx(
         "matrix" takes `X`, doubles of shape (rows, columns): NaN for missing, and a level's
         position, or -1 if unseen. "columns" takes one input of shape (rows,) for each used
         column, under its name: text for a category of text, with "" for missing, else doubles.
-    outputs : sequence of {"label", "probabilities", "rule", "index"}
-        As `predict`, `predict_proba`, `apply` and `predict_index` give them.
+    outputs : sequence of {"label", "probabilities", "rule", "index", "score", "value"}
+        The first four are as `predict`, `predict_proba`, `apply` and `predict_index` give them,
+        and the first three are the default. "score" is the positive class's points less the
+        other's, or each of many classes' points. A regressor has "value" and "rule".
 
     Returns
     -------
@@ -45,19 +54,20 @@ def to_onnx(
     ['hot', 'fine']
     """
     net = as_net(model)
+    outputs = all_outputs(net)[:3] if outputs is None else outputs
     wanted = list(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))
     check_choice("form of ONNX input", inputs, ("matrix", "columns"))
     for word in wanted or [""]:
-        check_choice("ONNX output", word, OUTPUTS)
-    check_points(net, 2**52, "a double")
+        check_choice("ONNX output", word, all_outputs(net))
+    if not net.columns:
+        raise PolycarveError("The model has no columns, so a graph would have no input.")
     graph = Graph(require("onnx", "onnx"), net)
-    cells, position = graph.matrix() if inputs == "matrix" else graph.columns(wanted)
-    sides, order = graph.planes(cells, position)
-    results = (graph.first if net.combine == "first" else graph.vote)(sides, order)
+    cells, position = matrix(graph) if inputs == "matrix" else columns(graph, wanted)
+    results = write_answers(graph, lower(net), cells, position)
     if "label" in wanted:
         labels = _labels(net)
-        label = graph.node("Gather", labels, results["index"][0])
-        results["label"] = label, labels.dtype, ["rows"]
+        label = graph.node("Gather", labels, results["index"].name)
+        results["label"] = Tensor(label, labels.dtype, ["rows"])
     return graph.finish({word: results[word] for word in wanted})
 
 

@@ -1,0 +1,1 @@
+"""ONNX: a graph of standard operators, and the runtime that checks it."""

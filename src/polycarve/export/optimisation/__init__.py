@@ -1,0 +1,1 @@
+"""A model inside an optimisation problem: Pyomo blocks and LP files."""

@@ -1,0 +1,1 @@
+"""SQL for eight databases, from one writer and a table of dialects."""

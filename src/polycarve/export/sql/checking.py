@@ -1,0 +1,206 @@
+"""Runs exported SQL on a real database, and lists the SQL targets."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from polycarve.errors import PolycarveError
+from polycarve.evaluation.reason_codes import Wording
+from polycarve.export.cells import table_cells
+from polycarve.export.comparison import (
+    PROBABILITY_TOLERANCE,
+    Answers,
+    Check,
+    compare,
+    fired_matrix,
+    model_answers,
+    rows_to_check,
+)
+from polycarve.export.sql.databases import TABLE, Database, Typed, connect
+from polycarve.export.sql.query import Query, table_name
+from polycarve.export.sql.steps import finished, with_tables
+from polycarve.export.sql.writing import plan_query, to_sql
+from polycarve.export.targets import Target
+from polycarve.model.net import PolytopeNet, as_net
+from polycarve.tables.encode import encode_labels
+from polycarve.tables.frames import Frame
+from polycarve.tables.schema import Level
+
+MOST_TABLE_ROWS = 200_000  # of a user's own table
+KEY = "polycarve_row"
+_READING_TOLERANCE = 1e-9  # of a score: an engine may read a file's last digit otherwise
+
+
+def check_sql(
+    model: Any,
+    X: Any = None,
+    dialect: str = "sqlite",
+    connection: str | None = None,
+    *,
+    table: str | None = None,
+    file: str | PathLike[str] | None = None,
+    source: str | None = None,
+    reasons: int = 0,
+    wording: Wording | None = None,
+    against: Level | None = None,
+) -> Check:
+    """Run every output of `to_sql` on a database, and compare it with the model.
+
+    Parameters
+    ----------
+    model : PolytopeNet or fitted estimator
+    X : table, optional
+        Rows to load into a temporary table.
+    dialect : {"sqlite", "duckdb", "postgres", "mysql", "spark"}
+    connection : str, optional
+        Your own database: a file for SQLite or DuckDB, and a URI for PostgreSQL or MySQL. By
+        default a private one is started and then deleted.
+    table : str, optional
+        In place of `X`, a table of that database, with the types that it has. It is only read.
+    file : path, optional
+        The CSV, TSV or Parquet file that `X` came from. The engine then also reads it by itself,
+        and chooses the columns' types.
+    source, reasons, wording, against
+        As for `to_sql`. With any `source`, the whole query is checked and not the expressions.
+
+    Returns
+    -------
+    Check
+        True if no row differs. It prints as a report.
+    """
+    net = as_net(model)
+    if (X is None) == (table is None):
+        raise PolycarveError("Give either rows to check or a table of the database, not both.")
+    if table is not None and connection is None and dialect != "spark":
+        raise PolycarveError("Say which database has the table, with connection= (--connection).")
+    query = plan_query(net, dialect, "all", None, reasons, wording, against)
+    with connect(dialect, connection) as database:
+        trial = Trial(database, net, query, source is not None or query.needs_table)
+        if table is not None:
+            return trial.on_table(table)
+        try:
+            report = trial.on_rows(X)
+            return trial.on_file(X, Path(file), report) if file and report else report
+        finally:
+            database.drop()
+
+
+class Trial:
+    """One query, run on one database."""
+
+    def __init__(self, database: Database, net: PolytopeNet, query: Query, in_steps: bool) -> None:
+        self.database, self.net, self.query, self.in_steps = database, net, query, in_steps
+        self.key = KEY
+        while any(column.name.lower() == self.key for column in net.columns):
+            self.key += "_"
+
+    def on_rows(self, X: Any) -> Check:
+        """Check on rows that are loaded with the plainest types."""
+        count = len(rows_to_check(self.net, X))
+        cells = {self.key: list(range(count)), **table_cells(self.net, X, as_stored=True)}
+        self.database.load(typed(self.database, cells))
+        return self._compare(X, self._numbered())
+
+    def on_file(self, X: Any, path: Path, report: Check) -> Check:
+        """Check again on the engine's own reading of a file, if it can read the same rows."""
+        database, title = self.database, self.database.dialect.title
+        try:
+            if path.suffix.lower() not in (".csv", ".tsv", ".parquet") or not path.is_file():
+                raise ValueError(path)
+            database.read_file(path, self.key)
+            counts = (f"count({database.dialect.name(name)})" for name in self._used_names())
+            count = database.run(f"SELECT {', '.join(['count(*)', *counts])} FROM {TABLE}")[0][0]
+        except (database.error, csv.Error, ValueError):
+            count = None
+        if count != report.rows:
+            remark = f"{title} cannot read this file as it is, so polycarve chose the types."
+            return replace(report, remark=f"{remark} Check your own table with --table.")
+        found = self._compare(X, self._numbered(), _READING_TOLERANCE)
+        word = "The same" if found else "That is"
+        return replace(found, remark=f"{word} on {title}'s own reading of the file.")
+
+    def on_table(self, name: str) -> Check:
+        """Check on a user's table: Python gets the cells that the driver shows."""
+        names = self._used_names()
+        whole = table_name(self.query.dialect, name)
+        found = self._select(f"(SELECT * FROM {whole} LIMIT {MOST_TABLE_ROWS}) AS own", names)
+        position = {name: k for k, name in enumerate(names)}
+        cells = np.full((len(found), len(self.net.columns)), None, object)
+        for j, column in enumerate(self.net.columns):
+            if column.name in position:
+                cells[:, j] = [row[position[column.name]] for row in found]
+        X = Frame(cells, [column.name for column in self.net.columns])
+        report = self._compare(X, [row[len(names) :] for row in found])
+        part = "the first rows of " if len(found) == MOST_TABLE_ROWS else ""
+        return replace(report, remark=f"They are {part}{name}.")
+
+    def _used_names(self) -> list[str]:
+        return [self.net.columns[j].name for j in self.net.used_columns]
+
+    def _select(self, source: str, kept: Sequence[str]) -> list[tuple[Any, ...]]:
+        text = with_tables(*self.query.over(source, kept, self.in_steps))
+        return self.database.run(finished(text))
+
+    def _numbered(self) -> list[tuple[Any, ...]]:
+        return [row[1:] for row in sorted(self._select(TABLE, [self.key]), key=lambda row: row[0])]
+
+    def _compare(self, X: Any, found: Sequence[Sequence[Any]], slack: float = 0.0) -> Check:
+        net, query = self.net, self.query
+        rows, cells = rows_to_check(net, X), np.array(found, object)
+
+        def part(field: str) -> np.ndarray:
+            return cells[:, [k for k, output in enumerate(query.outputs) if output.field == field]]
+
+        rules = [rule if net.is_ordered else rule.split() for rule in part("rule")[:, 0]]
+        answers = Answers(None, fired_matrix(net, rules), None, self.database.engine)
+        if net.classes:
+            label = encode_labels(net.classes, part("label")[:, 0].tolist())
+            answers = answers._replace(
+                label=label, probabilities=part("probabilities").astype(float)
+            )
+        if net.gives_scores:
+            answers = answers._replace(score=part("score").astype(float))
+        wanted = model_answers(net, rows)
+        if query.plan:
+            wanted = wanted._replace(reasons=query.plan.choose(X, query.reasons))
+            answers = answers._replace(reasons=cells[:, len(query.outputs) :])
+        return compare(net, rows, answers, max(slack, PROBABILITY_TOLERANCE), wanted, slack)
+
+
+def typed(database: Database, cells: dict[str, list[Any]]) -> Typed:
+    """Give each column the plainest SQL type that holds all its cells."""
+    columns = {}
+    for name, own in cells.items():
+        kinds = {type(cell) for cell in own if cell is not None} or {float}
+        kind: Any = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
+        if kind is int and any(abs(cell or 0) >= 2**63 for cell in own):
+            kind = str
+        if kind in (float, str):
+            own = [None if cell is None else kind(cell) for cell in own]
+        columns[name] = database.types[kind], own
+    return columns
+
+
+def _write(dialect: str, net: PolytopeNet, **options: Any) -> str:
+    if options.get("of") is not None:
+        options.setdefault("output", "probability")
+    return to_sql(net, dialect, **options) + "\n"
+
+
+def _check(dialect: str, net: PolytopeNet, X: Any, **options: Any) -> Check:
+    for option in ("output", "of", "keep", "self_test"):  # every output is checked
+        options.pop(option, None)
+    return check_sql(net, X, dialect, **options)
+
+
+def target(dialect: str) -> Target:
+    """Return the target that writes one dialect."""
+    options = ("output", "of", "source", "keep", "reasons", "wording", "against", "self_test")
+    checks = ("connection", "table", "file")
+    return Target(partial(_write, dialect), partial(_check, dialect), options, checks)
