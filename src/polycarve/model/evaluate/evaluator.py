@@ -1,7 +1,9 @@
 """Feeds any kind of table to a net, with as little copying as its form allows."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +12,17 @@ from polycarve.model.parts import Structure
 from polycarve.tables.encode import encode_column, infinity_error, locate, refuse_infinity
 from polycarve.tables.frames import Encoded, Frame, as_frame, is_sparse
 
+if TYPE_CHECKING:
+    from polycarve.model.evaluate.kernels import Compiled
+
 _CHUNK_CELLS = 2**18  # a converted chunk should stay in the processor's cache
 _FRAME_CELLS = 2**24  # a frame costs more to cut, and may need no copy
+_NUMPY_CELLS = 2**21  # of all the arrays that the NumPy evaluator keeps for a chunk
 _FLOAT64 = np.dtype(np.float64)
+
+# Rough costs, in seconds. They decide only which evaluator runs, and both give the same bits.
+_STEP_SECONDS, _CELL_SECONDS = 2e-6, 1.5e-9  # of one number of the net in NumPy, and for each row
+_LOADING_SECONDS, _IMPORTING_SECONDS = 0.05, 0.25  # of the cached kernel, and with Numba's import
 
 
 class _Layout(NamedTuple):
@@ -40,14 +50,18 @@ class Evaluator:
     An unused column cannot change the answer, but infinity in it is still bad input.
     """
 
+    numpy_seconds = 0.0  # an estimate of what the NumPy evaluator has cost this process
+
     def __init__(self, net: Structure) -> None:
         self._net = net
+        self._compiled: Compiled | None = None
+        self._arrays = len(net.inputs) + len(net.planes) + len(net.regions) + net.n_outputs
         self._width = len(net.columns)
         self._all_numbers = all(column.verbatim for column in net.columns)
         self._whole = _Layout(range(self._width), np.array(net.used_columns, np.int64))
         self._last_route: tuple[object, _Route] | None = None
 
-    def run(self, X: Any, mode: Output, encoded: bool = False) -> np.ndarray:
+    def run(self, X: Any, wanted: Output, encoded: bool = False) -> np.ndarray:
         """Return a row's output, or a row of outputs, for each row of the table."""
         if (
             type(X) is np.ndarray
@@ -56,12 +70,12 @@ class Evaluator:
             and X.shape[1] == self._width
             and X.dtype.kind in "fiub"
         ):
-            return self._matrix(X, self._whole, mode)
+            return self._matrix(X, self._whole, wanted)
         if isinstance(X, Encoded) and X.width == self._width:
-            return self._matrix(X.data, self._whole, mode)
+            return self._matrix(X.data, self._whole, wanted)
         if is_sparse(X) and X.shape[1:] == (self._width,) and self._all_numbers:
-            return _joined(self._sparse(X.tocsr(), mode))
-        return _joined(self._frame(as_frame(X), mode))
+            return _joined(self._sparse(X.tocsr(), wanted))
+        return _joined(self._frame(as_frame(X), wanted))
 
     def _layout(self, held: Sequence[int]) -> _Layout:
         place = {j: k for k, j in enumerate(held)}
@@ -88,7 +102,7 @@ class Evaluator:
         self._last_route = key, route
         return route
 
-    def _frame(self, frame: Frame, mode: Output) -> Iterator[np.ndarray]:
+    def _frame(self, frame: Frame, wanted: Output) -> Iterator[np.ndarray]:
         columns, route = self._net.columns, self._route(frame)
         for j in route.idle:
             if frame.content(route.position[j]) == "number":
@@ -99,30 +113,50 @@ class Evaluator:
             cells = part.matrix(route.chosen) if route.bulk else np.empty((part.rows, 0))
             if singles:
                 self._refuse_infinity(cells, route.bulk, rows.start)
-                wanted = [*(cells[:, k] for k in route.kept), *(one[rows] for one in singles)]
-                cells = np.array(wanted, np.float64).T
-            yield self._matrix(cells, route.layout, mode, rows.start)
+                used = [*(cells[:, k] for k in route.kept), *(one[rows] for one in singles)]
+                cells = np.array(used, np.float64).T
+            yield self._matrix(cells, route.layout, wanted, rows.start)
 
-    def _sparse(self, X: Any, mode: Output) -> Iterator[np.ndarray]:
+    def _sparse(self, X: Any, wanted: Output) -> Iterator[np.ndarray]:
         if (infinite := np.isinf(X.data)).any():
             row = int(np.searchsorted(X.indptr, infinite.argmax(), "right")) - 1
             raise infinity_error(self._net.columns[X.indices[infinite.argmax()]].name, row)
         used, layout = X[:, self._whole.places], self._layout(self._net.used_columns)
         for rows in _chunks(X.shape[0], len(layout.held), _CHUNK_CELLS):
-            yield self._matrix(used[rows].toarray(), layout, mode, rows.start)
+            yield self._matrix(used[rows].toarray(), layout, wanted, rows.start)
 
-    def _matrix(self, X: np.ndarray, layout: _Layout, mode: Output, offset: int = 0) -> np.ndarray:
+    def _matrix(
+        self, X: np.ndarray, layout: _Layout, wanted: Output, offset: int = 0
+    ) -> np.ndarray:
         rows, width = X.shape
         if not (X.dtype == _FLOAT64 and X.flags.forc):
             return _joined(
-                self._matrix(X[part].astype(np.float64, "K"), layout, mode, offset + part.start)
+                self._matrix(X[part].astype(np.float64, "K"), layout, wanted, offset + part.start)
                 for part in _chunks(rows, width, _CHUNK_CELLS)
             )
+        if compiled := self._compiled_for(rows):
+            if (result := compiled.run(X, layout.places, wanted)) is not None:
+                return result
         self._refuse_infinity(X, layout.held, offset)
         return _joined(
-            Reading(self._net, X[part], layout.places).output(mode)
-            for part in _chunks(rows, len(self._net.inputs) + len(self._net.planes), 2**22)
+            Reading(self._net, X[part], layout.places).output(wanted)
+            for part in _chunks(rows, self._arrays, _NUMPY_CELLS)
         )
+
+    def _compiled_for(self, rows: int) -> "Compiled | None":
+        """Return the compiled evaluator, once this process has enough work to repay loading it."""
+        if self._compiled is None:
+            seconds = (self._net.size + self._arrays) * (_STEP_SECONDS + rows * _CELL_SECONDS)
+            Evaluator.numpy_seconds += seconds
+            patience = _LOADING_SECONDS if "numba" in sys.modules else _IMPORTING_SECONDS
+            if (
+                Evaluator.numpy_seconds > patience
+                and not import_module("polycarve.jit").is_disabled()
+            ):
+                from polycarve.model.evaluate.kernels import Compiled
+
+                self._compiled = Compiled(self._net)
+        return self._compiled
 
     def _refuse_infinity(self, X: np.ndarray, held: Sequence[int], offset: int) -> None:
         if (infinite := np.isinf(X)).any():

@@ -1,192 +1,247 @@
-"""The compiled evaluator. It defines what a net predicts; every export must match it.
+"""The compiled evaluator, which gives the same bits as `plain.Reading`.
 
-Rows go through in blocks, so that the processor works on several rows at once while each
-row's sum keeps its order. No fast-math: it would fuse and reorder the arithmetic.
+Rows go through in blocks, as the lanes of a vector, so that each row's sum keeps its order.
+Nothing here is fused or reordered. A set of rows is an integer with a bit for each.
 """
+
+from typing import Any
 
 import numpy as np
 from numba import types
 from numba.extending import register_jitable
 
+from polycarve import simd
 from polycarve.jit import kernel
-from polycarve.model import blocks, modes
-from polycarve.model.blocks import BLOCK, above, add_where, gather, prefetch
-from polycarve.model.modes import LABEL, MEMBERS, POINTS, RULE, SIDES
+from polycarve.model.evaluate import packing, plain
+from polycarve.model.evaluate.packing import MISSING, RANK, VALUE
+from polycarve.model.evaluate.plain import Output
+from polycarve.model.parts import Structure
+from polycarve.simd import equals, lanes_above, maximum, minimum, only_in, where_above, where_equal
 
-VALUE, MISSING, LEVEL = 0, 1, 2
+BLOCK = 32  # a vector then fills half of the registers of AVX2, and a sum stays in them
+_ALL = 2**BLOCK - 1
 _LINE = 8  # numbers in a cache line
+_RULE, _LABEL, _POINTS, _MEMBERS, _SIDES = map(int, Output)
 
-_CELLS = types.Array(types.float64, 1, "C", readonly=True)
-_INT, _INTS, _REALS = types.int64, types.int64[::1], types.float64[::1]
-_part = register_jitable(_nrt=False)
+load, store, filled, gather = simd.accessors(simd.Vector(types.float64, BLOCK))
+_part = register_jitable(_nrt=False, forceinline=True)  # counting references would be slow
+
+
+class Compiled:
+    """Runs one net through the kernel."""
+
+    def __init__(self, net: Structure) -> None:
+        self._tables = packing.pack(net)
+        self._scores = net.n_outputs if net.gives_scores else 0
+        self._settings = self._scores, net.is_ordered, net.positive, float(net.cutoff)
+        self._slots = len(net.inputs) + len(net.planes) + self._scores + 1
+        depth = max((len(region.conditions) for region in net.regions), default=0)
+        self._sets = len(net.planes) + depth + 1 + len(net.regions).bit_length() + 10
+        self._widths = 1, 1, net.n_outputs, len(net.regions), len(net.planes)
+
+    def run(self, X: np.ndarray, places: np.ndarray, wanted: Output) -> np.ndarray | None:
+        """Return an output for a contiguous float64 matrix, or None if a cell is infinite.
+
+        `places` gives the matrix's column for each used column of the net.
+        """
+        rows, width = X.shape
+        blocks, count = -(-rows // BLOCK), self._widths[wanted]
+        as_sets = wanted >= _MEMBERS
+        out = np.empty((count, blocks if as_sets else blocks * BLOCK))
+        cells = X.ravel("K").view()
+        cells.flags.writeable = False  # one compiled version serves both kinds of array
+        steps = (width, 1) if X.flags.c_contiguous else (1, rows)
+        room = np.empty(self._slots * BLOCK + _LINE), np.empty(self._sets, np.int64)
+        arguments = cells, rows, *steps, places, int(wanted), *self._settings, *room, out
+        if not _evaluate(*arguments, *self._tables):
+            return None
+        if as_sets:
+            words = out.view(np.int64).astype("<u4").view(np.uint8)
+            return np.unpackbits(words, axis=1, count=rows, bitorder="little").view(bool).T
+        return out[:, :rows].T if wanted == _POINTS else out[0, :rows].view(np.int64)
 
 
 @_part
-def _input(cell: float, kind: float, constant: float) -> float:
-    """Return what a term's weight multiplies. The constant is a fill or a level."""
-    if kind == VALUE:
-        return cell if cell == cell else constant
-    return 1.0 if (cell != cell if kind == MISSING else cell == constant) else 0.0
-
-
-@_part
-def _any_infinite(cells: np.ndarray) -> bool:
+def _all_finite(cells: np.ndarray, start: int, stop: int) -> bool:
+    """Say whether no cell in a range is infinite. NaN is a missing cell, which is allowed."""
     infinite = False
-    for i in range(len(cells)):
+    for i in range(np.uint64(start), np.uint64(stop)):
         infinite |= abs(cells[i]) == np.inf
-    return infinite
+    return not infinite
 
 
 @_part
-def _fetch(cells: np.ndarray, start: int, lines: int) -> int:
-    for line in range(lines):
-        prefetch(cells, start + line * _LINE)
-    return start + lines * _LINE
+def _read(x: Any, source: Any, codes: np.ndarray, first_code: int) -> Any:
+    """Return an input from its column's cells."""
+    if source.kind == VALUE:
+        number = where_equal(x, x, minimum(maximum(x, source.low), source.high), source.constant)
+        for k in range(first_code, source.codes_end):
+            number = where_equal(x, codes[k], source.constant, number)
+        return number
+    if source.kind == RANK:
+        return where_above(x, -5e-324, x, source.constant)
+    return where_equal(x, x, 0.0, 1.0) if source.kind == MISSING else equals(x, source.constant)
 
 
 @_part
-def _write_bits(sets: np.ndarray, start: int, rows: int, out: np.ndarray) -> None:
-    for i in range(rows):
-        row = out[(start + i) * len(sets) :]
-        for k in range(len(sets)):
-            row[k] = sets[k] >> i & 1
+def _add_terms(total: Any, values: np.ndarray, terms: np.ndarray, start: int, end: int) -> Any:
+    for t in range(np.uint64(start), np.uint64(end)):
+        total = total + terms[t].weight * load(values, terms[t].slot)
+    return total
 
 
-def room_for(code: np.ndarray) -> int:
-    """Return the length of the scratch array that `evaluate` needs."""
-    n_inputs, n_planes, n_regions, n_classes, depth, voting = code[:6].tolist()
-    n_rows = n_inputs + (n_classes if voting else 1)
-    return n_rows * BLOCK + n_planes + n_regions + depth + 2 + _LINE
+@_part
+def _sum(part: Any, values: np.ndarray, terms: np.ndarray, ramps: np.ndarray) -> Any:
+    total = _add_terms(filled(part.constant), values, terms, part.terms_start, part.terms_end)
+    for r in range(np.uint64(part.ramps_start), np.uint64(part.ramps_end)):
+        ramp = ramps[r]
+        if ramp.above:
+            total = total + ramp.weight * maximum(load(values, ramp.slot) - ramp.threshold, 0.0)
+        else:
+            total = total + ramp.weight * maximum(ramp.threshold - load(values, ramp.slot), 0.0)
+    return total
 
 
-@kernel(
-    _INT(_CELLS, _INT, _INT, _INTS, _INTS, _REALS, _INT, _INTS, _INTS),
-    uses=[blocks, modes],
-    _nrt=False,  # counting references to each slice would take a third of the time
-)
-def evaluate(
+@_part
+def _label(points: np.ndarray, classes: int, positive: int, cutoff: float, out: np.ndarray) -> None:
+    if classes == 2:
+        wins = lanes_above(load(points, positive) - load(points, 1 - positive), cutoff)
+        for i in range(BLOCK):
+            out[i] = (wins >> i & 1) ^ (1 - positive)
+        return
+    best, most = filled(0.0), load(points, 0)
+    for k in range(1, classes):
+        rival = load(points, k)
+        best, most = where_above(rival, most, k, best), maximum(rival, most)
+    store(points, 0, best)
+    for i in range(BLOCK):
+        out[i] = np.int32(points[i])
+
+
+@kernel(uses=[simd, packing, plain], _nrt=False)
+def _evaluate(
     cells: np.ndarray,
     rows: int,
     row_step: int,
+    column_step: int,
     places: np.ndarray,
-    code: np.ndarray,
-    reals: np.ndarray,
-    mode: int,
-    room: np.ndarray,
+    wanted: int,
+    n_scores: int,
+    ordered: bool,
+    positive: int,
+    cutoff: float,
+    values: np.ndarray,
+    sets: np.ndarray,
     out: np.ndarray,
-) -> int:
-    """Run a packed net over a flat matrix. Return 1 if a cell is infinite, else 0.
+    inputs: np.ndarray,
+    codes: np.ndarray,
+    terms: np.ndarray,
+    planes: np.ndarray,
+    ramps: np.ndarray,
+    sums: np.ndarray,
+    conditions: np.ndarray,
+    rules: np.ndarray,
+) -> bool:
+    """Run the tables of `Packed` over a flat matrix. Return False if a cell is infinite.
 
-    `places` gives the matrix's column for each used column of the net. Where the output is true or
-    false, it takes one byte of `out`.
+    `values` and `sets` are scratch arrays. `out` has a row for each output, and a column for each
+    row of whole blocks; for members and sides, one for each block.
     """
-    n_inputs, n_planes, n_regions, n_classes = code[0], code[1], code[2], code[3]
-    voting, weights = code[5] != 0, reals[n_inputs:]
-    column_step = 1 if row_step != 1 else rows
+    values = values[-np.int64(values.ctypes.data) // 8 % _LINE :]  # from the start of a cache line
+    spare = len(inputs) + len(planes)
+    points, wholes = values[(spare + 1) * BLOCK :], out.view(np.int64)
+    # The answer of ordered rules is kept as a set of rows for each of its binary digits.
+    digits, largest = 0, 0
+    for r in range(len(rules)):
+        largest |= rules[r].number if wanted == _RULE else rules[r].label
+    while largest >> digits:
+        digits += 1
+    sides, answer, nested = sets, sets[len(planes) :], sets[len(planes) + digits :]
+    nested[0] = _ALL
+    scoring = n_scores > 0 and (wanted == _POINTS or wanted == _LABEL)
     width = len(cells) // max(rows, 1)
-    n_rows = n_inputs + (n_classes if voting else 1)
-    room = room[-np.int64(room.ctypes.data) // 8 % _LINE :]  # from the start of a cache line
-    inputs, tally = room.view(np.float64), room[n_inputs * BLOCK : n_rows * BLOCK]
-    sides = room[n_rows * BLOCK :][:n_planes]
-    members = room[n_rows * BLOCK + n_planes :]
-    nested, flags = members[n_regions + 1 :], out.view(np.uint8)
-    nested[0] = -1
     # The next block is fetched a few lines at a time, so that memory works during the arithmetic.
-    lines = min(width * BLOCK // _LINE // (n_inputs + n_planes + 1) + 1, 16)
-    infinite = False
+    lines = min(width * BLOCK // _LINE // (len(inputs) + len(planes) + 1) + 1, 16)
 
-    for start in range(0, rows, BLOCK):
-        m = min(BLOCK, rows - start)
+    for block in range((rows + BLOCK - 1) // BLOCK):
+        start = block * BLOCK
+        count, ahead = min(BLOCK, rows - start), (start + 2 * BLOCK) * width
         # As many cells as the block has; in row order, its own.
-        infinite |= _any_infinite(cells[start * width : (start + m) * width])
-        ahead = (start + BLOCK) * width
+        if not _all_finite(cells, start * width, (start + count) * width):
+            return False
 
-        at = 6
-        for f in range(n_inputs):
-            run = cells[start * row_step + places[code[at]] * column_step :]
-            kind, constant, x = code[at + 1], reals[f], inputs[f * BLOCK :]
-            at += 2
-            ahead = _fetch(cells, ahead, lines)
-            if row_step == 1:
-                _fetch(run, 2 * BLOCK, BLOCK // _LINE)
-                for i in range(m):
-                    x[i] = run[i]
-            elif m == BLOCK:
-                gather(inputs, f, run, row_step)
-            else:
-                for i in range(m):
-                    x[i] = run[i * row_step]
-            for i in range(BLOCK):
-                x[i] = _input(x[i], kind, constant)
+        x, column, first_code = filled(0.0), -1, 0
+        for slot in range(len(inputs)):
+            source = inputs[slot]
+            if source.column != column:
+                column = source.column
+                first = start * row_step + places[column] * column_step
+                if count < BLOCK:
+                    for i in range(BLOCK):
+                        values[spare * BLOCK + i] = cells[first + min(i, count - 1) * row_step]
+                    x = load(values, spare)
+                elif row_step == 1:
+                    x = load(cells[first:], 0)
+                    for line in range(BLOCK // _LINE):
+                        simd.prefetch(cells, first + 4 * BLOCK + line * _LINE)
+                else:
+                    x = gather(cells, first, row_step)
+            store(values, slot, _read(x, source, codes, first_code))
+            first_code = source.codes_end
+            for _ in range(lines):
+                simd.prefetch(cells, ahead)
+                ahead += _LINE
 
-        slots, term = code[at:], 0
-        for p in range(n_planes):
-            end = term + 1 + slots[term]
-            sides[p] = above(inputs, slots, weights, term + 1, end, weights[term])
-            term, ahead = end, _fetch(cells, ahead, lines)
-        at += term
-        if mode == SIDES:
-            _write_bits(sides, start, m, flags)
-            continue
+        first_term = 0
+        for p in range(len(planes)):
+            plane = planes[p]
+            if plane.slot >= len(inputs):
+                total = _add_terms(filled(0.0), values, terms, first_term, plane.terms_end)
+                store(values, plane.slot, total)
+            if plane.tested or wanted == _SIDES:
+                sides[p] = lanes_above(load(values, plane.slot), plane.threshold)
+            if wanted == _SIDES:
+                wholes[p, block] = sides[p]
+            first_term = plane.terms_end
+            for _ in range(lines):
+                simd.prefetch(cells, ahead)
+                ahead += _LINE
 
-        for i in range(len(tally)):
-            tally[i] = 0
-        left = -1
-        for r in range(n_regions + 1):  # the last is the default, which holds every row
-            shared, length = code[at], code[at + 1]
-            at += 2
-            for c in range(shared, length):
-                nested[c + 1] = nested[c] & (sides[code[at]] ^ code[at + 1])
-                at += 2
-            inside = members[r] = nested[length]
-            if voting:
-                for _ in range(code[at]):
-                    add_where(tally, code[at + 1], inside, code[at + 2])
-                    at += 2
-            else:
-                number = r + 1 if r < n_regions else 0
-                add_where(tally, 0, inside & left, number if mode == RULE else code[at])
-                left &= ~inside
-            at += 1
+        for k in range(n_scores):
+            store(points, k, 0.0)
+        for digit in range(digits):
+            answer[digit] = 0
+        left, first_condition, first_sum = _ALL, 0, 0
+        for r in range(len(rules)):
+            rule = rules[r]
+            depth = rule.shared
+            for c in range(np.uint64(first_condition), np.uint64(rule.conditions_end)):
+                side = sides[np.uint64(conditions[c].plane)] ^ conditions[c].flip
+                nested[np.uint64(depth + 1)] = nested[np.uint64(depth)] & side
+                depth += 1
+            inside = nested[np.uint64(depth)]
+            if wanted == _MEMBERS and rule.number:
+                wholes[rule.number - 1, block] = inside
+            if ordered:
+                inside, left = inside & left, left & ~inside
+                given = rule.number if wanted == _RULE else rule.label
+                for digit in range(digits):
+                    answer[digit] |= inside & -(given >> digit & 1)
+            for s in range(first_sum, rule.sums_end if scoring and inside else 0):
+                gained = only_in(inside, _sum(sums[s], values, terms, ramps))
+                store(points, sums[s].output, load(points, sums[s].output) + gained)
+            first_condition, first_sum = rule.conditions_end, rule.sums_end
 
-        answer = out[start:]
-        if mode == MEMBERS:
-            _write_bits(members[:n_regions], start, m, flags)
-        elif mode == POINTS:
-            for i in range(m):
-                for k in range(n_classes):
-                    out[np.uint64((start + i) * n_classes + k)] = tally[np.uint64(k * BLOCK + i)]
-        elif mode == LABEL and voting:
-            for i in range(m):
-                answer[i] = 0
-            for k in range(1, n_classes):  # the first row of the tally keeps the most points
-                for i in range(m):
-                    points, most = tally[np.uint64(k * BLOCK + i)], tally[i]
-                    answer[i], tally[i] = k if points > most else answer[i], max(points, most)
-        else:
-            for i in range(m):
-                answer[i] = tally[i]
-    return 1 if infinite else 0
-
-
-@kernel()
-def add_terms(columns: np.ndarray, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Return one plane's sums on some rows. A term is its column, kind, constant and weight."""
-    sums = np.zeros(len(rows))
-    for t in range(0, len(terms), 4):
-        cells, kind, constant = columns[int(terms[t])], terms[t + 1], terms[t + 2]
-        for i in range(len(rows)):
-            sums[i] += terms[t + 3] * _input(cells[np.uint64(rows[i])], kind, constant)
-    return sums
-
-
-@kernel(boundscheck=True)
-def scatter(
-    starts: np.ndarray, columns: np.ndarray, cells: np.ndarray, places: np.ndarray, out: np.ndarray
-) -> None:
-    """Add compressed sparse rows to a matrix. A column whose place is negative is left out."""
-    for i in range(len(out)):
-        for at in range(starts[i], starts[i + 1]):
-            place = places[columns[at]]
-            if place >= 0:
-                out[i, place] += cells[at]
+        if wanted == _POINTS:
+            for k in range(n_scores):
+                store(out[k], block, load(points, k))
+        elif scoring:
+            _label(points, n_scores, positive, cutoff, wholes[0, start:])
+        elif wanted <= _LABEL:
+            given_rows = wholes[0, start:]
+            store(out, block, 0.0)
+            for digit in range(digits):
+                with_digit = answer[digit]
+                for i in range(BLOCK):
+                    given_rows[i] |= (with_digit >> i & 1) << digit
+    return True

@@ -7,17 +7,43 @@ import polars as pl
 import pytest
 import scipy.sparse
 import scipy.special
-from nets import boundary_rows, random_net, random_rows, reference_index
+from nets import KINDS, boundary_rows, random_net, random_rows, reference_index, reference_points
 
 from polycarve import PolycarveError, parse_rules
-from polycarve.model import evaluator
+from polycarve.model.evaluate import evaluator
 from polycarve.model.planes import plane_sums
 from polycarve.tables.encode import decode
 from polycarve.tables.frames import as_frame
 
 
+@pytest.fixture(autouse=True, params=["numpy", "compiled"])
+def engine(request, monkeypatch):
+    monkeypatch.setattr(
+        evaluator.Evaluator, "numpy_seconds", -np.inf if request.param == "numpy" else np.inf
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(6))
+def test_every_kind_of_net_matches_the_definition_to_the_last_bit(seed, kind):
+    net = random_net(seed, **KINDS[kind], regions=2 * seed, extreme=seed % 2)
+    X = boundary_rows(net, 4)
+    X[::7, :4] *= 1e308 / np.fmax(np.abs(X[::7, :4]), 1)  # some sums overflow
+    for cells in (X, np.asfortranarray(X)):
+        if net.gives_scores:
+            expected = [reference_points(net, row) for row in X]
+            np.testing.assert_array_equal(net.points(cells, encoded=True), expected)
+        if net.classes:
+            expected = [reference_index(net, row) for row in X]
+            assert net.predict_index(cells, encoded=True).tolist() == expected
+        if net.is_ordered:
+            members = np.column_stack([net.members(cells, encoded=True), np.ones(len(X))])
+            first = (members.argmax(axis=1) + 1) % (len(net.regions) + 1)
+            assert (net.apply(cells, encoded=True) == first).all()
+
+
 @pytest.mark.parametrize("combine", ["first", "vote"])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_container_matches_the_definition_on_the_planes(seed, combine):
     net = random_net(seed, combine, hostile=True)
     X = boundary_rows(net)
@@ -112,15 +138,12 @@ def test_repeated_sparse_entries_add_up():
     assert net.predict(X).tolist() == net.predict(X.toarray()).tolist() == [1, 0, 0]
 
 
-@pytest.mark.parametrize("rows", [1, 63, 64, 65, 200])
+@pytest.mark.parametrize("rows", [1, 31, 32, 33, 200])
 @pytest.mark.parametrize("combine", ["first", "vote"])
 def test_sides_members_and_sums_match_numpy(combine, rows):
     net = random_net(rows, combine, hostile=True)
     X = np.resize(boundary_rows(net), (rows, len(net.columns)))
     sums = [plane_sums(net.columns, plane.terms, X) for plane in net.planes]
-    for plane, total in zip(net.planes, sums, strict=True):
-        compiled = evaluator.term_sums(net.columns, plane.terms, X, np.arange(rows))
-        assert np.array_equal(compiled, total, equal_nan=True)
     sides = np.transpose(sums) > [plane.threshold for plane in net.planes]
     assert np.array_equal(net.sides(X, encoded=True), sides)
     inside = [[all(row[p] == s for p, s in r.conditions) for r in net.regions] for row in sides]
