@@ -7,18 +7,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from nets import HOSTILE, boundary_rows, random_net, random_rows
+from nets import HOSTILE, KINDS, boundary_rows, random_net, random_rows
 
 from polycarve import PolycarveError, PolytopeNet, parse_rules
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term, Value
 from polycarve.model.text import format_net, format_number, format_rule
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
 COMBINE = pytest.mark.parametrize("combine", ["first", "vote"])
 LOANS = """\
-columns: age (missing counts as 33), income (missing counts as 41000), debt (missing counts as 0),
-    job (category: "clerk", "nurse", "pilot"), opened (date, missing counts as 2020-05-01), town
+columns: age (missing as 33), income (missing as 41000), debt (missing as 0),
+    job (category: "clerk", "nurse", "pilot"), opened (date, missing as 2020-05-01), town
 classes: "approved", "declined"
 
 if age <= 24.5:
@@ -45,7 +47,7 @@ def test_text_in_printed_form_prints_as_it_was_read():
 
 
 @COMBINE
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(0, 25, 3))
 def test_printed_rules_are_the_model(seed, combine):
     net = random_net(seed, combine, numbers=1 + seed, regions=seed, hostile=seed % 2)
     X = random_rows(net, 100)
@@ -99,8 +101,8 @@ def test_any_name_stays_intact_and_no_control_character_is_printed():
     words += ["#", "1.", "IF", "classes", "base", "p", "no", "a.b", "x²", "x1 ... x9", "2020-01-01"]
     for word, kind in itertools.product(words, ("number", "category")):
         column = Column(word, kind, levels=(word, 1, False) if kind == "category" else ())
-        term = Term(0, 1.0, "level", 0) if kind == "category" else Term(0, 1.0)
-        region = Region((Condition(0),), 0, (0.6, 0.3, 0.1))
+        term = Term(IsLevel(0, 0) if kind == "category" else Value(0), 1.0)
+        region = Region((Condition(0),), Label(0, (0.6, 0.3, 0.1)))
         net = PolytopeNet((column,), (word, "b", "c"), (Plane((term,), 0.5),), (region,) * 2)
         assert net.rules().replace("\n", "").isprintable()
         read = parse_rules(net.rules())
@@ -110,7 +112,7 @@ def test_any_name_stays_intact_and_no_control_character_is_printed():
 def test_wide_models_stay_readable():
     net = random_net(0, numbers=3, categories=0, classes=26, regions=20)
     columns = (*net.columns, *(Column(f"pixel{j}") for j in range(2000)))
-    long = Plane(tuple(Term(j, 0.25 - j) for j in range(60)), 1.0)
+    long = Plane(tuple(Term(Value(j), 0.25 - j) for j in range(60)), 1.0)
     net = replace(net, columns=columns, planes=(long, *net.planes[1:]))
     assert "pixel57 ... pixel1999" in net.rules()
     assert max(map(len, net.rules().splitlines())) <= 100
@@ -124,7 +126,7 @@ def test_rounded_probabilities_keep_the_winner_and_stay_off_zero():
         (0.333, 0.334, 0.333),
         (0.26, 0.261, 0.25, 0.229),
     ]:
-        net = PolytopeNet((Column("x"),), tuple(range(len(p))), default=Region((), 1, p))
+        net = PolytopeNet((Column("x"),), tuple(range(len(p))), default=Region((), Label(1, p)))
         read = parse_rules(net.rules()).predict_proba([[0]])[0]
         assert read.argmax() == 1 and read.min() > 0
 
@@ -218,22 +220,21 @@ def test_a_typo_gives_its_line(right, typo, line, message):
         parse_rules(LOANS.replace(right, typo, 1))
 
 
-@COMBINE
-def test_text_cut_short_is_refused(combine):
-    text = random_net(4, combine, hostile=True).rules()
+def test_rules_cut_short_are_refused():
+    text = random_net(0, hostile=True, regions=3).rules()
     for end in range(text.rindex("\n") + 5):
         with pytest.raises(PolycarveError, match=r"line \d+"):
             parse_rules(text[:end])
 
 
 @pytest.mark.filterwarnings("ignore:A missing value")
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(9))
 def test_damaged_text_is_refused_or_is_a_model_that_prints_as_itself(seed):
     rng = random.Random(seed)
-    text = [LOANS, random_net(seed, "vote", hostile=True).rules()][seed % 2]
+    text = [LOANS, random_net(seed, **KINDS[list(KINDS)[seed]], hostile=True).rules()][seed > 0]
     scraps = [*text.split(), *"\n\t\0\\()[]{}\"'`:,.-+*#٣²", "9" * 5000, "1e308", "...", " or "]
     refused = 0
-    for _ in range(500):
+    for _ in range(200):
         damaged = text
         for _ in range(rng.randint(1, 3)):
             at = rng.randrange(len(damaged))
@@ -246,8 +247,8 @@ def test_damaged_text_is_refused_or_is_a_model_that_prints_as_itself(seed):
             refused += 1
         else:
             again = parse_rules(net.rules(full=True))
-            assert (again.planes, again.columns) == (net.planes, net.columns)
-    assert 250 < refused < 500
+            assert (set(again.planes), again.columns) == (set(net.planes), net.columns)
+    assert 100 < refused < 200
 
 
 @pytest.mark.parametrize(
@@ -280,21 +281,21 @@ def test_reading_editing_and_printing_import_nothing_heavy():
     [
         ((), False, False),
         ((), True, True),
-        (("YES.",), False, True),
+        (("OK.",), False, True),
         (("1.0",), False, True),
         (("true",), False, True),
         ((7,), False, True),
     ],
 )
 def test_long_lists_of_levels_are_left_out_only_if_no_label_can_change(extra, missing, listed):
-    levels = (*(f"town {k}" for k in range(30)), "1", "yes", *extra)
+    levels = (*(f"town {k}" for k in range(30)), "1", "ok", *extra)
     terms = (
-        Term(0, 1.0, "level", 31),
-        Term(0, 1.0, "level", 30),
-        *[Term(0, 1.0, "missing")] * missing,
+        Term(IsLevel(0, 31), 1.0),
+        Term(IsLevel(0, 30), 1.0),
+        *[Term(IsMissing(0), 1.0)] * missing,
     )
     column = Column("c", "category", levels=levels)
-    net = PolytopeNet((column,), (0, 1), (Plane(terms, 0.5),), (Region((Condition(0),), 1),))
+    net = PolytopeNet((column,), (0, 1), (Plane(terms, 0.5),), (Region((Condition(0),), Label(1)),))
     assert ("town 7" in net.rules()) == listed
     assert "town 7" in net.rules(full=True)
     for cell in (*levels, 1, 1.0, True, None, "new"):

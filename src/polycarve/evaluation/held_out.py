@@ -15,10 +15,11 @@ from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.evaluation.splits import N_FOLDS, assign_folds
 from polycarve.evaluation.summary import positive_name, summarise
 from polycarve.evaluation.tally import Sample, Tally
-from polycarve.model.arguments import row_weights, whole_number
+from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.encode import encode
 from polycarve.tables.plan import Plan
+from polycarve.tables.sides import row_weights
 from polycarve.tables.training import TrainingTable
 
 LARGE = 5_000  # different rows or groups, from which one split is enough for a steady score

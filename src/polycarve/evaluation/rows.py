@@ -12,7 +12,7 @@ from polycarve.evaluation.grouping import GroupTallies
 from polycarve.evaluation.results import Evaluation
 from polycarve.evaluation.summary import summarise, with_groups
 from polycarve.evaluation.tally import Additive, Sample, Tally
-from polycarve.model.arguments import check_labels, row_weights
+from polycarve.model.arguments import check_labels
 from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.tables.encode import encode, label_frame
@@ -21,6 +21,7 @@ from polycarve.tables.frames import Encoded, Frame, as_frame
 from polycarve.tables.notes import listed, note
 from polycarve.tables.options import TableOptions
 from polycarve.tables.reading import choose_reading
+from polycarve.tables.sides import row_weights
 from polycarve.tables.target import encode_target
 
 _MOST_STRAYS = 5  # that are remembered, for a message

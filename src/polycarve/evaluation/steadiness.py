@@ -7,10 +7,11 @@ import numpy as np
 
 from polycarve.evaluation.refitting import refit, seed_of, table_for
 from polycarve.evaluation.results import Heading, ResultTable
-from polycarve.model.arguments import row_weights, whole_number
+from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
 from polycarve.model.text import format_conditions
 from polycarve.tables.frames import Frame
+from polycarve.tables.sides import row_weights
 
 RESAMPLES = 20
 _SAME_RULE = 0.8  # of the rows that either of two rules holds, the share that both must hold

@@ -12,10 +12,10 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.large.cluster import OnDask, opaque
 from polycarve.large.parts import Batch
-from polycarve.model.arguments import row_weights
 from polycarve.tables.encode import label_frame
 from polycarve.tables.frames import as_frame
 from polycarve.tables.notes import Findings
+from polycarve.tables.sides import row_weights
 
 
 def _by_rows(X: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Checks of the arguments that many functions take: counts, labels, weights, classes, columns."""
+"""Checks of the arguments that many functions take: counts, labels, classes, columns."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -23,18 +23,6 @@ def check_labels(labels: int, rows: int) -> None:
     """Refuse a count of labels that is not the count of rows."""
     if labels != rows:
         raise PolycarveError(f"X has {rows} rows and y has {labels}. Give one label a row.")
-
-
-def row_weights(sample_weight: Any, rows: int) -> np.ndarray:
-    """Return one finite weight from 0 up for each row. One number serves for all, and None is 1."""
-    weights = np.asarray(1.0 if sample_weight is None else sample_weight, float)
-    if weights.shape not in ((), (rows,)):
-        raise PolycarveError(
-            f"sample_weight has shape {weights.shape}. Give one weight for each of the {rows} rows."
-        )
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise PolycarveError("sample_weight must be finite and 0 or more. Mend the other weights.")
-    return np.broadcast_to(weights, rows)
 
 
 def class_index(net: Structure, label: Any) -> int:

@@ -101,6 +101,8 @@ def importances(
 
     `cells` is encoded, of shape (rows, used columns), and `weights` has shape (rows,).
     """
+    if not net.used_columns:
+        return ()
     points = contributions(net, cells).points
     if len(net.classes) == 2:
         points = net.lead(points)[..., None]

@@ -10,7 +10,7 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.model import contributions, edits, odds
-from polycarve.model.arguments import check_labels, row_weights
+from polycarve.model.arguments import check_labels
 from polycarve.model.checks import check_structure
 from polycarve.model.contributions import Contributions
 from polycarve.model.counts import count_rules, with_support
@@ -25,6 +25,7 @@ from polycarve.model.text.notebook import to_html
 from polycarve.tables.encode import encode, encode_labels
 from polycarve.tables.frames import Encoded, as_frame
 from polycarve.tables.schema import Level
+from polycarve.tables.sides import row_weights
 
 _HOLDERS = ("net_", "best_estimator_")  # where estimators and searches keep their model
 
@@ -181,7 +182,7 @@ class PolytopeNet(Structure):
         return odds.rule_probabilities(self)
 
     def rules(self, full: bool = False) -> str:
-        """Return the net as text, which `parse_rules` reads back with the same labels.
+        """Return the net as text, which `parse_rules` reads back with the same labels and scores.
 
         Parameters
         ----------
@@ -225,9 +226,9 @@ class PolytopeNet(Structure):
         return edits.move_threshold(self, number, threshold, condition)
 
     def simplify(self) -> "PolytopeNet":
-        """Return the net without idle conditions and rules.
+        """Return the net without idle conditions, rules, terms and bends.
 
-        Every possible row keeps its label and its probabilities, in floating point too, and the
+        Every possible row keeps its label, scores and probabilities, in floating point too, and the
         size never grows. What cannot be proved idle stays.
         """
         return simplify(self)

@@ -34,6 +34,8 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
         "regions": [_region(voting, **region) for region in content["regions"]],
         "default": _region(voting, **content["default"]),
     }
+    if content["classes"] == ["+1", "-1"]:  # as text, the positive one sorts first
+        changes |= {"positive": 0, "cutoff": -0.5 if voting else 0.0}  # it still wins a tie
     if "training" in content:
         training = dict(content["training"])
         path = [[p["size"], p["error"], p["log_loss"]] for p in training.get("path", ())]

@@ -26,6 +26,7 @@ from polycarve.model.text.spelling import format_level, format_name, format_numb
 from polycarve.tables.schema import sorted_levels
 
 _BLANK = Line()
+_SHORT_RULE = 60  # characters; in a longer one, the formula gets a line of its own
 _SCREEN_LINES = 40  # if the cards of all classes are longer, each becomes a formula
 
 
@@ -65,6 +66,7 @@ class _Page:
         if len(net.classes) not in (0, 2) or any(p.output != self.only for p in net.sums):
             self.only = None
         self.has_card = not net.is_ordered and any(p.terms or p.ramps for p in net.default.sums)
+        self.is_model_tree = net.is_ordered and any(p.terms or p.ramps for p in net.sums)
         self.numbered = len(net.regions)  # the later rules stand on their columns' lines
         while self.has_card and self.only is not None and self._is_step(self.numbered):
             self.numbered -= 1
@@ -176,9 +178,10 @@ class _Page:
             region, outcome = self.net.numbered_region(body), self._outcome(body)
             if self.net.is_ordered and not clause and (depth or not body):
                 phrases = [["otherwise"], *outcome]
-            elif clause and any(part.terms or part.ramps for part in region.sums):
+            elif clause and (self.is_model_tree or any(p.terms or p.ramps for p in region.sums)):
                 (first, *pieces), *others = outcome
-                phrases = [*clause, [f"then {first}", *pieces], *others]
+                apart = len(Line([*clause, *outcome]).text) > _SHORT_RULE
+                phrases = [*clause, *[[]] * apart, [f"then {first}", *pieces], *others]
             else:
                 phrases = [*outcome, *(clause or [["always"]])]
             yield Line(phrases, depth=depth, rule=body, note=self._note(region))

@@ -16,7 +16,7 @@ class Line(NamedTuple):
     Attributes
     ----------
     phrases : sequence of list of str
-        Each phrase stays on one line if it fits on one.
+        Each phrase stays on one line if it fits on one. An empty one ends a line.
     label : str
         On a card, what stands to the left of the points: `base`, a column or a sum.
     depth : int
@@ -92,6 +92,9 @@ def _wrap(phrases: Sequence[Phrase], indent: str, hang: int) -> list[str]:
     lines: list[str] = []
     margin, broken = indent + " " * hang, False
     for phrase in phrases:
+        if not phrase:
+            broken = True
+            continue
         whole = " ".join(phrase)
         first, *rest = [whole] if len(margin if lines else indent) + len(whole) <= WIDTH else phrase
         apart = broken or (rest and first.startswith("and "))

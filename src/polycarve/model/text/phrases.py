@@ -166,6 +166,7 @@ def outcome_phrases(
     for part in region.sums:
         if phrases:
             phrases[-1][-1] += ","
+            phrases += [[]] * any(other.terms or other.ramps for other in region.sums)
         phrases += formula_phrases(net, part, names)
         if net.classes and part.output != implied:
             phrases[-1][-1] += f" for {format_level(net.classes[part.output])}"

@@ -135,7 +135,7 @@ class CardLine:
                 column.special += [level] * (level not in column.special)
             else:
                 level = statement.level(f"points such as '+2 each', or {A_LEVEL}", bare=True)
-            if statement.peek().kind == "end" and not terms and type(level) in (int, float):
+            if type(level) in (int, float) and statement.peek().key not in (",", ":", "+", "-"):
                 statement.unexpected("'each' or 'if'")
             terms.append(indicator(column, token, level))
         statement.accept(":")

@@ -30,9 +30,8 @@ def read_text(text: str, fills: Mapping[str, float]) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise PolycarveError(f"The rule text is longer than {MAX_CHARACTERS:,} characters.")
     found = list(statements(text))
-    if all(statement.is_header for statement in found):
-        last = len(text.splitlines()) or 1
-        raise PolycarveError(f'Rule text, line {last}: there are no rules. Add: otherwise "CLASS"')
+    if not found:
+        raise PolycarveError('Rule text, line 1: there are no rules. Add: otherwise "CLASS"')
     return _Text(found).fields(fills)
 
 
@@ -71,7 +70,8 @@ class _Text:
         self.rules = [*self._rules.rules(body), *steps]
         self.scores = has_card or any(rule.sums is not None for rule in self.rules)
         if not self.scores and not self.rules:
-            fail(self._end, "there are no rules. Add a line like: otherwise 5%")
+            example = "5%" if self.heading else '"CLASS"'
+            fail(self._end, f"there are no rules. Add: otherwise {example}")
 
     def _take(self, wanted: Callable[[Statement], bool]) -> list[Statement]:
         taken: list[Statement] = []

@@ -13,6 +13,7 @@ from polycarve.model.text.spelling import KEYWORDS, format_level
 from polycarve.tables.schema import Level
 
 Sums = dict[Level | None, DraftSum]  # by class; a number's is under None
+_NO_HEADING = 'A card needs a first line such as: Points for "bad":'
 
 
 @dataclass
@@ -98,6 +99,8 @@ class RuleReader:
             fail(
                 rule.token, "points have no 'otherwise'. Write 'base' for points that all rows get."
             )
+        if rule.opening == "base" and rule.sums is None and not self._heading:
+            fail(rule.token, f"'base' gives points, but to which class? {_NO_HEADING}")
         if rule.opening == "base" and (nested or rule.sums is None or self._ordered):
             fail(rule.token, "'base' is not indented, and takes points: base +1 for \"approved\"")
         if rule.formula is None and not rule.opening:
@@ -171,6 +174,6 @@ def _check_first_word(statement: Statement) -> None:
         after.key not in ("if", "always", "(", "points") and after.kind != "end"
     ):
         hint = suggest(word.text[:40], (*HEADERS, "otherwise", "if", "base"))
-        if after.key in ("+", "-") or after.kind == "text":
-            hint = 'A card needs a first line such as: Points for "bad":'
+        if not hint.startswith("Did") and (after.key in ("+", "-") or after.kind == "text"):
+            hint = _NO_HEADING
         fail(word, f"a line cannot begin with {word.text[:40]!r} like this. {hint}")

@@ -1,0 +1,211 @@
+"""Cards, formulas, model trees and risks as text."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from nets import HOSTILE, KINDS, boundary_rows, random_net, random_rows
+
+from polycarve import PolycarveError, PolytopeNet, parse_rules
+from polycarve.model.outcomes import Ramp, Scores, Sum
+from polycarve.model.parts import Region
+from polycarve.model.reading_order import in_reading_order
+from polycarve.model.terms import IsLevel, Plane, Term, Value
+from polycarve.model.text import format_net, text_lines
+from polycarve.tables.encode import decode
+from polycarve.tables.schema import Column, Spelling
+
+DATA = Path(__file__).parent.parent / "data"
+CARD = """\
+Points for "bad": 0 is even odds, and 20 more double the odds.
+
+  base      -35
+  tenure    -4 each up to 8, then -1 each                   (0 to 72, missing as 12)
+  income    -0.25 each up to 200; code -9: +7, missing +30  (missing or -9 as 100)
+  age       +0.5 each below 30; +9 if > 70                  (missing as 40)
+  contract  "temporary", "seasonal" +40, "permanent" -12
+  grade     +6 each level above "B"                    (ordered "A" < "B" < "C", missing as "A")
+
+1. +18 if loan - 0.8 * value > 0 and grade >= "B"
+
+"bad" if points > 0, otherwise "good"
+
+# A number outside its range (in brackets) counts as the nearer end.
+inputs: loan (missing as 50), value (missing as 90)"""
+ROW = {"tenure": 5, "income": 80, "age": 40, "contract": "x", "grade": "A", "loan": 1, "value": 9}
+
+
+def test_a_card_prints_as_it_was_typed():
+    assert format_net(parse_rules(CARD), brief=True).split() == CARD.split()
+
+
+@pytest.mark.parametrize(
+    ("change", "by_hand"),
+    [
+        ({}, -35 - 4 * 5 - 0.25 * 80),
+        ({"tenure": 11}, -35 - 4 * 8 - 1 * 3 - 20),
+        ({"tenure": 1e9}, -35 - 4 * 8 - 1 * 64 - 20),
+        ({"tenure": None}, -35 - 4 * 8 - 1 * 4 - 20),
+        ({"income": 900}, -35 - 20 - 0.25 * 200),
+        ({"income": -9}, -35 - 20 - 0.25 * 100 + 7),
+        ({"income": None}, -35 - 20 - 0.25 * 100 + 30),
+        ({"age": 22}, -75 + 0.5 * 8),
+        ({"age": 71, "contract": "seasonal"}, -75 + 9 + 40),
+        ({"grade": "C"}, -75 + 6),
+        ({"grade": "B", "loan": 8}, -75 + 18),
+        ({"grade": "new", "loan": 8}, -75),
+    ],
+)
+def test_adding_up_by_hand_gives_the_score(change, by_hand):
+    net, row = parse_rules(CARD), ROW | change
+    assert net.lead(net.points(row)) == by_hand
+    assert net.predict_proba(row)[0, 0] == pytest.approx(1 / (1 + 2 ** (-by_hand / 20)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_text_of_any_net_gives_the_same_bits_and_size(kind):
+    for seed in range(12):
+        net = random_net(seed, **KINDS[kind], regions=seed, hostile=seed % 2, extreme=seed % 3 == 0)
+        net = in_reading_order(net) if seed % 4 == 0 else net
+        X = boundary_rows(net, 2)
+        rows = [decode(net.columns, row) for row in X]
+        for text in (net.rules(), format_net(net, brief=True)) if net.inputs else ():
+            read = parse_rules(text)
+            assert (read.size, read.positive, read.cutoff) == (net.size, net.positive, net.cutoff)
+            np.testing.assert_array_equal(read.predict(rows), net.predict(rows))
+            if net.gives_scores:
+                assert read.points(rows).tobytes() == net.points(rows).tobytes()
+            if net.gives_scores and net.classes:
+                assert (read.predict_proba(rows) == net.predict_proba(rows)).all()
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.startswith("card")])
+def test_in_reading_order_a_column_has_one_line(kind):
+    for seed in range(20):
+        net = random_net(seed, **KINDS[kind], regions=8)
+        ordered, X = in_reading_order(net), random_rows(net, 50)
+        np.testing.assert_allclose(ordered.points(X, True), net.points(X, True), atol=1e-12)
+        assert ordered.size <= net.size and in_reading_order(ordered) == ordered
+        labels = [line.label for line in text_lines(ordered) if line.label]
+        for card in " ".join(labels).split("base"):
+            assert all(card.split().count(column.name) <= 1 for column in net.columns[4:])
+        if len(net.classes) != 3:
+            assert len(labels) == len(set(labels))
+
+
+def test_any_name_or_level_can_stand_on_a_card():
+    words = [*HOSTILE, "base", "for", "points", "no", "each", "max", "rank", "sum1", "code", "risk"]
+    for word in [*words, "formula", "columns", "inputs", "then", "flat"]:
+        columns = Column(word), Column("k", "category", levels=(word, 3, -2.5, True))
+        terms = (Term(Value(0), 2.0), *(Term(IsLevel(1, k), k - 1.0) for k in range(4)))
+        long = Plane(tuple(Term(Value(0), 1 / k) for k in range(3, 6)), 1.0)
+        default = Region((), Scores((Sum(1, 0.0, terms, (Ramp(0, 1.0),)),)))
+        net = PolytopeNet(columns, ("", word), (long,), (), default, "vote")
+        assert parse_rules(net.rules()) == net
+
+
+def test_a_long_sum_is_printed_once():
+    long = " + ".join(f"{k + 2} * x{k}" for k in range(9))
+    net = parse_rules(f"1 if {long} > 9\n2 if {long} < 3 and y > 0\n3 if {long} > 5\notherwise 0")
+    assert net.rules().count("10 * x8") == 1 and "2. 2 if sum1 < 3 and y > 0" in net.rules()
+    assert parse_rules(net.rules()) == net
+
+
+def test_a_card_of_thirty_columns_fits_one_screen():
+    lines = [
+        f"measurement_{chr(97 + j % 26)}{j} +1.25 each{' up to 8.5, then -0.31 each' * (j < 8)}"
+        " (0.25 to 1200, missing as 36.5)"
+        for j in range(30)
+    ]
+    net = parse_rules("\n".join(['Points for "a":', *lines, '"a" if points > 0, otherwise "b"']))
+    shown = format_net(net, brief=True).splitlines()
+    assert net.size == 54 and len(shown) <= 38 and max(map(len, shown)) <= 100
+
+
+def test_many_classes_become_formulas():
+    net = random_net(0, **KINDS["card-3"] | {"classes": 26}, regions=0)
+    assert sum(line.startswith("for ") for line in net.rules().splitlines()) == 26
+    assert parse_rules(net.rules()).size == net.size and "  base" not in net.rules()
+
+
+def test_a_rare_class_is_shown_as_a_risk():
+    rules = [
+        '"good" if x > 9 (p = 0.6149)',
+        '"good" if x > 5 (p = 0.9)',
+        '"good" if x > 2 (p = 0.95)',
+    ]
+    text = "\n".join(['classes: "bad" (positive), "good"', *rules, 'otherwise "good" (p = 0.9987)'])
+    X = [[10], [6], [3], [0]]
+    for net in (parse_rules(text), parse_rules(text).with_cutoff(0.2)):
+        assert "1. 39% if x > 9\n2. 10% if x > 5\n3. 5% if x > 2\notherwise 0.13%" in net.rules()
+        read = parse_rules(net.rules())
+        assert (read.predict(X) == net.predict(X)).all() and read.positive == 0
+        assert read.predict_proba(X)[:, 0].tolist() == [0.39, 0.1, 0.05, 0.0013]
+        assert parse_rules(net.rules(full=True)) == net
+
+
+def test_a_card_of_whole_points_has_a_table_of_risks():
+    card = "Points for 1: 3 is even odds, and 1 more double the odds.\n+2 if x > 1\n+3 if y > 1"
+    points, risks = parse_rules(f"classes: 0, 1\n{card}").rules().split("\n# ")[1:3]
+    assert points.split() == ["points", *"012345"]
+    assert risks.split()[:7] == ["risk", "11%", "20%", "33%", "50%", "67%", "80%"]
+
+
+def test_a_model_tree_and_a_formula_give_numbers():
+    tree = parse_rules("Formula for y:\nif x > 3 then 2 + max(z - 1, 0)\notherwise -x")
+    assert tree.predict([[4, 3], [4, 0], [1, 9]]).tolist() == [4, 2, -1]
+    dated = parse_rules("Formula:\n  opened  +2 each day above 2020-01-01")
+    assert dated.predict({"opened": "2020-01-11"}) == 20
+    assert "+2 each day above 2020-01-01" in dated.rules()
+
+
+def test_a_score_can_be_required_to_reach_the_cutoff():
+    net = parse_rules("Points for ok:\n x +1 each\nok if points >= 600, otherwise no")
+    assert net.predict([[600], [math.nextafter(600, 0)]]).tolist() == ["ok", "no"]
+    assert "points >= 600" in net.rules()
+
+
+def test_the_text_keeps_how_columns_were_spelt():
+    net = parse_rules('1 if x > 1 and k = "a"\notherwise 0')
+    spellings = Spelling(missing_numbers=(-1.0,)), Spelling(("?", "-"), aliases=(("A", "a"),))
+    columns = (replace(c, spelling=s) for c, s in zip(net.columns, spellings, strict=True))
+    net = replace(net, columns=tuple(columns))
+    assert parse_rules(net.rules()) == net
+
+
+@pytest.mark.parametrize("combine", ["first", "vote"])
+def test_rule_text_of_version_0_2_gives_the_same_answers(combine):
+    saved = json.loads((DATA / "format1_text.json").read_text())[combine]
+    net = parse_rules(saved["text"])
+    assert net.predict(saved["rows"]).tolist() == saved["labels"] and net.size == saved["size"]
+    np.testing.assert_allclose(net.predict_proba(saved["rows"]), saved["probabilities"], 1e-14)
+    assert combine == "first" or net.points(saved["rows"]).tolist() == saved["points"]
+
+
+@pytest.mark.parametrize(
+    ("right", "typo", "line", "message"),
+    [
+        ('Points for "bad": 0 is even odds, and 20 more double the odds.', "", 3, "first line"),
+        ("20 more", "0 more", 1, "above 0"),
+        ("-4 each up", "-4 up", 4, "'each'"),
+        ("then -1 each", "then -1 each up to 5", 4, "higher"),
+        ("0 to 72", "72 to 0", 4, "lower end"),
+        ('above "B"', 'above "D"', 8, "not among the levels"),
+        ("+9 if > 70", '"old" +9', 6, "age is a number"),
+        ('"bad" if points > 0, otherwise "good"', "", 15, "only one class"),
+        (
+            '"bad" if points > 0, otherwise "good"',
+            '"good" if points > 0, else "bad"',
+            12,
+            "heading",
+        ),
+        ("1. +18 if", "otherwise +18 if", 10, "no 'otherwise'"),
+        ("0.8 * value", "0.8 * [value = 3]", 10, "no special code"),
+    ],
+)
+def test_a_typo_on_a_card_gives_its_line(right, typo, line, message):
+    with pytest.raises(PolycarveError, match=f"line {line}: .*{message}"):
+        parse_rules(CARD.replace(right, typo, 1))
