@@ -20,7 +20,7 @@ _INDEX = ir.IntType(32)
 
 
 class Vector(types.Type):
-    """So many float32 or float64 lanes. With `fused`, a product may be added before it is rounded."""
+    """So many float32 or float64 lanes. With `fused`, a product may be added unrounded."""
 
     def __init__(self, element: Any, width: int, fused: bool = False) -> None:
         self.element, self.width = element, width
@@ -86,7 +86,7 @@ _define(operator.truediv, "fdiv")
 
 
 def lanewise(operation: Callable[[Any, Any, Any], Any], result: Any = None) -> Any:
-    """Return the kernel function for `operation(builder, a, b)`, by default with a vector result."""
+    """Return the kernel function for `operation(builder, a, b)`; by default it gives a vector."""
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

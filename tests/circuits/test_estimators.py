@@ -144,3 +144,14 @@ def test_nothing_to_learn(kind):
 def test_bad_settings_are_named(model, message):
     with pytest.raises(PolycarveError, match=message):
         model.fit(*load_iris(return_X_y=True))
+
+
+def test_the_loss_curve_starts_at_the_loss_of_the_first_weights_and_falls():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    y = X[:, 0] * X[:, 1] + 0.3 * X[::-1, 0] > 0
+    curve = BackpropClassifier((8,), harden=False, max_epochs=60).fit(X, y).loss_curve_
+    assert len(curve) == 60 and 0 < curve[-1] < 0.7 * curve[0]
+    still = BackpropClassifier((), learning_rate=1e-12, max_epochs=1).fit(X, y)
+    layer = still.net_.layers[0]
+    z = X @ layer.weights[0] + layer.biases[0]
+    assert still.loss_curve_ == pytest.approx([np.mean(np.hypot(1, z) - np.where(y, z, -z))])

@@ -12,7 +12,7 @@ from polycarve.circuits.threshold import ThresholdNet
 
 if TYPE_CHECKING:
     from polycarve.circuits.backprop import BackpropClassifier, CommitteeClassifier
-    from polycarve.circuits.banding import bands, three_layer_net
+    from polycarve.circuits.banding import banded_net, bands, three_layer_net
     from polycarve.circuits.lookup import CellClassifier
 
 # Imported on first use: these bring scikit-learn or Numba.
@@ -20,6 +20,7 @@ _HOMES = {
     "BackpropClassifier": "backprop",
     "CellClassifier": "lookup",
     "CommitteeClassifier": "backprop",
+    "banded_net": "banding",
     "bands": "banding",
     "three_layer_net": "banding",
 }
@@ -33,6 +34,7 @@ __all__ = [
     "Layer",
     "ThresholdNet",
     "and_gate",
+    "banded_net",
     "bands",
     "chain",
     "collapse_linear",

@@ -38,7 +38,7 @@ class _Descending(CircuitClassifier):
         settings = self.learning_rate, self.sharpness, self.harden, epochs
         trained = train(drafts, X, labels, *settings, rng)
         self.errors_, self.n_iter_ = trained.errors, len(trained.errors)
-        self.cpu_time_ = trained.seconds
+        self.loss_curve_, self.cpu_time_ = trained.losses.tolist(), trained.seconds
         return ThresholdNet(trained.layers, "sign", self._levels(), self._input_names())
 
     def predict(self, X: Any) -> np.ndarray:
@@ -83,6 +83,9 @@ class BackpropClassifier(_Descending):
     classes_ : ndarray
     errors_ : ndarray of shape (n_iter_,)
         The hard net's count of training errors after each epoch.
+    loss_curve_ : list of float
+        The softened net's mean loss over each epoch's batches, as in scikit-learn's
+        `MLPClassifier`. It can rise while the signals harden.
     n_iter_ : int
     cpu_time_ : float
         The seconds spent in the descent. A process's first fit also loads or compiles it.
@@ -138,7 +141,7 @@ class BackpropClassifier(_Descending):
 
 
 class CommitteeClassifier(_Descending):
-    """The three-layer net: input, planes, and a majority vote.
+    """Two layers: planes, and a majority vote.
 
     With two classes, the second wins when more than half of the planes fire. With more, each
     class has a committee, and the one with the most votes wins; the earlier on a tie.
@@ -156,7 +159,7 @@ class CommitteeClassifier(_Descending):
         A `vote` net with one plane a region, which prints, plots and exports as any other.
     circuit_ : ThresholdNet
         The same as two layers of units.
-    classes_, errors_, n_iter_, cpu_time_
+    classes_, errors_, loss_curve_, n_iter_, cpu_time_
         As for `BackpropClassifier`.
 
     Examples

@@ -1,4 +1,4 @@
-"""The three-layer construction: parallel planes, and one unit a class that counts them."""
+"""The two-layer construction: parallel planes, and one unit a class that counts them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -64,15 +64,21 @@ def bands(X: Any, y: Any, *, random_state: int = 0) -> PolytopeNet:
     return points.finish(PolytopeNet(*parts, "vote", point_scale=20.0))
 
 
-def three_layer_net(X: Any, y: Any, *, random_state: int = 0) -> ThresholdNet:
-    """Return `bands` as input, planes and output units, of which only the row's class fires.
+def banded_net(X: Any, y: Any, *, random_state: int = 0) -> ThresholdNet:
+    """Return `bands` as two layers: planes, and output units of which the row's class fires.
+
+    `three_layer_net` is the same function, under the name that books give it when they count the
+    input as a layer.
 
     Examples
     --------
-    >>> three_layer_net([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).widths
+    >>> banded_net([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).widths
     (2, 1)
     """
     return from_committee(bands(X, y, random_state=random_state))
+
+
+three_layer_net = banded_net
 
 
 def _changes(sums: np.ndarray, labels: np.ndarray) -> float:

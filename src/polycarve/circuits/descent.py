@@ -119,6 +119,16 @@ def _count_errors(sums: np.ndarray, targets: np.ndarray, rows: int) -> int:
 
 
 @kernel(fastmath=True)
+def _summed_loss(sums: np.ndarray, targets: np.ndarray, rows: int) -> float:
+    """Return the loss that `backward` differentiates, added over the rows and the outputs."""
+    total = 0.0
+    for k in range(len(sums)):
+        for i in range(rows):
+            total += np.sqrt(1 + sums[k, i] * sums[k, i]) - targets[k, i] * sums[k, i]
+    return total
+
+
+@kernel(fastmath=True)
 def descend(
     starts: np.ndarray,
     sources: np.ndarray,
@@ -134,11 +144,13 @@ def descend(
     seed: int,
     best: np.ndarray,
     errors: np.ndarray,
+    losses: np.ndarray,
 ) -> int:
     """Run Adam (Kingma and Ba 2015) until the hard net makes no error. Return the epochs run.
 
     After each epoch the gains are multiplied by `growth`, and the hard net's errors are written
-    to `errors`, one place for each epoch. `best` gets the free weights that made fewest.
+    to `errors`, one place for each epoch. `losses` gets the mean loss of the epoch's batches, and
+    `best` the free weights that made fewest errors.
     With `harden`, the signals turn hard by half time, and the rate falls to a tenth by the end.
     """
     rows, outputs, units = inputs.shape[1], len(targets), len(gains)
@@ -154,7 +166,7 @@ def descend(
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             other = np.int64(((state >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32))
             order[i], order[other] = order[other], order[i]
-        errors[epoch] = 0
+        errors[epoch], losses[epoch] = 0, 0.0
         progress = epoch / len(errors) if harden else 0.0
         hardness, pace = min(2 * progress, 1.0), rate * 0.1**progress
         for hard in (False, True):
@@ -168,6 +180,7 @@ def descend(
                 if hard:
                     errors[epoch] += _count_errors(signals[len(signals) - outputs :], wanted, m)
                     continue
+                losses[epoch] += _summed_loss(signals[len(signals) - outputs :], wanted, m) / rows
                 backward(
                     starts, sources, weights, free, gains, wanted, signals, m, soft, blame, gradient
                 )

@@ -23,10 +23,11 @@ class Draft(NamedTuple):
 
 
 class Trained(NamedTuple):
-    """The best hard layers, each epoch's count of errors, and the descent's CPU seconds."""
+    """The best hard layers, each epoch's errors and loss, and the descent's CPU seconds."""
 
     layers: list[Layer]
     errors: np.ndarray
+    losses: np.ndarray
     seconds: float
 
 
@@ -119,6 +120,7 @@ def train(
     scores, centre, factor = standardise(X)
     wanted = np.equal.outer([1] if outputs == 1 else np.arange(outputs), labels)
     best, errors = wiring.weights.copy(), np.empty(epochs, np.int64)
+    losses = np.empty(epochs)
     arcs = wiring.starts, wiring.sources, wiring.weights, wiring.free
     gains = np.full(wiring.units, float(sharpness))
     data = np.ascontiguousarray(scores.T), np.where(wanted, 1.0, -1.0)
@@ -130,10 +132,10 @@ def train(
         int(rng.integers(2**62)),
     )
     began = time.thread_time()
-    done = descent.descend(*arcs, gains, *data, *schedule, best, errors)
+    done = descent.descend(*arcs, gains, *data, *schedule, best, errors, losses)
     seconds = time.thread_time() - began
     first, *later = wiring.matrices(best)
     weights = first[:, 1:] * factor
     layers = [Layer(weights, first[:, 0] - weights @ centre)]
     layers += [Layer(numbers[:, 1:], numbers[:, 0]) for numbers in later]
-    return Trained(layers, errors[:done], seconds)
+    return Trained(layers, errors[:done], losses[:done], seconds)

@@ -54,6 +54,14 @@ class Hopfield:
 
     Examples
     --------
+    The textbook's net has Hebb's rule, and updates its units in random order:
+
+    >>> patterns = [[1, 1, 1, -1, -1, -1], [1, 1, -1, 1, 1, 1]]
+    >>> Hopfield("hebb", order="random").fit(patterns).recall([-1, 1, 1, -1, -1, -1]).tolist()
+    [1, 1, 1, -1, -1, -1]
+
+    The defaults hold more patterns, and mend more damage:
+
     >>> net = Hopfield().fit([[1, 1, 1, -1, -1, -1], [1, -1, 1, -1, 1, -1]])
     >>> net.recall([-1, 1, 1, -1, -1, -1]).tolist()
     [1, 1, 1, -1, -1, -1]

@@ -98,7 +98,7 @@ def rule_decisions(net: Structure) -> np.ndarray:
 
 
 def _agreeing(decisions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Move the decisions as little as it takes for their sign, or their largest, to be the label."""
+    """Move the decisions just enough for their sign, or their largest, to give the label."""
     decisions = np.nan_to_num(decisions)
     if decisions.ndim == 1:
         tiny = np.finfo(float).tiny

@@ -55,7 +55,7 @@ def _with_plain_planes(net: Net) -> Net:
 
 
 def _term_place(term: Term) -> tuple[object, ...]:
-    """The slope comes first, then levels and codes from the most points down, and last `missing`."""
+    """The slope comes first, then levels and codes by falling points, and last `missing`."""
     kind = [type(term.input) is later for later in (IsMissing, IsCode, IsLevel)]
     return term.input.column, kind, -term.weight, astuple(term.input)  # type: ignore[call-overload]
 

@@ -134,9 +134,9 @@ class Evaluator:
                 self._matrix(X[part].astype(np.float64, "K"), layout, wanted, offset + part.start)
                 for part in _chunks(rows, width, _CHUNK_CELLS)
             )
-        if compiled := self._compiled_for(rows):
-            if (result := compiled.run(X, layout.places, wanted)) is not None:
-                return result
+        compiled = self._compiled_for(rows)
+        if compiled and (result := compiled.run(X, layout.places, wanted)) is not None:
+            return result
         self._refuse_infinity(X, layout.held, offset)
         return _joined(
             Reading(self._net, X[part], layout.places).output(wanted)

@@ -158,7 +158,7 @@ def _evaluate(
         digits += 1
     sides, answer, nested = sets, sets[len(planes) :], sets[len(planes) + digits :]
     nested[0] = _ALL
-    scoring = n_scores > 0 and (wanted == _POINTS or wanted == _LABEL)
+    scoring = n_scores > 0 and wanted in (_POINTS, _LABEL)
     width = len(cells) // max(rows, 1)
     # The next block is fetched a few lines at a time, so that memory works during the arithmetic.
     lines = min(width * BLOCK // _LINE // (len(inputs) + len(planes) + 1) + 1, 16)

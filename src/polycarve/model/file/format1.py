@@ -26,7 +26,7 @@ def _respelt(value: Any, real: bool = False) -> Any:
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
     """Return the same net in format 2. Raises TypeError or KeyError where the layout is wrong."""
     voting = content["combine"] == "vote"
-    changes = {
+    changes: dict[str, Any] = {
         "planes": [
             plane | {"terms": [_term(**term) for term in plane["terms"]]}
             for plane in content["planes"]

@@ -29,7 +29,13 @@ from polycarve.model.terms import (
 )
 
 # An input is a list of its name and its fields, such as ["level", 2, 0].
-_INPUTS = {"value": Value, "rank": Rank, "missing": IsMissing, "level": IsLevel, "code": IsCode}
+_INPUTS: dict[str, Any] = {
+    "value": Value,
+    "rank": Rank,
+    "missing": IsMissing,
+    "level": IsLevel,
+    "code": IsCode,
+}
 _INPUT_NAMES = {kind: name for name, kind in _INPUTS.items()}
 
 
@@ -119,7 +125,7 @@ def input_reader() -> Callable[[type, Any], Input]:
     def build(name: str, *values: Any) -> Input:
         if name not in _INPUTS:
             raise ValueError(f"an input must begin with one of {', '.join(_INPUTS)}")
-        wanted = tuple[*(field.type for field in fields(_INPUTS[name]))]  # type: ignore[valid-type]
+        wanted = types.GenericAlias(tuple, tuple(field.type for field in fields(_INPUTS[name])))
         return _INPUTS[name](*msgspec.convert(values, wanted))
 
     return lambda _, entry: build(*entry)
@@ -164,8 +170,9 @@ def _writer(kind: Any) -> Callable[[Any], Any]:
 
 
 def _input_entry(source: Any) -> list[Any]:
-    pairs = zip(fields(source), astuple(source), strict=True)
-    return [_INPUT_NAMES[type(source)], *(_writer(field.type)(value) for field, value in pairs)]
+    kinds: list[Any] = [field.type for field in fields(source)]
+    pairs = zip(kinds, astuple(source), strict=True)
+    return [_INPUT_NAMES[type(source)], *(_writer(kind)(value) for kind, value in pairs)]
 
 
 def _object_writer(kind: Any) -> Callable[[Any], dict[str, Any]]:

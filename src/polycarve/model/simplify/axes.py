@@ -61,7 +61,7 @@ class Axis:
 
 
 class ColumnAxis(Axis):
-    """A column, cut by the planes that read only it. `inputs` are all that any plane reads of it."""
+    """A column, cut by the planes that read only it. `inputs` are those of all planes."""
 
     def __init__(self, column: Column, planes: Sequence[Plane], inputs: Collection[Input]) -> None:
         self._column = column

@@ -77,12 +77,12 @@ def by_line(net: Structure, part: Sum, steps: Sequence[Region] = ()) -> Iterator
 
     while any(queues):
         subject = min((queue[0][0] for queue in queues if queue), key=turn)
-        entries = Entries(subject, [], [], [])
-        for queue, counts, taken in zip(queues, waiting, entries[1:], strict=True):
+        line: list[list[Any]] = [[], [], []]
+        for queue, counts, taken in zip(queues, waiting, line, strict=True):
             while queue and queue[0][0] == subject:
                 taken.append(queue.popleft()[1])
                 counts[subject] -= 1
-        yield entries
+        yield Entries(subject, *line)
 
 
 def format_subject(net: Structure, subject: Subject, names: Names) -> str:
@@ -112,7 +112,7 @@ def entry_phrases(net: Structure, entries: Entries) -> list[Phrase]:
 def _slopes(
     net: Structure, subject: Subject, slope: float | None, ramps: Sequence[Ramp]
 ) -> list[Phrase]:
-    """Write a slope and its ramps. Rising bends make one phrase, which gives each stretch's slope."""
+    """Write a slope and its ramps. Rising bends make one phrase, with each stretch's slope."""
     column = net.columns[subject] if isinstance(subject, int) else None
     unit = " level" if column and column.ordered else " day" if column and column.date else ""
 
@@ -157,7 +157,7 @@ def _levels(net: Structure, terms: Sequence[Term]) -> Iterator[Phrase]:
 def _step(net: Structure, step: Region) -> Phrase:
     """Write a rule on its column's line, where a comparison needs no name: `+12 if > 60`."""
     name = format_name(net.columns[step_column(net, step) or 0].name)
-    pieces = []
+    pieces: Phrase = []
     for k, condition in enumerate(step.conditions):
         first, *rest = condition_pieces(net, condition)
         if first.startswith((f"{name} <", f"{name} >")):

@@ -62,7 +62,7 @@ def _list(head: str, phrases: Sequence[Phrase]) -> Line:
 def column_lines(
     net: Structure, on_card: Collection[int], full: bool, brief: bool, levels: bool
 ) -> Iterator[Line]:
-    """Yield the list of columns, with the facts of those that are not `on_card`; see `format_net`."""
+    """Yield the list of columns, with the facts of those not `on_card`; see `format_net`."""
     used = set(range(len(net.columns)) if full else net.used_columns)
     summed, fills = summed_columns(net), has_fills(net, full)
     listed = set() if brief else used if full or levels else used - _unlisted(net)

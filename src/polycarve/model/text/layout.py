@@ -1,4 +1,4 @@
-"""A whole net as text: a heading, the card, the rules, the long sums, the cut-off and the columns."""
+"""A whole net as text: heading, card, rules, long sums, cut-off and columns."""
 
 import math
 from collections import Counter

@@ -9,6 +9,7 @@ from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
 from polycarve.model.text.parse.sums import DraftSum, amount, finite, indicator, total
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.model.text.spelling import KEYWORDS
+from polycarve.tables.schema import Level
 
 Step = tuple[Token, float, list[Chain]]  # points, and where they are given
 _VERBS = (">", ">=", "<", "<=", "=", "!=", "in", "is")
@@ -124,7 +125,8 @@ class CardLine:
         statement, column = self._statement, self._column
         if column is None:
             statement.unexpected("points such as '+3 each above 0'")
-        terms = []
+        terms: list[Term] = []
+        level: Level | None
         while not terms or statement.accept(","):
             token = statement.peek()
             if statement.accept("missing"):

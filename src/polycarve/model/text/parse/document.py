@@ -167,9 +167,9 @@ class _Text:
 
     def _scale(self, classes: list[Level]) -> dict[str, Any]:
         header, heading, verdict = self.header, self.heading, self.verdict
-        named = [verdict and verdict.positive, heading and heading.subject, header.positive]
-        positives = (classes.index(label) for label in named if label is not None)
-        positive = next(positives, 1) if len(classes) == 2 else 1
+        named = heading.subject if heading else None
+        named = verdict.positive if verdict else header.positive if named is None else named
+        positive = classes.index(named) if len(classes) == 2 and named is not None else 1
         scale, offsets, cutoff = header.point_scale, tuple(header.point_offsets), 0.0
         if heading and heading.gives == "points":
             cutoff = verdict.cutoff if verdict else heading.even

@@ -50,7 +50,7 @@ class Values:
                 fail(token, f"{format_level(value)} is listed twice. Remove one.")
             self.code(token, value)
             if statement.at("(", "positive"):
-                statement.take(), statement.take(), statement.expect(")")
+                statement.expect_words("( positive )")
                 positive = value
         self.declared = True
         return positive

@@ -66,7 +66,9 @@ class RuleReader:
             heads.clear()
             is_default = bool(rule.opening) and not nested
             if not is_default:
-                own = reader.expand(rule.formula, adding, token) if rule.formula else [()]
+                own: list[Chain] = [()]
+                if rule.formula:
+                    own = reader.expand(rule.formula, adding, token)
                 rule.chains = reader.cross([blocks[-1][1], own], token) if nested else own
             if not (adding and self._heading):
                 self._check_end(rule, is_default, statement, following)
@@ -121,7 +123,7 @@ class RuleReader:
             assert heading.subject is not None
             rule.probabilities[heading.subject] = statement.percentage()
         elif statement.at("no", "points"):
-            statement.take(), statement.take()
+            statement.skip(2)
             rule.sums = {}
         elif heading or statement.peek(signed + 1).key == "for":
             rule.sums = {}

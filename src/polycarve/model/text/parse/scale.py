@@ -1,4 +1,4 @@
-"""Reads the first and the last line of a card: what the points are for, and where the cut-off is."""
+"""Reads a card's first and last line: what the points are for, and where the cut-off is."""
 
 import math
 from dataclasses import dataclass
@@ -40,21 +40,24 @@ def read_heading(statement: Statement, header: Header) -> Heading:
         if heading.gives == "formula":
             statement.name()
         elif heading.gives == "points" and statement.at("each", "class"):
-            statement.take(), statement.take()
+            statement.skip(2)
         else:
             heading.subject = read_class(statement, header)
     statement.accept(":", ".")
     while heading.gives == "points" and statement.peek().kind != "end":
         place, number = statement.peek(), statement.number()
         if statement.expect("is", "more") == "is":
-            statement.expect("even"), statement.expect("odds")
+            statement.expect_words("even odds")
             heading.even = number
         elif 1e-100 < number < 1e100:
-            statement.expect("double"), statement.expect("the", "its"), statement.expect("odds")
+            statement.expect("double")
+            statement.accept("the", "its")
+            statement.expect("odds")
             heading.to_double = number
         else:
             fail(place, "the points that double the odds must be above 0.")
-        statement.accept(",", "."), statement.accept("and")
+        statement.accept(",", ".")
+        statement.accept("and")
     statement.finish()
     return heading
 

@@ -101,7 +101,8 @@ class SumReader:
 
     def _ramp(self, statement: Statement, weight: float) -> Ramp:
         """Read `max(0, SUM - THRESHOLD)` or `max(0, THRESHOLD - SUM)`."""
-        token, _ = statement.take(), statement.take()
+        token = statement.peek()
+        statement.skip(2)
         sides = [self._side(statement, ","), self._side(statement, ")")]
         zeros = [not side.terms and not any(side.constants) for side, _ in sides]
         if not any(zeros):
@@ -122,9 +123,10 @@ class SumReader:
     def _factor(self, statement: Statement) -> tuple[Term, ...]:
         """Read what a weight multiplies: a column, a rank, an indicator or a named sum."""
         closing = "]" if statement.accept("[") else ""
-        if not closing and statement.at("rank", "(") and statement.peek(3).key == ")":
-            if statement.peek(2).kind in ("word", "name"):
-                closing = statement.take() and statement.take() and ")"
+        ranks = statement.at("rank", "(") and statement.peek(2).kind in ("word", "name")
+        if not closing and ranks and statement.peek(3).key == ")":
+            statement.skip(2)
+            closing = ")"
         if not statement.at_name():
             statement.unexpected("a column's name or a number")
         token = statement.name()

@@ -132,6 +132,13 @@ class Statement:
         self._at += 1
         return token
 
+    def skip(self, count: int) -> None:
+        self._at += count
+
+    def expect_words(self, words: str) -> None:
+        for word in words.split():
+            self.expect(word)
+
     def accept(self, *keys: str) -> str:
         """Take the next token if it is one of these words or signs, and return which."""
         if self._at < len(self.tokens) and (key := self.tokens[self._at].key) in keys:
