@@ -22,7 +22,7 @@ from polycarve.tables.reading import Reading, as_number, as_trained, choose_read
 from polycarve.tables.schema import Column
 from polycarve.tables.target import as_amount
 
-Labels = Literal["no", "optional", "required"]
+Labels = Literal["no", "optional", "partial", "required"]
 _POSITION = re.compile(r"x(\d+)")
 
 
@@ -30,6 +30,8 @@ class ModelSource:
     """An open table for a model. Call either `read()` or `stream()`.
 
     The labels come from `options.target`, or else from the column that the model was trained on.
+    Rows with no label are left out, unless `labels` is "partial". With that or "optional", the
+    table may have no such column.
     `carry` names columns to pass through as they are; True means all of them.
     """
 
@@ -135,7 +137,7 @@ class ModelSource:
             return source.names.find(self._trained, "--target")
         if source.target and source.target not in self._columns:
             return source.target
-        if self._labels == "optional":
+        if self._labels != "required":
             return None
         lacks = f"{source.name} has no column {self._trained!r}. " if self._trained else ""
         raise PolycarveError(f"{lacks}Name the column of targets with --target.")
@@ -145,7 +147,7 @@ class ModelSource:
         chunk = self._source.read()
         table = self._plan(chunk).apply(chunk)
         table.findings.report()
-        if self._target and not table.features.height:
+        if self._target and self._labels != "partial" and not table.features.height:
             raise PolycarveError(f"{self._source.name} has no labelled rows. Give some.")
         return table
 
@@ -191,6 +193,7 @@ class ModelSource:
             planned(self._weight, as_number),
             planned(self._by, choose_reading),
             carried,
+            keep_unlabelled=self._labels == "partial",
         )
 
     def _as_classes(self, frame: Frame, j: int, options: Options) -> Reading:

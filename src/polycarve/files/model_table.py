@@ -24,7 +24,7 @@ class ModelTable:
     features : polars.DataFrame
         The model's columns, under its names and in its order. Levels are spelled as it does.
     labels : polars.Series or None
-        If asked for, and with no nulls: a regressor's numbers, or labels spelled as the classes
+        If asked for: a regressor's numbers, or labels spelled as the classes
         are. A label that is no class is kept; `encode_labels` gives it the position -1.
     weights : ndarray of shape (rows,), or None
     target : str or None
@@ -56,12 +56,15 @@ class ModelPlan:
     weight: Planned | None
     by: Planned | None
     carried: tuple[str, ...]
+    keep_unlabelled: bool = False
 
     def apply(self, chunk: Chunk) -> ModelTable:
         """Read the rows. An error names the first cell that does not fit."""
         findings, frame = Findings() + chunk.findings, chunk.frame(self.origin)
         labels = weights = by = None
-        if self.target:
+        if self.target and self.keep_unlabelled:
+            labels = _read(self.target, frame, findings, typed=True).alias(self.target.name)
+        elif self.target:
             target, kept = read_target(self.target, frame, None, findings)
             frame, labels = (
                 frame.keep(kept),
@@ -83,13 +86,13 @@ class ModelPlan:
         )
 
 
-def _read(column: Planned, frame: Frame, findings: Findings) -> pl.Series:
+def _read(column: Planned, frame: Frame, findings: Findings, typed: bool = False) -> pl.Series:
     if column.reading is None or column.position is None:
         return pl.zeros(frame.rows, eager=True)
     cells = column.reading.read(frame, column.position, findings)
     if not isinstance(cells, tuple):
         refuse_infinity(frame.names[column.position], cells, frame.place)
-    return as_series(cells)
+    return as_series(cells, typed)
 
 
 def _read_by(column: Planned, frame: Frame, findings: Findings) -> pl.Series:

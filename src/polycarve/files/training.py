@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.opening import open_source
@@ -83,3 +84,21 @@ class TrainingSource:
         sample = read(chunk)
         note_leaks_in(plan, sample)
         return TrainingStream(source, read, sample, plan)
+
+
+def open_table(path: str | os.PathLike[str], **options: Any) -> TrainingSource:
+    """Open a file to learn from, as `polycarve fit` does.
+
+    It takes the options of `read_table`, and also `weight`, `group`, `time`, `task`, `special`
+    and `ordered`. Pass its `read()` to an estimator's `fit`, or its `stream()` to `fit_stream`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "loans.csv")
+    ...     _ = path.write_text("debt,outcome\\n1.5,paid\\n2.25,late\\n")
+    ...     open_table(path, target="outcome").read().classes
+    ('late', 'paid')
+    """
+    return TrainingSource(path, Options(**options))

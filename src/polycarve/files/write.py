@@ -10,12 +10,15 @@ from typing import IO, Any
 import polars as pl
 
 from polycarve.atomic import atomic_open
-from polycarve.errors import PolycarveError
+from polycarve.errors import PolycarveError, require
 from polycarve.files.formats.parquet import SUFFIXES
 from polycarve.tables.cells.parse import as_text
 
 _FORMULA = r"^(\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])"
 _NUMBER = r"^ *[-+]\p{Sc}?[0-9.,' \u00a0]*([0-9.][eE][-+]?[0-9]+)? ?[%\p{Sc}]?$"
+_ONLY_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json", ".dta", ".sav", ".sas7bdat")
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_576, 16_384, 32_767  # Excel's limits
+_SHEET_DIGITS = 15
 
 
 def defuse(cells: pl.Series) -> pl.Series:
@@ -29,7 +32,7 @@ def defuse(cells: pl.Series) -> pl.Series:
 def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
     """Write frames of the same columns to `path`, whole or not at all, or to standard output.
 
-    The extension picks Parquet, JSON Lines or TSV, and otherwise CSV; `.gz` compresses text.
+    The extension picks Parquet, Excel, JSON Lines or TSV, or else CSV; `.gz` compresses text.
     """
     if path is None or path == "-":
         sys.stdout.flush()
@@ -37,12 +40,16 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
         sys.stdout.buffer.flush()
         return
     suffix = PurePath(path.lower().removesuffix(".gz")).suffix
-    if suffix in (".xlsx", ".xls", ".ods", ".arff", ".json"):
-        raise PolycarveError(f"Cannot write {suffix} files. Use .csv, .tsv, .jsonl or .parquet.")
+    if suffix in _ONLY_READ:
+        raise PolycarveError(
+            f"Cannot write {suffix} files. Use .csv, .tsv, .jsonl, .parquet or .xlsx."
+        )
     try:
         with atomic_open(path) as file:
             if suffix in SUFFIXES:
                 _write_parquet(frames, file, Path(path).resolve().parent)
+            elif suffix == ".xlsx":
+                _write_workbook(frames, file)
             elif path.lower().endswith(".gz"):
                 with gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
                     _write_text(frames, zipped, suffix)
@@ -69,6 +76,49 @@ def _write_text(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
         file.write(
             pl.DataFrame(cells).write_csv(include_header=False, separator=separator).encode()
         )
+
+
+def _write_workbook(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """Write one sheet. Text stays text: no cell becomes a formula, a link or a number."""
+    xlsxwriter = require("xlsxwriter", "excel")
+    settings = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    with xlsxwriter.Workbook(file, settings) as book:
+        sheet, row = book.add_worksheet("predictions"), 0
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        formats = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        for frame in frames:
+            frame = pl.DataFrame([_for_sheet(column) for column in frame])
+            if row + frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+                raise PolycarveError(
+                    f"A sheet holds at most {_SHEET_ROWS - 1:,} rows of {_SHEET_COLUMNS:,} "
+                    "columns. Write .csv or .parquet instead."
+                )
+            if not row:
+                for j, dtype in enumerate(frame.dtypes):
+                    style = book.add_format({"num_format": formats.get(type(dtype), "General")})
+                    sheet.set_column(j, j, min(max(len(frame.columns[j]) + 2, 19), 40), style)
+                sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+                sheet.freeze_panes(1, 0)
+            for cells in frame.iter_rows():
+                row += 1
+                sheet.write_row(row, 0, cells)
+
+
+def _for_sheet(column: pl.Series) -> pl.Series:
+    """Return a column in a type that a sheet holds without loss."""
+    dtype = column.dtype
+    if dtype.is_float():
+        return column.fill_nan(None)
+    short = dtype.is_integer() and (column.cast(float).abs() < 10**_SHEET_DIGITS).all()
+    if short or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
+        return column
+    text = as_text(column)
+    if (text.str.len_chars() > _SHEET_TEXT).any():
+        raise PolycarveError(
+            f"Column {column.name!r} has a cell of over {_SHEET_TEXT:,} characters, which a sheet "
+            "cannot hold. Write .csv or .parquet instead."
+        )
+    return text
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes], folder: Path) -> None:

@@ -53,7 +53,9 @@ class Dummies:
 
 def _runs(order: Iterable[int], flags: Mapping[int, int], rows: int) -> list[frozenset[int]]:
     """Return the runs of neighbours that cover every row once."""
-    sets, run, covered = [], [], 0
+    sets: list[frozenset[int]] = []
+    run: list[int] = []
+    covered = 0
     for j in order:
         while covered & flags[j]:
             covered ^= flags[run.pop(0)]

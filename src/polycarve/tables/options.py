@@ -127,7 +127,7 @@ def _special_codes(given: Any) -> dict[Any, tuple[float, ...]]:
             raise PolycarveError(
                 f"Special codes are numbers, not {codes!r}. Write them as in --special age=-9,999."
             )
-        found[column] = tuple(sorted({*found.get(column, ()), *values}))  # type: ignore[type-var]
+        found[column] = tuple(sorted({*found.get(column, ()), *values}))  # type: ignore[arg-type]
     return found
 
 

@@ -254,6 +254,6 @@ class _Chooser:
 def _as_listed(order: Any, reading: Reading) -> tuple[Any, ...]:
     """Return levels in order as the column is read: under their usual spelling, and not missing."""
     assert reading.levels is not None
-    aliases = dict(reading.column.spelling.aliases)
+    aliases: dict[Any, str] = dict(reading.column.spelling.aliases)
     levels = (aliases.get(level, level) for level in map(as_level, order))
     return tuple(dict.fromkeys(v for v in levels if v not in reading.levels.missing))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from polycarve.tables.cells import dates
 from polycarve.tables.cells.durations import choose_unit, parse_duration
 from polycarve.tables.cells.levels import LevelReader, as_truth, list_levels, text_gaps
-from polycarve.tables.cells.words import CURRENCY_CODES, GAP_WORDS, missing_words, tidy
+from polycarve.tables.cells.words import CURRENCY_CODES, GAP_WORDS, gist, missing_words, tidy
 from polycarve.tables.encode import convert_numbers, holds_words, read_numbers
 from polycarve.tables.frames import Factors, Frame, as_frame
 from polycarve.tables.notes import Findings
@@ -94,8 +95,8 @@ def choose_reading(frame: Frame, j: int, options: TableOptions) -> Reading:
 
 def sample_numerals(frame: Frame, j: int, options: TableOptions) -> "TextSample | None":
     """Return a sample of a text column, unless a glance shows that it holds only words."""
-    cells = list(frame.sample_counts(j))
-    probes = [tidy(str(cell)) for cell in cells[:: len(cells) // _PROBES + 1]]
+    cells = frame.sample_counts(j)
+    probes = [tidy(str(cell)) for cell in islice(cells, 0, None, len(cells) // _PROBES + 1)]
     if not any(_NUMERAL.match(c) or dates.is_date(c) or parse_duration(c) for c in probes):
         return None
     from polycarve.tables.cells.spelling import TextSample  # loads Polars
@@ -113,7 +114,7 @@ def as_number(frame: Frame, j: int, options: TableOptions) -> Reading:
     if content == "date":
         return Reading(Column(name, date=True, spelling=Spelling(missing=tuple(options.missing))))
     if content in ("duration", "clock"):
-        unit = "hours" if content == "clock" else choose_unit(frame.numbers(j, "seconds"))
+        unit: Any = "hours" if content == "clock" else choose_unit(frame.numbers(j, "seconds"))
         spelling = Spelling(missing=tuple(options.missing), time_unit=unit)
         return Reading(Column(name, spelling=spelling))
     origin = frame.origin
@@ -205,7 +206,10 @@ def as_category(frame: Frame, j: int, options: TableOptions, label: bool = False
         spelling = Spelling(missing=tuple(options.missing))
         column = Column(name, "category", spelling=spelling)
         return Reading(column, LevelReader(column, text_gaps(words, options, typed, label)))
-    levels, notes = list_levels(name, frame.counts(j), options, typed, label)
+    cells = dict.fromkeys(frame.distinct(j), 1)
+    if len({gist(tidy(str(cell))) for cell in cells}) < len(cells):  # only then do counts matter
+        cells = frame.counts(j)
+    levels, notes = list_levels(name, cells, options, typed, label)
     return Reading(levels.column, levels, notes=tuple(notes))
 
 

@@ -64,8 +64,14 @@ class TrainingTable:
             classes,
             batch.frame.take(slice(None)),  # a new frame lets go of the text that was read
             encode_labels(classes, batch.target) if classes else batch.target.numbers(0),
-            *(batch.weights, batch.groups, batch.time),
-            *(plan.names, plan.positions, plan.target_name, plan.group_name, plan.time_name),
+            batch.weights,
+            batch.groups,
+            batch.time,
+            plan.names,
+            plan.positions,
+            plan.target_name,
+            plan.group_name,
+            plan.time_name,
         )
 
     @property

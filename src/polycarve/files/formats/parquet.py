@@ -1,5 +1,7 @@
 """One Parquet file, or a folder of them."""
 
+import base64
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -19,6 +21,13 @@ from polycarve.tables.notes import listed, note
 SUFFIXES = (".parquet", ".pq", ".parq")
 PART_CELLS = 6_000_000
 GROUP_CELLS = 25_000_000
+_ZONE_OFFSET = re.compile(rb"\x06\0\0\0[-+]\d\d:\d\d\0")  # as Arrow stores "+05:30"
+# Folders whose files include removed rows, by the entry that marks each kind.
+_LOGGED_TABLES = {
+    "_delta_log": "a Delta",
+    ".hoodie": "a Hudi",
+    "metadata/*.metadata.json": "an Iceberg",
+}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -28,13 +37,32 @@ def _naming(file: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
+        if "precision must be" in cause:
+            raise PolycarveError(
+                f"{file} has a decimal column of over 38 digits, which Polars cannot read. "
+                "Save that column as floats, or with fewer digits."
+            ) from None
         raise PolycarveError(
             f"{file} is damaged or is not Parquet: {cause}. Copy it again, or remove it."
         ) from None
 
 
 def _scan(path: str) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    arrow_schema = base64.b64decode(pl.read_parquet_metadata(path).get("ARROW:schema", ""))
+    if _ZONE_OFFSET.search(arrow_schema):  # Polars has no other switch, and panics without it
+        os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
+    frame = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC"))
+
+
+def _note_lost_orders(path: str) -> None:
+    """Name the ordered categories that pandas saved: Polars reads them without their order."""
+    columns = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")).get("columns", [])
+    if names := [c["name"] for c in columns if (c.get("metadata") or {}).get("ordered")]:
+        note(
+            f"The order of the levels of {listed(names)} cannot be read from Parquet. "
+            "To keep it, list them in --ordered."
+        )
 
 
 def _has_huge_groups(path: str, rows: int, width: int) -> bool:
@@ -84,7 +112,10 @@ def _list_folder(folder: str) -> list[Path]:
     """Return the Parquet files in order of name, with part-2 before part-10."""
     found: list[Path] = []
     others: list[Path] = []
+    for above in Path(folder).resolve().parents:
+        _refuse_logged_table(above)
     for parent, folders, files in os.walk(folder, followlinks=True, onerror=_raise):
+        _refuse_logged_table(Path(parent))
         folders[:] = [name for name in folders if name[0] not in "._" or "=" in name]
         for path in (Path(parent, name) for name in files if name[0] not in "._"):
             (found if {*SUFFIXES} & {*map(str.lower, path.suffixes)} else others).append(path)
@@ -93,6 +124,15 @@ def _list_folder(folder: str) -> list[Path]:
     if others:
         note(f"These files are not named .parquet and are skipped: {listed(sorted(others))}.")
     return sorted(found, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(30), str(p)), p))
+
+
+def _refuse_logged_table(folder: Path) -> None:
+    for mark, kind in _LOGGED_TABLES.items():
+        if any(folder.glob(mark)):
+            raise PolycarveError(
+                f"{folder} is {kind} table, whose files also hold rows that were removed or "
+                "replaced. Save its present rows as Parquet, or read it into a frame in Python."
+            )
 
 
 def _raise(error: OSError) -> None:
@@ -120,6 +160,8 @@ class Parquet(Source):
                 schema = _scan(where).collect_schema()
                 check_width(len(schema), shown)
                 rows = _scan(where).select(pl.len()).collect().item()
+                if number == 0:
+                    _note_lost_orders(where)
                 huge = _has_huge_groups(where, rows, len(schema))
             pairs = (unquote(part).partition("=") for part in file.relative_to(path).parts[:-1])
             keys = {k: None if v == _HIVE_NULL else v for k, sign, v in pairs if sign}

@@ -20,22 +20,20 @@ import charset_normalizer
 from polycarve.errors import PolycarveError
 
 # In order of preference: bytes that are valid UTF-8 are almost never meant otherwise.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
-_BYTEWISE = ("ascii", "utf-8", "cp1252")  # a line can be cut out and decoded on its own
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BYTEWISE = ("utf-8", "cp1252")  # a line can be cut out and decoded on its own
 _SAMPLE_BYTES = 2**20
+_MOST_SAMPLES = 32  # a file that is ASCII for so long is taken to be UTF-8
 
 
 @dataclass(frozen=True)
 class Stored:
-    """A file that can be opened again, also by another process.
-
-    The encoding "ascii" means that the start of the file leaves it open.
-    """
+    """A file that can be opened again, also by another process."""
 
     path: str
     name: str
     zipped: bool
-    encoding: str = "ascii"
+    encoding: str = "utf-8"
 
     @property
     def seekable(self) -> bool:
@@ -51,21 +49,21 @@ class Stored:
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise PolycarveError(f"{self.name} is damaged: {error}. Copy it again.") from None
         except UnicodeError:
-            raise self._unreadable() from None
+            raise self._unreadable(self.encoding) from None
 
     def read(self, size: int = -1) -> bytes:
         """Return the first bytes, or all."""
         with self.open() as file:
             return file.read(size)
 
+    def text(self) -> str:
+        """Return the whole file as text, with plain line ends."""
+        text = self.as_utf8(self.read()).decode().removeprefix("\ufeff")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+
     def with_encoding(self, given: str | None) -> "Stored":
         """Return this file as text, in the given encoding or else in the one that it shows."""
-        if given is None:
-            sample = self.read(_SAMPLE_BYTES)
-            if len(sample) == _SAMPLE_BYTES:  # end where no encoding is inside a character
-                ends = range(len(sample), 0, -2)
-                sample = sample[: next((e for e in ends if sample[e - 2 : e].isascii()), 0)]
-            given = self._detect(sample)
+        given = given or self._detect()
         try:
             "".encode(given)
         except LookupError:
@@ -77,26 +75,34 @@ class Stored:
         if self.encoding not in _BYTEWISE or data.isascii():
             return data
         try:
-            return data.decode(
-                self._detect(data) if self.encoding == "ascii" else self.encoding
-            ).encode()
+            return data.decode(self.encoding).encode()
         except UnicodeError:
-            raise self._unreadable() from None
+            raise self._unreadable(self.encoding) from None
 
-    def _detect(self, data: bytes) -> str:
+    def _detect(self) -> str:
+        """Name the encoding of the first lines that are not plain ASCII."""
+        with self.open() as file:
+            samples = (file.read(_SAMPLE_BYTES) for _ in range(_MOST_SAMPLES))
+            sample = next((sample for sample in samples if not sample.isascii()), None)
+            if sample is None:
+                return "utf-8"
+            # End where no encoding is inside a character.
+            rest = file.read(_SAMPLE_BYTES)
+            ends = range(2, len(rest), 2)
+            sample += rest[: next((end for end in ends if rest[end - 2 : end].isascii()), None)]
         # Tables are not prose, so how tidy the text looks must not rule an encoding out.
         matches = charset_normalizer.from_bytes(
-            data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+            sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
         )
         possible = [name for match in matches for name in match.could_be_from_charset]
         if not possible:
-            raise self._unreadable()
-        return min(possible, key=_ENCODINGS.index) if data else "ascii"
+            raise self._unreadable("UTF-8, UTF-16 or Windows-1252")
+        return min(possible, key=_ENCODINGS.index)
 
-    def _unreadable(self) -> PolycarveError:
-        tried = "UTF-8, UTF-16 or Windows-1252" if self.encoding == "ascii" else self.encoding
+    def _unreadable(self, tried: str) -> PolycarveError:
         return PolycarveError(
-            f"{self.name} is not all {tried} text. Pass --encoding, or --format if it is not text."
+            f"{self.name} is not all {tried} text. Pass --encoding, such as cp1252, or --format "
+            "if it is not text."
         )
 
     def estimate_bytes(self) -> int:

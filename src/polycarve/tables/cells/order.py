@@ -42,7 +42,8 @@ def range_order(levels: Collection[Level]) -> tuple[Level, ...] | None:
     """Return the levels in rising order, if they are three or more ranges that do not overlap."""
     if not 3 <= len(levels) <= _MOST_RANGES:
         return None
-    spans, units = {}, set()
+    spans = {}
+    units: set[str] = set()
     for level in levels:
         if (span := _span(level)) is None:
             return None

@@ -204,6 +204,10 @@ class Frame:
             return int(np.count_nonzero(self.factors(j)[0] >= 0))
         return self.rows - int(np.count_nonzero(np.isnan(self.numbers(j))))
 
+    def distinct(self, j: int) -> list[Any]:
+        """Return the values that come in column `j`."""
+        return list(self.counts(j))
+
     def counts(self, j: int) -> dict[Any, int]:
         """Return how often each value comes in column `j`."""
         return _count(*self.factors(j))

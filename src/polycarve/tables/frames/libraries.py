@@ -88,6 +88,7 @@ class PolarsFrame(Frame):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data, data.columns)
+        self._distinct: dict[int, list[str]] = {}
 
     def take(self, rows: np.ndarray | slice) -> Frame:
         return PolarsFrame(self.data[rows])
@@ -134,9 +135,17 @@ class PolarsFrame(Frame):
             return np.where(series.is_null().to_numpy(), -1, codes), values
         if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return super()._factorise(j)
-        distinct = series.drop_nulls().unique(maintain_order=True).cast(pl.String)
+        distinct = self.distinct(j)
         positions = series.cast(pl.String).cast(pl.Enum(distinct)).to_physical()
-        return positions.cast(pl.Int64).fill_null(-1).to_numpy(), distinct.to_list()
+        return positions.cast(pl.Int64).fill_null(-1).to_numpy(), distinct
+
+    def distinct(self, j: int) -> list[Any]:
+        series = self.series(j)
+        if type(series.dtype).__name__ not in ("String", "Categorical", "Enum"):
+            return super().distinct(j)
+        if j not in self._distinct:
+            self._distinct[j] = series.unique(maintain_order=True).drop_nulls().to_list()
+        return self._distinct[j]
 
     def count_known(self, j: int) -> int:
         series = self.series(j)
@@ -146,7 +155,16 @@ class PolarsFrame(Frame):
         if self.rows <= SAMPLE_ROWS:
             return self.counts(j)
         known = self.series(j).drop_nulls()
-        return PolarsFrame(known.gather(sample_rows(len(known))).to_frame()).counts(0)
+        sample = known.gather(sample_rows(len(known)))
+        if self.content(j) != "text" or sample.dtype.is_object():
+            return PolarsFrame(sample.to_frame()).counts(0)
+        return dict(
+            zip(
+                sample.unique(maintain_order=True).to_list(),
+                sample.unique_counts().to_list(),
+                strict=True,
+            )
+        )
 
 
 @cache

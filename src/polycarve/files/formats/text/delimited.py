@@ -10,6 +10,7 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
+from polycarve.files.formats.text.aligned import ANY_BLANKS, find_gap
 from polycarve.files.formats.text.blocks import BlockReader
 from polycarve.files.formats.text.records import Dialect, Span, blocks, end_line, split_records
 from polycarve.files.layout.first_rows import look_over
@@ -38,6 +39,8 @@ def _find_dialect(file: Stored, options: Options) -> Dialect:
     for mark in (separator, None if quote == "none" else quote):
         if mark is not None and (len(mark.encode()) != 1 or mark in "\r\n"):
             raise PolycarveError(f"A separator or quote is one ASCII character, not {mark!r}.")
+    if separator == " ":
+        return Dialect("\t", gap=ANY_BLANKS)
     if separator is not None or not start.strip():
         return Dialect(separator or ",", None if quote == "none" else quote or '"')
     lines = start.replace(b"\0", b"").splitlines()
@@ -45,6 +48,8 @@ def _find_dialect(file: Stored, options: Options) -> Dialect:
         lines.pop()  # it was cut short
     sample = b"\n".join(lines[:_DIALECT_LINES]).decode(errors="replace")
     found = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
+    if gap := find_gap(lines[:_DIALECT_LINES], found and found.delimiter):
+        return Dialect("\t", gap=gap)
     if found is None:
         raise PolycarveError(f"Cannot tell what separates {file.name}'s cells. Pass --separator.")
     return Dialect(
@@ -84,31 +89,31 @@ def _read_head(file: Stored, dialect: Dialect, most: int) -> tuple[list[list[str
 
 @dataclass(frozen=True)
 class _Block:
-    layout: BlockReader
+    reader: BlockReader
     span: Span
 
     def chunks(self) -> Iterator[Chunk]:
-        with self.layout.file.open() as file:
+        with self.reader.file.open() as file:
             file.seek(self.span.start)
             data = file.read(self.span.size)
-        yield self.layout.parse(self.span, end_line(data) if self.span.last else data)
+        yield self.reader.parse(self.span, end_line(data) if self.span.last else data)
 
 
 @dataclass(frozen=True)
 class _Whole:
-    layout: BlockReader
+    reader: BlockReader
     start: int
     row: int
 
     def blocks(self) -> Iterator[tuple[Span, bytes]]:
-        layout = self.layout
+        reader = self.reader
         # Each block costs something for each column, so wide tables get longer ones.
-        step = BLOCK_BYTES * min(1 + len(layout.names) // 2000, 4)
-        with layout.file.open() as file:
-            yield from blocks(file, layout.dialect, self.start, self.row, step, layout.file.name)
+        step = BLOCK_BYTES * min(1 + len(reader.names) // 2000, 4)
+        with reader.file.open() as file:
+            yield from blocks(file, reader.dialect, self.start, self.row, step, reader.file.name)
 
     def chunks(self) -> Iterator[Chunk]:
-        return in_order(lambda block: self.layout.parse(*block), self.blocks())
+        return in_order(lambda block: self.reader.parse(*block), self.blocks())
 
 
 class Delimited(Source):
@@ -133,12 +138,12 @@ class Delimited(Source):
             hints |= {names[j]: pl.Float64 for j in seen.decimal[mark]}
         gaps = {names[j]: word for j, word in seen.gaps.items() if names[j] in hints}
         written = header.names if header.written else []
-        layout = BlockReader(file, dialect, options, names, written, hints, gaps, mark)
-        self._whole = _Whole(layout, starts[header.skip], header.skip + 1)
+        reader = BlockReader(file, dialect, options, names, written, hints, gaps, mark)
+        self._whole = _Whole(reader, starts[header.skip], header.skip + 1)
         self._row_bytes = (starts[-1] - starts[header.skip]) / max(len(rows) - header.skip, 1)
 
     def estimate_rows(self) -> int:
-        size = self._whole.layout.file.estimate_bytes() - self._whole.start
+        size = self._whole.reader.file.estimate_bytes() - self._whole.start
         return max(round(size / self._row_bytes), 0) if self._row_bytes else 0
 
     @cached_property
@@ -146,19 +151,19 @@ class Delimited(Source):
         return [span for span, _ in self._whole.blocks()]
 
     def parts(self) -> Sequence[Part]:
-        layout = self._whole.layout
-        return [_Block(layout, s) for s in self._spans] if layout.file.seekable else [self._whole]
+        reader = self._whole.reader
+        return [_Block(reader, s) for s in self._spans] if reader.file.seekable else [self._whole]
 
     def chunks(self) -> Iterator[Chunk]:
         return self._whole.chunks()
 
     def keep_text(self, names: Iterable[str]) -> bool:
-        layout = self._whole.layout
-        text = layout.hints.keys() & set(names)
-        layout = replace(
-            layout,
-            hints={name: hint for name, hint in layout.hints.items() if name not in text},
-            gaps={name: word for name, word in layout.gaps.items() if name not in text},
+        reader = self._whole.reader
+        text = reader.hints.keys() & set(names)
+        reader = replace(
+            reader,
+            hints={name: hint for name, hint in reader.hints.items() if name not in text},
+            gaps={name: word for name, word in reader.gaps.items() if name not in text},
         )
-        self._whole = replace(self._whole, layout=layout)
+        self._whole = replace(self._whole, reader=reader)
         return bool(text)

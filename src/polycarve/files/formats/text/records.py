@@ -10,10 +10,12 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from polycarve.errors import PolycarveError
+from polycarve.files.formats.text.aligned import to_tabs
 from polycarve.files.formats.text.marks import whole_records
 from polycarve.files.limits import MAX_ROW_BYTES, long_cell_error
 
@@ -22,11 +24,12 @@ _CSV_LOCK = threading.Lock()
 
 @dataclass(frozen=True)
 class Dialect:
-    """The marks of delimited text."""
+    """The marks of delimited text. With a `gap`, that pattern stands for the separator, a tab."""
 
     separator: str
     quote: str | None = '"'
     escape: str | None = None
+    gap: bytes | None = None
 
 
 class Span(NamedTuple):
@@ -54,6 +57,11 @@ def split_records(
     data: bytes, dialect: Dialect, most: int | None = None
 ) -> tuple[list[list[str]], list[int]]:
     """Return the records, with a character for each byte, and where each one ends."""
+    if dialect.gap:
+        lines = data.splitlines(keepends=True)[:most]
+        tabbed = (to_tabs(line, dialect.gap) + b"\n" for line in lines)
+        plain = replace(dialect, gap=None)
+        return [split_records(line, plain)[0][0] for line in tabbed], [*accumulate(map(len, lines))]
     text = io.StringIO(data.decode("latin-1"), newline="")
     records, ends = [], []
     with _long_fields():
@@ -76,6 +84,8 @@ def _csv_marks(dialect: Dialect) -> dict[str, Any]:
 
 def make_regular(data: bytes, dialect: Dialect, row: int, name: str) -> bytes:
     """Return the records written again in the standard way, with double quotes."""
+    if dialect.gap:
+        return to_tabs(data, dialect.gap) + b"\n" if data else data
     records, ends = split_records(data, dialect)
     if dialect.quote and not dialect.escape:
         q, s = re.escape(dialect.quote), re.escape(dialect.separator)
@@ -89,8 +99,6 @@ def make_regular(data: bytes, dialect: Dialect, row: int, name: str) -> bytes:
                     f"A quote in row {row + k} of {name} is never closed. "
                     "Close it, or pass --quote none if quotes are ordinary characters."
                 )
-    if dialect.separator == " ":
-        records = [record[:-1] if record[-1:] == [""] else record for record in records]
     text = io.StringIO(newline="")
     csv.writer(text, delimiter=dialect.separator).writerows(records)
     return text.getvalue().encode("latin-1")
@@ -98,7 +106,10 @@ def make_regular(data: bytes, dialect: Dialect, row: int, name: str) -> bytes:
 
 def _cut(data: bytes, dialect: Dialect, last: bool) -> tuple[int, int, bool]:
     """Return the length and count of the whole records, and whether they are regular."""
-    if not dialect.escape and dialect.separator != " ":
+    if dialect.gap:
+        size = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        return size, len(data[:size].splitlines()), False
+    if not dialect.escape:
         found = whole_records(data, dialect.separator, dialect.quote)
         if found is not None and (not last or found[0] == len(data)):
             return *found, True
