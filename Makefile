@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 SITE ?= site
 
-.PHONY: demo test test-slow lint docs
+.PHONY: demo test test-slow lint docs docs-output
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/polycarve demo
@@ -21,6 +21,10 @@ lint: $(VENV)/.installed-dev
 
 docs: $(VENV)/.installed-docs
 	$(VENV)/bin/mkdocs build --strict --site-dir $(SITE)
+
+# Rewrites the output that the examples of the README and the manual show.
+docs-output: $(VENV)/.installed-test
+	$(VENV)/bin/python tests/manual.py
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
