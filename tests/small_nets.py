@@ -6,7 +6,10 @@ import numpy as np
 from scipy.optimize import linprog
 
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, IsMissing, Plane, Term, Value
+from polycarve.reasons.milp.standard_form import Problem
 from polycarve.tables.schema import Column
 
 
@@ -19,17 +22,27 @@ def either(columns, *regions):
         conditions = []
         for weights, sign, threshold in region:
             conditions.append(Condition(len(planes), sign == ">"))
-            terms = tuple(Term(at[name], float(w)) for name, w in weights.items())
+            terms = tuple(Term(Value(at[name]), float(w)) for name, w in weights.items())
             planes.append(Plane(terms, float(threshold)))
-        body.append(Region(tuple(conditions), 1))
+        body.append(Region(tuple(conditions), Label(1)))
     return PolytopeNet(columns, (0, 1), tuple(planes), tuple(body))
+
+
+def class_constraints(net, label, *bounds, **options):
+    """The standard form of "the net predicts this label"."""
+    problem = Problem(net, *bounds, **options)
+    problem.outputs.require_class([net.classes.index(label)])
+    return problem.standard_form()
 
 
 def class_of_sides(net, fires):
     inside = [r for r in net.regions if all(fires[p] == side for p, side in r.conditions)]
     if net.combine == "first":
-        return [*inside, net.default][0].label
-    return int(np.sum([r.votes for r in [*inside, net.default]], axis=0).argmax())
+        return [*inside, net.default][0].outcome.index
+    points = np.zeros(len(net.classes))
+    for part in (part for region in [*inside, net.default] for part in region.sums):
+        points[part.output] += part.constant
+    return int(points.argmax())
 
 
 def cells_of_classes(net, classes, start):
@@ -40,11 +53,14 @@ def cells_of_classes(net, classes, start):
     numbers = [j for j, column in enumerate(net.columns) if column.kind == "number"]
     W, t = np.zeros((len(net.planes), len(numbers))), np.array([p.threshold for p in net.planes])
     for p, plane in enumerate(net.planes):
-        for j, weight, kind, level in plane.terms:
-            if kind == "value":
-                W[p, numbers.index(j)] += weight
+        for source, weight in plane.terms:
+            cell = start[source.column]
+            if isinstance(source, Value):
+                W[p, numbers.index(source.column)] += weight
+            elif isinstance(source, IsMissing):
+                t[p] -= weight * np.isnan(cell)
             else:
-                t[p] -= weight * (np.isnan(start[j]) if kind == "missing" else start[j] == level)
+                t[p] -= weight * (cell == source.level)
     options = [(False, True) if w.any() else (bool(b < 0),) for w, b in zip(W, t, strict=True)]
     for fires in itertools.product(*options):
         if class_of_sides(net, fires) in classes:

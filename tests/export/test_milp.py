@@ -7,15 +7,15 @@ from export_nets import as_table, numbers, one_rule, rows_for, straining_nets
 from nets import random_net
 
 from polycarve import PolycarveError, parse_rules, to_lp, to_pyomo
-from polycarve.export.check import check_lp
-from polycarve.export.engines.solver import read_lp
-from polycarve.export.lp_file import input_names
-from polycarve.model.parts import Term
+from polycarve.export.optimisation.admission import read_lp
+from polycarve.export.optimisation.lp_file import input_names
+from polycarve.export.optimisation.target import check_lp
+from polycarve.model.terms import IsLevel, Term, Value
 from polycarve.model.text import format_name
 from polycarve.tables.schema import Column
 
 NETS = straining_nets()
-ABOVE_ONE = one_rule([Column("x")], [Term(0, 1.0)], 1.0, classes=(0, 1))
+ABOVE_ONE = one_rule([Column("x")], [Term(Value(0), 1.0)], 1.0, classes=(0, 1))
 
 
 def solve(model):
@@ -96,7 +96,12 @@ def test_the_optimum_is_on_the_right_side(high):
 
 def test_constants_expressions_missing_cells_and_level_binaries():
     columns = [*numbers(3), Column("k", "category", levels=("a", "b", "c"))]
-    terms = [Term(0, 1.0), Term(1, 1.0), Term(2, 10.0), Term(3, 2.0, "level", 1)]
+    terms = [
+        Term(Value(0), 1.0),
+        Term(Value(1), 1.0),
+        Term(Value(2), 10.0),
+        Term(IsLevel(3, 1), 2.0),
+    ]
     net = one_rule(columns, terms, 10.0)
     model = pyo.ConcreteModel()
     model.x = pyo.Var(bounds=(0, 10), domain=pyo.Integers)
@@ -121,7 +126,7 @@ def test_bounds_widened_later_cannot_lead_to_another_class():
 
 def test_levels_have_costs_and_a_net_with_no_rules_has_a_file():
     column = Column("k", "category", levels=("a", "b", "c"))
-    net = one_rule([column], [Term(0, 1.0, "level", 0), Term(0, 1.0, "level", 2)], 0.5)
+    net = one_rule([column], [Term(IsLevel(0, 0), 1.0), Term(IsLevel(0, 2), 1.0)], 0.5)
     row, cost = solve_lp(net, to_lp(net, "yes", maximize={"k": {"a": 1, "b": 9, "c": 2}}))
     assert (row[0, 0], cost) == (2, 2)
     net = NETS["first one class"]

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from nets import random_net, random_rows
 from scipy.optimize import Bounds, LinearConstraint, milp
-from small_nets import either
+from small_nets import class_constraints, either
 
 from polycarve import PolycarveError, PolytopeNet
-from polycarve.reasons.constraints import class_constraints
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
@@ -19,11 +18,19 @@ def solve(program, costs=(), pinned=None):
     ends = np.array([*((c.low, c.high) for c in program.constraints), (0, 0)])
     box = np.array([(v.low, v.high) for v in variables], float)
     cost = np.zeros(len(variables))
-    cost[[i for i, v in enumerate(variables) if v.role == "value"][: len(costs)]] = costs
+    cost[[i for i, v in enumerate(variables) if v.key and v.key.role == "value"][: len(costs)]] = (
+        costs
+    )
     for i, v in enumerate(variables if pinned is not None else ()):
-        cell = pinned[v.column]
-        inputs = {"value": np.nan_to_num(cell), "missing": np.isnan(cell), "level": cell == v.level}
-        box[i] = inputs.get(v.role, box[i])
+        if v.key:
+            role, j, level = v.key
+            cell = pinned[j]
+            inputs = {
+                "value": np.nan_to_num(cell),
+                "missing": np.isnan(cell),
+                "level": cell == level,
+            }
+            box[i] = inputs[role]
     found = milp(
         cost,
         constraints=LinearConstraint(A, *ends.T),
@@ -99,8 +106,7 @@ def test_errors_and_a_net_with_no_rules():
     net = PolytopeNet((Column("x"),), ("a", "b"))
     assert class_constraints(net, "a").constraints == ()
     for label, bounds, message in [
-        ("b", None, "for no row"),
-        ("c", None, "no class 'c'"),
+        ("b", None, "No row"),
         ("a", {"z": (0, 1)}, "no column 'z'"),
         ("a", {"x": (2, 1)}, "contradict"),
     ]:

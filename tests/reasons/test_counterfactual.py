@@ -10,7 +10,9 @@ from nets import random_net, random_rows
 from small_nets import cells_of_classes, either, least_l1
 
 from polycarve import PolycarveError, PolytopeNet, counterfactual
-from polycarve.model.parts import Condition, Plane, Region, Term, Training
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region, Training
+from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
@@ -123,8 +125,10 @@ def test_when_nothing_works_it_names_what_is_in_the_way():
 
 
 def test_a_cell_is_emptied_only_on_request():
-    plane = Plane((Term(0, 1.0, "missing"),), 0.5)
-    net = PolytopeNet((Column("x", fill=2.0),), (0, 1), (plane,), (Region((Condition(0),), 1),))
+    plane = Plane((Term(IsMissing(0), 1.0),), 0.5)
+    net = PolytopeNet(
+        (Column("x", fill=2.0),), (0, 1), (plane,), (Region((Condition(0),), Label(1)),)
+    )
     assert counterfactual(net, [3]).blockers == ("no cell may be emptied",)
     assert counterfactual(net, [3], allow_missing=True).row == {"x": None}
     assert counterfactual(net, [None]).row == {"x": 2}
@@ -133,8 +137,8 @@ def test_a_cell_is_emptied_only_on_request():
 
 def test_another_level_is_proposed_only_if_the_model_may_not_list_them_all():
     job = Column("job", "category", levels=("clerk",))
-    plane = Plane((Term(0, 1.0, "level", 0),), 0.5)
-    net = PolytopeNet((job,), (0, 1), (plane,), (Region((Condition(0),), 1),))
+    plane = Plane((Term(IsLevel(0, 0), 1.0),), 0.5)
+    net = PolytopeNet((job,), (0, 1), (plane,), (Region((Condition(0),), Label(1)),))
     assert counterfactual(net, ["clerk"]).row == {"job": "(other)"}
     assert not counterfactual(replace(net, training=Training(9, "")), ["clerk"])
 

@@ -1,7 +1,6 @@
 import json
 import pickle
 
-import numpy as np
 import pytest
 from nets import boundary_rows, random_net, reference_index
 
@@ -30,7 +29,7 @@ def test_label_probability_and_reason_name_one_class(combine):
             if combine == "first":
                 assert numbers == [why.rule] and len(why.passed_over) == (why.rule or 6) - 1
             else:
-                votes = np.sum([(net.default, *net.regions)[n].votes for n in numbers], axis=0)
+                votes = net.rule_constants()[numbers].sum(axis=0)
                 assert votes.tolist() == list(why.points.values())
             for check in (c for rule in why.applied + why.passed_over for c in rule.conditions):
                 assert not check.slack or (check.slack > 0) == check.holds

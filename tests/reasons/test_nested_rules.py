@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from small_nets import class_constraints
 
 from polycarve import PolycarveError, PolytopeNet, audit, counterfactual, distance, to_lp
-from polycarve.export.engines.solver import Admission
-from polycarve.model.parts import Condition, Plane, Region, Term
-from polycarve.reasons.constraints import class_constraints
+from polycarve.export.optimisation.admission import Admission
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, Plane, Term, Value
 from polycarve.tables.schema import Column
 
 COLUMNS = tuple(Column(name, scale=1.0) for name in "abc")
@@ -23,14 +25,14 @@ def nested_net(seed, depth=4, whole=0.7):
 
     def grow(conditions, left):
         for _ in range(rng.integers(1, 3) if left else 0):
-            plane = Plane((Term(int(rng.integers(3)), 1.0),), int(rng.integers(-3, 3)) + 0.5)
+            plane = Plane((Term(Value(int(rng.integers(3))), 1.0),), int(rng.integers(-3, 3)) + 0.5)
             if all(planes.get(plane) != condition.plane for condition in conditions):
                 side = Condition(planes.setdefault(plane, len(planes)), bool(rng.integers(2)))
                 grow((*conditions, side), int(rng.integers(left)))
         if conditions and (not left or rng.random() < whole or not regions):
-            regions.append(Region(conditions, int(rng.integers(3))))
+            regions.append(Region(conditions, Label(int(rng.integers(3)))))
         elif conditions and regions[-1].conditions[: len(conditions)] != conditions:
-            regions.append(Region(conditions, 0))
+            regions.append(Region(conditions, Label(0)))
 
     for _ in range(3):
         grow((), depth)
@@ -85,8 +87,10 @@ def test_the_constraints_admit_the_rows_of_the_class_and_no_others(seed):
 
 def test_the_constraints_grow_only_as_the_rules_do():
     def entries(rules):
-        planes = tuple(Plane((Term(0, 1.0), Term(1, p / rules + 0.1)), 1.0) for p in range(rules))
-        regions = tuple(Region((Condition(p),), p % 2) for p in range(rules))
+        planes = tuple(
+            Plane((Term(Value(0), 1.0), Term(Value(1), p / rules + 0.1)), 1.0) for p in range(rules)
+        )
+        regions = tuple(Region((Condition(p),), Label(p % 2)) for p in range(rules))
         net = replace(nested_net(0), planes=planes, regions=regions)
         return sum(len(row.terms) for row in class_constraints(net, 1, BOUNDS).constraints)
 

@@ -3,13 +3,18 @@ import pytest
 from nets import random_net, random_rows, reference_index
 
 from polycarve import PolycarveError, PolytopeNet, overview
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, Plane, Term, Value
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
 COLUMNS = (Column("idle"), Column("x"))
 STUMP = PolytopeNet(
-    COLUMNS, ("no", "yes"), (Plane((Term(1, 1.0),), 0.0),), (Region((Condition(0),), 1),)
+    COLUMNS,
+    ("no", "yes"),
+    (Plane((Term(Value(1), 1.0),), 0.0),),
+    (Region((Condition(0),), Label(1)),),
 )
 
 
@@ -23,7 +28,7 @@ def test_support_and_precision_match_counting_by_hand(combine):
     inside = net.members(X, encoded=True)
     for r, (rule, region) in enumerate(zip(seen.rules, net.regions, strict=False)):
         rows = inside[:, r] if combine == "vote" else inside[:, r] & ~inside[:, :r].any(axis=1)
-        votes = np.array(region.votes or np.eye(3)[region.label])
+        votes = (net.rule_constants() if combine == "vote" else net.rule_probabilities())[r + 1]
         assert (rule.number, rule.support) == (r + 1, rows.sum())
         assert rule.precision == (np.mean(y[rows] == votes.argmax()) if rows.any() else None)
 

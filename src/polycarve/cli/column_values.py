@@ -3,13 +3,14 @@
 import argparse
 import datetime
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
+from polycarve.reasons.milp.domains import named_bounds
 
 _RANGE = re.compile(r"(.*?)\.\.(.*)|([^:T ]*):([^:]*)")  # a time of day has colons too
 
@@ -56,15 +57,9 @@ def add_bounds(group: argparse._ArgumentGroup) -> None:
     )
 
 
-def read_bounds(
-    net: PolytopeNet, texts: list[str], training: Callable[[PolytopeNet], Mapping[Any, Any]]
-) -> dict[str, Any]:
-    """Return ranges and allowed levels by column. `training` gives those of the word training."""
-    bounds: dict[str, Any] = {}
-    if "training" in texts:
-        ranges = training(net)
-        used = column_indices(net, list(ranges))
-        bounds = {net.columns[j].name: ends for j, ends in zip(used, ranges.values(), strict=True)}
+def read_bounds(net: PolytopeNet, texts: list[str]) -> dict[str, Any]:
+    """Return ranges and allowed levels by column. The word "training" gives the others' ranges."""
+    bounds = named_bounds(net, "training" if "training" in texts else None)
     for text in (text for text in texts if text != "training"):
         j, value = assignment(net, text)
         column = net.columns[j]

@@ -4,7 +4,6 @@ import argparse
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from polycarve.cli import note
@@ -18,7 +17,6 @@ from polycarve.reasons import audit
 from polycarve.reasons.counterfactual import counterfactual
 from polycarve.reasons.distance import distance
 from polycarve.reasons.explain import explain
-from polycarve.reasons.limits import training_bounds
 from polycarve.reasons.overview import overview
 
 REFUTED, UNKNOWN = 3, 4  # exit statuses of an audit
@@ -89,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     table = read_for_model(args.file, net, args, labels="optional")
     seen = overview(net, table.features, table.labels)
-    _show((asdict(seen), str(seen)), args)
+    _show((seen.to_dict(), str(seen)), args)
     return 0
 
 
@@ -130,7 +128,7 @@ def _show(answer: Answer, args: argparse.Namespace) -> None:
 
 
 def _audit(net: PolytopeNet, args: argparse.Namespace) -> audit.Verdict:
-    bounds = read_bounds(net, args.bounds, training_bounds)
+    bounds = read_bounds(net, args.bounds)
     scope = {"bounds": bounds, "missing": not args.no_missing, **_limit(args)}
     if args.always is not None:
         return audit.always(net, args.always, args.when or "", **scope)
@@ -162,7 +160,7 @@ def _rows(net: PolytopeNet, table: Any, args: argparse.Namespace) -> Iterator[An
     changing, norm = bool(_given(args, "to", "to_any")), args.norm or "2"
     options: dict[str, Any] = shared | {
         "to": None if args.to is None else net.classes[class_index(net, args.to)],
-        "bounds": read_bounds(net, args.bounds, training_bounds),
+        "bounds": read_bounds(net, args.bounds),
         "rising": _names(net, args.rising),
         "falling": _names(net, args.falling),
         "integer": () if args.fractions else None,

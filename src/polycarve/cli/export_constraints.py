@@ -20,12 +20,6 @@ def add_constraint_options(parser: argparse.ArgumentParser) -> None:
         add(f"--{sense}", action="append", metavar="COLUMN[=COST]", help="a term of the objective")
 
 
-def _bounds(net: PolytopeNet, texts: list[str]) -> dict[str, Any]:
-    from polycarve.export.optimisation.api import training_bounds
-
-    return read_bounds(net, texts, training_bounds)
-
-
 def _objective(net: PolytopeNet, texts: Iterable[str]) -> dict[str, Any]:
     """Read `COLUMN`, `COLUMN=COST` and, for a category, `COLUMN=LEVEL=COST`."""
     costs: dict[str, Any] = {}
@@ -43,7 +37,7 @@ def _objective(net: PolytopeNet, texts: Iterable[str]) -> dict[str, Any]:
 
 # Each flag, with the keyword that takes it and what turns its text into that keyword's value.
 CONSTRAINT_FLAGS: dict[str, tuple[str, Callable[[PolytopeNet, Any], Any] | None]] = {
-    "bounds": ("bounds", _bounds),
+    "bounds": ("bounds", read_bounds),
     "integer": ("integer", None),
     "optional": ("missing", None),
     "minimize": ("minimize", _objective),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -83,30 +84,49 @@ def _bound(column: Column, bound: Any) -> float:
         raise PolycarveError(f"A bound of {column.name!r} is {bound!r}. Give a number.") from None
 
 
-def level_codes(column: Column, levels: Any) -> list[int | None]:
-    """Return the codes of the levels that a category may take; None stands for missing."""
-    codes: list[int | None] = []
-    for level in (
-        levels if isinstance(levels, Iterable) and not isinstance(levels, str) else [levels]
-    ):
+def level_cells(column: Column, levels: Any) -> list[float]:
+    """Encode one level or several. None is missing."""
+    several = isinstance(levels, Iterable) and not isinstance(levels, str)
+    cells = []
+    for level in levels if several else [levels]:
         level = level.item() if isinstance(level, np.generic) else level
-        codes.append(None if is_missing(level) else column.code(level))
-        if codes[-1] == UNSEEN and level != unseen_level(column):
+        cells.append(math.nan if is_missing(level) else float(column.code(level)))
+        if cells[-1] == UNSEEN and level != unseen_level(column):
             raise PolycarveError(
                 f"Column {column.name!r} has no level {level!r}. "
                 + suggest(level, [*column.levels, unseen_level(column)])
             )
-    if not codes:
+    if not cells:
         raise PolycarveError(f"The bounds of {column.name!r} allow no level. List at least one.")
-    return list(dict.fromkeys(codes))
+    return cells
 
 
-def known_codes(net: Structure, column: Column) -> list[int | None]:
-    """Return the levels that may be proposed for a category.
+def number_range(ends: Any) -> tuple[float, float]:
+    """Return a range of predictions, given as `(low, high)` with None for no end."""
+    pair = isinstance(ends, tuple | list | np.ndarray) and len(ends) == 2
+    if pair and all(end is None or isinstance(end, Real) for end in ends):
+        low = -math.inf if ends[0] is None else float(ends[0])
+        high = math.inf if ends[1] is None else float(ends[1])
+        if low <= high and (math.isfinite(low) or math.isfinite(high)):
+            return low, high
+    raise PolycarveError(
+        f"This model predicts a number, and {ends!r} is no range. Give (low, high), with None "
+        "for one open end."
+    )
 
-    Only a fitted net is known to list them all. For any other, "some other level" is one.
-    """
-    return [*range(len(column.levels)), *([] if net.training else [UNSEEN])]
+
+def scales(net: Structure, scale: Any) -> dict[int, float]:
+    """Return the scales that the user gives: one number for all, a dict, or one a column."""
+    if isinstance(scale, int | float):
+        scale = [scale] * len(net.columns)
+    given = by_column(net, scale, "scale")
+    for j, value in given.items():
+        if not isinstance(value, int | float | np.number) or not 1e-300 < value < 1e300:
+            raise PolycarveError(
+                f"The scale of {net.columns[j].name!r} is {value!r}. Give a positive number; to "
+                "keep a column as it is, freeze it."
+            )
+    return {j: float(value) for j, value in given.items()}
 
 
 def seconds(time_limit: float | None) -> float:

@@ -1,15 +1,17 @@
 """Prove or refute a statement about a model, over all inputs.
 
-"All inputs" takes in every number, whole or not, empty cells and unseen levels. `bounds` narrows
-that to a range or a list of levels for some columns, and `missing=False` leaves out empty cells.
+"All inputs" takes in every number, whole or not, empty cells, codes and unseen levels. `bounds`
+narrows that to a range or some levels for some columns, and `missing=False` leaves out empty cells.
 
-Tests on one column are handled exactly. A proof leaves out only rows that are nearer to a plane of
-several columns than about 1e-7 of a column's spread. Each counter-example is checked by `predict`.
+Tests on one column are handled exactly. A proof leaves out only rows that are nearer to the
+border of a sum than about 1e-7 of a column's spread. The model checks each counter-example.
 """
 
+import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -18,24 +20,24 @@ from polycarve.errors import PolycarveError
 from polycarve.model.arguments import class_index, column_indices
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Structure
-from polycarve.model.text import format_level, format_name, numbered_region
-from polycarve.reasons import arguments, goals
-from polycarve.reasons.features import PRESENT, Limit
-from polycarve.reasons.limits import bound_restrictions, format_cell, scale_of
-from polycarve.reasons.pairing import on_common_columns, with_premise, with_twin
-from polycarve.reasons.relaxation import TOLERANCE
-from polycarve.reasons.rounding import rounded
-from polycarve.reasons.search import Search
-from polycarve.reasons.sides import Planes
-from polycarve.reasons.tallies import inside, outside
+from polycarve.model.text import format_level, format_name, format_number
+from polycarve.reasons import arguments
+from polycarve.reasons.logic.counts import Count
+from polycarve.reasons.logic.demands import Demand, Disagree, HasClass, InRange, RuleFires
+from polycarve.reasons.logic.pairing import on_common_columns, premise, with_twin
+from polycarve.reasons.milp.domains import MISSING, Bounds, Domain, distinct, read_domains
+from polycarve.reasons.milp.outline import View
+from polycarve.reasons.search.cost import Cost
+from polycarve.reasons.search.question import Question
+from polycarve.reasons.search.rounding import rounded
+from polycarve.reasons.words import format_cell, format_short
 from polycarve.tables.encode import decode
-from polycarve.tables.schema import UNSEEN, Column, Level, LevelIndex
+from polycarve.tables.schema import UNSEEN, Column, Level
 
 __all__ = ["Verdict", "agree", "always", "ignores", "never_fires"]
 
 Row = dict[str, Level | None]
-Bounds = Mapping[str, Any] | Literal["training"] | None
-_Evidence = tuple[tuple[Row, ...], tuple[Level, ...]]
+_ROUNDING_COST = 0.5  # a counter-example need not be near anything, so short numbers come first
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Verdict:
     rows : tuple of dict
         If refuted, the counter-example: one row, or for `ignores` two that differ in one column.
     labels : tuple
-        If refuted, the label of each row, or for `agree` each model's label.
+        If refuted, the label or number of each row, or for `agree` that of each model.
     tolerance : float
         If proved, how near to a plane a row may be that was left out, as a share of a column's
         spread; 0 if none was.
@@ -86,7 +88,7 @@ class Verdict:
 
 def always(
     model: Any,
-    label: Level,
+    label: Level | tuple[float | None, float | None],
     when: str = "",
     *,
     bounds: Bounds = None,
@@ -97,8 +99,9 @@ def always(
 
     Parameters
     ----------
-    model : PolytopeNet or fitted PolytopeClassifier
-    label : one of the model's classes
+    model : PolytopeNet or fitted estimator
+    label : a class or (low, high)
+        For a regressor, the range of the prediction: `(None, 60)` says "never above 60".
     when : str
         Conditions as rules print them: `age > 30 and job in {"clerk"}`. As in a rule, a missing
         number counts as the value that stands in for it.
@@ -119,76 +122,79 @@ def always(
         If no row meets the conditions, so that the statement would be true but empty.
     """
     net = as_net(model)
-    k = class_index(net, label)
     if not isinstance(when, str):
         raise PolycarveError("when must be text, such as 'age > 30'. Give ranges in bounds.")
     when = " ".join(when.strip().splitlines())
-    both, premise = with_premise(net, when)
-    scope = _Scope(both, bounds, missing, time_limit)
-    given = goals.has_class(scope.planes, premise, 1)
-    if when and scope.verdict("", given, lambda row: None):
+    views = on_common_columns(net, premise(net, when)) if when else (View.of(net),)
+    scope = _Scope(views[0].columns, bounds, missing, time_limit)
+    given = [HasClass(view, (1,)) for view in views[1:]]
+    if given and scope.verdict("", given, []):
         raise PolycarveError(f"No row within the bounds has {when}. Correct the conditions.")
-
-    def check(row: np.ndarray) -> _Evidence | None:
-        cells = decode(both.columns, row)
-        return ((cells,), (found,)) if (found := _label(net, cells)) != net.classes[k] else None
-
-    statement = f"the label is {format_level(net.classes[k])} "
-    statement += f"whenever {when}" if when else "for every row"
-    goal = goals.both(given, goals.lacks_class(scope.planes, both, k))
-    return scope.verdict(statement, goal, check)
+    broken: Demand
+    if net.is_regressor:
+        low, high = scope.ends = arguments.number_range(label)
+        ends = [("at least", low), ("at most", high)]
+        claims = (f"{word} {format_number(end)}" for word, end in ends if math.isfinite(end))
+        claim = f"the prediction is {' and '.join(claims)}"
+        broken = InRange(views[0], low, high, inside=False)
+    else:
+        k = class_index(net, label)
+        claim, broken = (
+            f"the label is {format_level(net.classes[k])}",
+            HasClass.other_than(views[0], k),
+        )
+    statement = f"{claim} whenever {when}" if when else f"{claim} for every row"
+    return scope.verdict(statement, [*given, broken], views[:1])
 
 
 def ignores(
     model: Any,
     column: str,
     *,
+    within: float = 0.0,
     bounds: Bounds = None,
     missing: bool = True,
     time_limit: float | None = 60.0,
 ) -> Verdict:
-    """Audit "changing only `column` never changes the label". The rest is as in `always`."""
+    """Audit "changing only `column` never changes the label". The rest is as in `always`.
+
+    For a regressor, it never changes the prediction by more than `within`.
+    """
     net = as_net(model)
     (j,) = column_indices(net, [column])
-    first, second = with_twin(net, j)
-    scope = _Scope(net, bounds, missing, time_limit)
-    scope.columns = first.columns
-    if j in scope.bounds:
-        scope.bounds[len(net.columns)] = scope.bounds[j]
-
-    def check(row: np.ndarray) -> _Evidence | None:
-        other = row[:-1].copy()
-        other[j] = row[-1]
-        rows = decode(net.columns, row[:-1]), decode(net.columns, other)
-        labels = tuple(_label(net, cells) for cells in rows)
-        return (rows, labels) if labels[0] != labels[1] else None
-
-    goal = goals.differ(scope.planes, first, second) if j in net.used_columns else []
-    return scope.verdict(f"{format_name(net.columns[j].name)} never changes the label", goal, check)
+    views = with_twin(net, j)
+    scope = _Scope(net.columns, bounds, missing, time_limit)
+    scope.add_twin(j)
+    what = "prediction" if net.is_regressor else "label"
+    statement = f"{format_name(net.columns[j].name)} never changes the {what}"
+    statement += _allowance(net, within, " by more than")
+    differ = Disagree(*views, within) if j in net.used_columns else Count([], 1, 1)
+    return scope.verdict(statement, [differ], views)
 
 
 def agree(
     model: Any,
     other: Any,
     *,
+    within: float = 0.0,
     bounds: Bounds = None,
     missing: bool = True,
     time_limit: float | None = 60.0,
 ) -> Verdict:
     """Audit "these two models give every row the same label". Other arguments are as in `always`.
 
-    Columns are matched by name, and levels and classes by value.
+    Two regressors agree if their predictions are at most `within` apart. Columns are matched by
+    name, and levels and classes by value.
     """
-    nets = as_net(model), as_net(other)
-    first, second = on_common_columns(*nets)
-
-    def check(row: np.ndarray) -> _Evidence | None:
-        cells = decode(first.columns, row)
-        a, b = (_label(net, cells) for net in nets)
-        return ((cells,), (a, b)) if LevelIndex([b]).find(a) == UNSEEN else None
-
-    scope = _Scope(first, bounds, missing, time_limit)
-    return scope.verdict("the two models agree", goals.differ(scope.planes, first, second), check)
+    first, second = as_net(model), as_net(other)
+    if first.is_regressor != second.is_regressor:
+        raise PolycarveError(
+            "One model predicts a class and the other a number. Compare like with like."
+        )
+    views = on_common_columns(first, second)
+    scope = _Scope(views[0].columns, bounds, missing, time_limit)
+    statement = "the two models agree" + _allowance(first, within, " to within")
+    return scope.verdict(statement, [Disagree(*views, within)], views)
 
 
 def never_fires(
@@ -201,75 +207,91 @@ def never_fires(
 ) -> Verdict:
     """Audit "the rule with this number never fires". Other arguments are as in `always`.
 
-    With `first`, a rule fires when it decides the row, and rule 0 is `otherwise`.
+    An ordered rule fires when it decides the row, and rule 0 is `otherwise`.
     """
-    net = as_net(model)
-    region, voting = numbered_region(net, rule), net.combine == "vote"
-    earlier = () if voting else net.regions[: rule - 1] if rule else net.regions
-    scope = _Scope(net, bounds, missing, time_limit)
-    own, *shadows = scope.planes.polytopes(net, (region, *earlier))
-
-    def check(row: np.ndarray) -> _Evidence | None:
-        cells, fired = decode(net.columns, row), net.apply(row[None], encoded=True)[0]
-        fires = (not rule or fired[rule - 1]) if voting else fired == rule
-        return ((cells,), (_label(net, cells),)) if fires else None
-
+    view = View.of(as_net(model))
+    view.net.numbered_region(rule)
+    scope = _Scope(view.columns, bounds, missing, time_limit)
     statement = f"{f'rule {rule}' if rule else 'the default'} never fires"
-    return scope.verdict(statement, [(inside(own), outside(shadows))], check)
+    return scope.verdict(statement, [RuleFires(view, rule)], [view])
 
 
-def _label(net: PolytopeNet, cells: Row) -> Level:
-    return net.classes[net.predict_index(cells)[0]]
+def _allowance(net: PolytopeNet, within: float, words: str) -> str:
+    """Check the argument `within`, and return it in words."""
+    if not isinstance(within, Real) or not 0 <= within < math.inf:
+        raise PolycarveError(f"within is {within!r}. Give a number from 0 up.")
+    if within and not net.is_regressor:
+        raise PolycarveError("within applies to a predicted number, not to classes. Leave it out.")
+    return f"{words} {format_number(float(within))}" if within else ""
 
 
 class _Scope:
     """The inputs over which a statement is audited."""
 
     def __init__(
-        self, net: Structure, bounds: Bounds, missing: bool, time_limit: float | None
+        self, columns: Sequence[Column], bounds: Bounds, missing: bool, time_limit: float | None
     ) -> None:
-        self.columns: Sequence[Column] = net.columns
-        self.planes = Planes()
-        self.bounds = {j: value for _, j, value in bound_restrictions(net, bounds)}
-        self._used = net.used_columns
-        self._blank = [None] if missing else []
+        self._columns, self._named = list(columns), len(columns)
+        self._bounds = read_domains(Structure(tuple(columns), ()), bounds)
+        self._blank = (MISSING,) if missing else ()
         self._deadline = time.monotonic() + arguments.seconds(time_limit)
+        self._twin_of: int | None = None
+        self.ends: Sequence[float] = ()  # that a printed prediction must stay beyond
 
-    def _limit(self, j: int) -> Limit:
-        column = self.columns[j]
+    def add_twin(self, j: int) -> None:
+        """Add a last column that is a second copy of column `j`."""
+        self._columns.append(self._columns[j])
+        self._twin_of = j
+
+    def _domain(self, j: int) -> Domain:
+        column, given = (
+            self._columns[j],
+            self._bounds.get(j if j < self._named else self._twin_of or 0),
+        )
         if column.kind == "category":
-            return Limit(self.bounds.get(j, [*range(len(column.levels)), UNSEEN, *self._blank]))
-        if j in self.bounds:
-            return Limit([PRESENT], scale_of(column, None), *self.bounds[j])
-        return Limit([PRESENT, *self._blank], scale_of(column, None))
+            return given or Domain(distinct([*range(len(column.levels)), UNSEEN, *self._blank]))
+        domain = given or Domain(self._blank, -math.inf, math.inf)
+        codes = (code for code in column.special if domain.low <= code <= domain.high)
+        return domain._replace(states=(*domain.states, *codes))
 
-    def verdict(
-        self, statement: str, against: goals.Goal, check: Callable[[np.ndarray], _Evidence | None]
-    ) -> Verdict:
-        """Look for a row that meets the goal `against`; if there is none, that is the proof."""
-        read = sorted({term.column for plane in self.planes for term in plane.terms})
+    def verdict(self, statement: str, against: Sequence[Demand], views: Sequence[View]) -> Verdict:
+        """Look for a row that meets the demands `against`; if there is none, that is the proof."""
         # Starting from a typical row keeps a counter-example plausible.
         typical = [
-            c.fill if c.kind == "number" else 0 if c.levels else UNSEEN for c in self.columns
+            c.fill if c.kind == "number" else round(c.fill) if c.levels else UNSEEN
+            for c in self._columns
         ]
-        limits = {j: self._limit(j) for j in (*read, *self.bounds)}
-        search = Search(self.columns, self.planes, against, np.array(typical, float), limits)
-        node, _, proved = search.run(self._deadline, first=True)
-        statement += " within the bounds" * bool(self.bounds)
-        statement += ", if no cell is empty" * (not self._blank)
-        if node is None:
-            tolerance = TOLERANCE if search.space.oblique and proved else 0.0
-            return Verdict(statement, "proved" if proved else "unknown", tolerance=tolerance)
-        evidence = check(search.space.as_row(rounded(search, node, extra=0.5)))
-        if evidence is None:
+        cost = Cost(self._columns, np.array(typical, float))
+        question = Question(against, cost, self._domain, self._bounds)
+        result = question.solve(self._deadline, any_row=True)
+        statement += " within the bounds" if self._bounds else ""
+        statement += "" if self._blank else ", if no cell is empty"
+        if result.answer is None and result.proved:
+            return Verdict(statement, "proved", tolerance=result.tolerance)
+        if result.answer is None:
             return Verdict(statement, "unknown")
-        rows, labels = evidence
-        columns = {
-            self.columns[j].name: self.columns[j] for j in sorted({*limits, *self._used})
-        }.values()
-        lines = []
-        for column in columns:
+        row = rounded(question, result.answer, _ROUNDING_COST).row
+        if self._twin_of is None:
+            rows = [decode(self._columns, row)]
+        else:
+            rows = [decode(view.net.columns, row[view.positions]) for view in views]
+        given = (view.net.predict(view.own_rows(row[None]), encoded=True) for view in views)
+        labels = tuple(labels.tolist()[0] for labels in given)
+        shown = self._shown(rows, labels, question, views)
+        return Verdict(statement, "refuted", tuple(rows), labels, _shown=shown)
+
+    def _shown(
+        self, rows: Sequence[Row], labels: Sequence[Any], question: Question, views: Sequence[View]
+    ) -> str:
+        if views and views[0].net.is_regressor:
+            texts = (
+                format_short(value, *self.ends, *labels[:k], *labels[k + 1 :])
+                for k, value in enumerate(labels)
+            )
+            lines = [f"A counter-example, predicted {' against '.join(texts)}:"]
+        else:
+            lines = [f"A counter-example, labelled {' against '.join(map(format_level, labels))}:"]
+        for column in (self._columns[j] for j in question.domains if j < self._named):
             cells = dict.fromkeys(format_cell(column, row[column.name]) for row in rows)
             lines.append(f"  {format_name(column.name)}: {' against '.join(cells)}")
-        head = f"A counter-example, labelled {' against '.join(map(format_level, labels))}:"
-        return Verdict(statement, "refuted", rows, labels, _shown="\n".join([head, *lines]))
+        return "\n".join(lines)

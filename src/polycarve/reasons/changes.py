@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from polycarve.model.text import format_level, format_name
 from polycarve.reasons.arguments import Cell
-from polycarve.reasons.limits import format_cell
+from polycarve.reasons.words import format_cell, format_short
 from polycarve.tables.schema import Column, Level
 
 
@@ -24,12 +24,14 @@ class Counterfactual:
     Attributes
     ----------
     status : {"optimal", "feasible", "infeasible", "unknown"}
-        "optimal": no row costs 0.01% less. "feasible": the row works, but the search stopped
-        early. "infeasible": proved that no row exists. "unknown": stopped before any was found.
+        "optimal": no row costs 0.01% less, other than by idle changes. "feasible": the row
+        works, but the search stopped early. "infeasible": proved that no row exists. "unknown": stopped before any was found.
     row : dict or None
         Every column. Unchanged numbers come back bit for bit; None is missing.
     label : str, int, float, bool or None
         The class of `row`.
+    value : float or None
+        For a regressor, the prediction for `row`.
     changes : dict of Change
         By column, `(before, after)`.
     cost : float
@@ -38,7 +40,7 @@ class Counterfactual:
         No row costs less.
     blockers : tuple of str
         If infeasible, restrictions that together rule every row out; none of them is needless,
-        time allowing. Empty if the model gives that class to no row at all.
+        time allowing. Empty if the model gives no row at all what is wanted.
     alternatives : tuple of Counterfactual
         Further answers, if `count` asks for them.
     """
@@ -46,12 +48,15 @@ class Counterfactual:
     status: Literal["optimal", "feasible", "infeasible", "unknown"]
     row: dict[str, Cell] | None = None
     label: Level | None = None
+    value: float | None = None
     changes: dict[str, Change] = field(default_factory=dict)
     cost: float = math.inf
     lower_bound: float = math.inf
     blockers: tuple[str, ...] = ()
     alternatives: tuple["Counterfactual", ...] = ()
     _columns: tuple[Column, ...] = field(default=(), repr=False, compare=False)  # the changed ones
+    _wanted: tuple[float, ...] = field(default=(), repr=False, compare=False)  # a range's ends
+    _trimmed: bool = field(default=False, repr=False, compare=False)  # idle changes were dropped
 
     @property
     def optimal(self) -> bool:
@@ -74,14 +79,20 @@ class Counterfactual:
                 "No change was found before the search stopped, and none is ruled out. "
                 f"Any would cost at least {self.lower_bound:.4g}."
             )
-        if self.label is None:
+        if self.row is None:
             if not self.blockers:
-                return "No change works: the model gives no row that label."
+                return "No change works: the model gives no row that result."
             return "\n  ".join(["No change works while:", *self.blockers])
-        label = format_level(self.label)
+        label = (
+            format_level(self.label)
+            if self.label is not None
+            else format_short(self.value or 0.0, *self._wanted)
+        )
         if not self.changes:
             return f"The row is {label} as it is."
         proof = "proved cheapest" if self.optimal else f"not proved cheapest, gap {self.gap:.1%}"
+        if self.optimal and self._trimmed:
+            proof = f"{self.cost - self.lower_bound:.2g} above the cheapest, which has idle changes"
         lines = [f"It becomes {label} with (cost {self.cost:.4g}, {proof}):"]
         for column, cells in zip(self._columns, self.changes.values(), strict=True):
             before, after = (format_cell(column, cell) for cell in cells)
@@ -96,6 +107,7 @@ class Counterfactual:
             "status": self.status,
             "optimal": self.optimal,
             "label": self.label,
+            "value": self.value,
             "row": self.row,
             "changes": {name: change._asdict() for name, change in self.changes.items()},
             "cost": self.cost if self else None,

@@ -1,70 +1,73 @@
-"""The cheapest change to a row that gives it another class."""
+"""The cheapest change to a row that gives it another class, or a number in a range."""
 
-import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any
 
 from polycarve.model.arguments import class_index, whole_number
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Plane, Term
-from polycarve.reasons import arguments, goals
+from polycarve.reasons import arguments
 from polycarve.reasons.arguments import Cell
 from polycarve.reasons.changes import Change, Counterfactual
-from polycarve.reasons.features import Limit
-from polycarve.reasons.limits import (
-    Restriction,
-    bound_restrictions,
-    column_restrictions,
-    limits_of,
-    scales,
-)
-from polycarve.reasons.rounding import rounded
-from polycarve.reasons.search import Search
-from polycarve.reasons.sides import Planes
-from polycarve.reasons.tallies import outside, tally
+from polycarve.reasons.logic.counts import Count, moves_alike
+from polycarve.reasons.logic.demands import Demand, HasClass, InRange
+from polycarve.reasons.milp.domains import Bounds, read_domains
+from polycarve.reasons.milp.outline import View
+from polycarve.reasons.restrictions import Restriction, Restrictions
+from polycarve.reasons.search.cost import Cost
+from polycarve.reasons.search.question import Result
+from polycarve.reasons.search.rounding import rounded
+from polycarve.reasons.search.tree import Answer
 from polycarve.tables.encode import decode
-from polycarve.tables.schema import Level
+from polycarve.tables.schema import Column, Level
+
+# Each change is a task for somebody. It is idle unless it saves this share of the cost, and also
+# this much, which is a tenth of a column's spread.
+_IDLE_SHARE, _IDLE_COST = 0.05, 0.1
 
 
 def counterfactual(
     model: Any,
     row: Any,
-    to: Level | None = None,
+    to: Level | tuple[float | None, float | None] | None = None,
     *,
     scale: Mapping[str, float] | Sequence[float] | float | None = None,
     frozen: Iterable[str] = (),
-    bounds: Mapping[str, Any] | Literal["training"] | None = None,
+    bounds: Bounds = None,
     rising: Iterable[str] = (),
     falling: Iterable[str] = (),
     integer: Iterable[str] | None = None,
     max_changes: int | None = None,
     allow_missing: bool = False,
+    extrapolate: bool = False,
+    allow_codes: bool = False,
+    free_dummies: bool = False,
+    allow_idle: bool = False,
     count: int = 1,
     time_limit: float | None = 10.0,
 ) -> Counterfactual:
-    """Find the cheapest change to a row that gives it the class `to`.
+    """Find the cheapest change to a row that gives it the class `to`, or a number in that range.
 
     Parameters
     ----------
-    model : PolytopeNet or fitted PolytopeClassifier
+    model : PolytopeNet or fitted estimator
     row : dict by column, sequence, pandas Series or table of one row
-    to : a class, optional
-        By default, any class but the row's own.
+    to : a class or (low, high), optional
+        By default, any class but the row's own. A regressor needs a range, with None for an
+        open end.
     scale : dict by column, sequence or float, optional
         A change costs |change| / scale, and a switch of level 1 / scale. A column left out has
-        its spread in training, or 1. Filling or emptying a number costs 1, plus the distance
+        its spread in training, or 1. Ordered levels move by steps. Filling or emptying a number costs 1, plus the distance
         from the value that stands in for a missing one.
     frozen : column names
         These keep their values.
     bounds : dict by column or "training", optional
-        `(low, high)` for a number, with None for no bound; the allowed levels for a category.
-        "training" is each used number's range in training. An empty cell may stay empty.
+        `(low, high)` for a number, with None for an end that you leave to the default; the
+        allowed levels for a category. "training" also brings a row that starts outside the
+        training ranges into them. An empty cell may stay empty.
     rising, falling : column names
-        Numbers that may only rise, or only fall.
+        Numbers or ordered levels that may only rise, or only fall.
     integer : column names, optional
         Numbers that may change only to whole values. By default, those that were whole in
         training, and dates if there was none.
@@ -72,6 +75,16 @@ def counterfactual(
         The most columns that may change.
     allow_missing : bool
         Whether emptying a cell is a possible change.
+    extrapolate : bool
+        Let a fitted model's numbers leave their training ranges, which by default are widened
+        only to take in the row.
+    allow_codes : bool
+        Let a number change to a special code.
+    free_dummies : bool
+        Let dummy columns change one by one. By default exactly one of each set stays on.
+    allow_idle : bool
+        Give a fitted model's very cheapest answer. By default a change is dropped if the other
+        changes can do without it for 5% more cost, or for 0.1.
     count : int
         The most answers wanted. Each further one is the cheapest that does not repeat all the
         moves (raise this, lower that, switch to this level) of an earlier one.
@@ -90,125 +103,113 @@ def counterfactual(
     net = as_net(model)
     deadline = time.monotonic() + arguments.seconds(time_limit)
     encoded, cells = arguments.one_row(net, row)
-    planes = Planes()
-    if to is None:
-        own = int(net.predict_index(encoded[None], encoded=True)[0])
-        goal = goals.lacks_class(planes, net, own)
-    else:
-        goal = goals.has_class(planes, net, class_index(net, to))
+    cost = Cost(net.columns, encoded, arguments.scales(net, scale))
+    rules = Restrictions(net, cost, read_domains(net, bounds))
     if integer is None:
-        numbers = (column for column in net.columns if column.kind == "number")
-        integer = [c.name for c in numbers if c.integer or (c.date and c.scale is None)]
+        numbers = (j for j in rules.movable if net.columns[j].kind == "number")
+        integer = [c.name for c in map(net.columns.__getitem__, numbers) if _is_whole(c)]
     restrictions = [
-        *column_restrictions(net, "integer", integer),
-        *([] if allow_missing else [Restriction("allow_missing")]),
-        *bound_restrictions(net, bounds),
-        *column_restrictions(net, "rising", rising),
-        *column_restrictions(net, "falling", falling),
-        *column_restrictions(net, "frozen", frozen),
+        *rules.whole(integer),
+        *([] if allow_missing else [rules.no_emptying()]),
+        *([] if allow_codes else [rules.no_codes()]),
+        *([] if free_dummies else rules.one_dummy_on()),
+        *(rules.training_ranges() if net.training and not extrapolate else []),
+        *rules.given_bounds(),
+        *rules.one_way("rising", rising),
+        *rules.one_way("falling", falling),
+        *rules.frozen(frozen),
     ]
     if max_changes is not None:
-        most = whole_number("max_changes", max_changes, 0)
-        restrictions.append(Restriction("max_changes", value=most))
-    question = _Question(net, planes, encoded, cells, scales(net, scale), deadline)
-    answers = []
-    for _ in range(whole_number("count", count, 1)):
-        answer, moves = question.answer(goal, restrictions)
-        answers.append(answer)
-        if not moves:
-            break
-        goal = goals.both(goal, [(outside([moves]),)])
-    if answers[0].status == "infeasible":
-        return replace(answers[0], blockers=question.blockers(goal, restrictions))
-    return replace(answers[0], alternatives=tuple(filter(None, answers[1:])))
+        restrictions.append(rules.few_changes(whole_number("max_changes", max_changes, 0)))
+    adviser = _Adviser(rules, restrictions, [_goal(net, cost, to)], cells, deadline)
+    return adviser.advise(whole_number("count", count, 1), bool(net.training) and not allow_idle)
+
+
+def _is_whole(column: Column) -> bool:
+    return column.integer or (column.date and column.scale is None)
+
+
+def _goal(net: PolytopeNet, cost: Cost, to: Any) -> Demand:
+    view = View.of(net)
+    if net.is_regressor:
+        return InRange(view, *arguments.number_range(to))
+    if to is None:
+        return HasClass.other_than(view, net.predict_index(cost.origin[None], encoded=True)[0])
+    return HasClass(view, (class_index(net, to),))
 
 
 @dataclass
-class _Question:
-    net: PolytopeNet
-    planes: Planes
-    row: np.ndarray
+class _Adviser:
+    """Answers one request. `demands` starts with the goal, and grows with each answer."""
+
+    rules: Restrictions
+    restrictions: list[Restriction]
+    demands: list[Demand]
     cells: dict[str, Cell]
-    scale: dict[int, float]
     deadline: float
 
-    def search(self, goal: goals.Goal, restrictions: Sequence[Restriction]) -> Search:
-        limits = limits_of(self.net, self.row, restrictions, self.scale)
-        planes = Planes(self.planes)
-        for kind, _, most in restrictions:
-            if kind == "max_changes" and most < len(limits):
-                kept = [(self._unchanged(planes, j, limit), 1) for j, limit in limits.items()]
-                goal = goals.both(goal, [(tally(kept, len(kept) - most),)])
-        return Search(self.net.columns, planes, goal, self.row, limits)
+    def advise(self, count: int, drop_idle: bool) -> Counterfactual:
+        """Return the cheapest answer with up to `count - 1` alternatives, or why there is none."""
+        cost, answers = self.rules.cost, []
+        while len(answers) < count:
+            question = self.rules.question(self.demands, self.restrictions)
+            result = question.solve(self.deadline)
+            if result.answer is None:
+                break
+            answer = self._without_idle(result.answer) if drop_idle else result.answer
+            short = rounded(question, answer)
+            answers.append(self._described(short, result, trimmed=answer is not result.answer))
+            moves = [
+                moves_alike(j, cost.columns[j], float(cost.origin[j]), float(short.row[j]))
+                for j in cost.changed(short.row)
+            ]
+            if not moves:
+                break
+            self.demands.append(Count(moves, 0, len(moves) - 1))
+        if answers:
+            return replace(answers[0], alternatives=tuple(answers[1:]))
+        if result.proved:
+            return Counterfactual("infeasible", blockers=self._blockers())
+        return Counterfactual("unknown", lower_bound=result.bound)
 
-    def answer(
-        self, goal: goals.Goal, restrictions: Sequence[Restriction]
-    ) -> tuple[Counterfactual, int]:
-        """Return the cheapest answer, and the rows that make all of its moves."""
-        search = self.search(goal, restrictions)
-        node, bound, proved = search.run(self.deadline)
-        if node is None:
-            return Counterfactual("infeasible" if proved else "unknown", lower_bound=bound), 0
-        point = rounded(search, node)
-        row, cost, columns = search.space.as_row(point), search.space.cost(point), self.net.columns
-        moved = np.flatnonzero((row != self.row) & ~(np.isnan(row) & np.isnan(self.row))).tolist()
-        changed = tuple(columns[j] for j in moved)
-        after = decode(changed, row[moved])
-        answer = Counterfactual(
-            "optimal" if proved else "feasible",
+    def _without_idle(self, answer: Answer) -> Answer:
+        """Drop each change, the smallest first, that the other changes can cheaply make up for."""
+        cost = self.rules.cost
+        for j in sorted(cost.changed(answer.row), key=lambda j: cost.of_cell(j, answer.row[j])):
+            changed = set(cost.changed(answer.row))
+            if j in changed and len(changed) > 1:
+                held = self.rules.frozen(set(self.rules.movable) - (changed - {j}))
+                question = self.rules.question(self.demands, [*self.restrictions, *held])
+                ceiling = answer.cost + max(_IDLE_SHARE * answer.cost, _IDLE_COST)
+                answer = question.solve(self.deadline, ceiling).answer or answer
+        return answer
+
+    def _described(self, answer: Answer, result: Result, trimmed: bool) -> Counterfactual:
+        net, moved, goal = self.rules.net, self.rules.cost.changed(answer.row), self.demands[0]
+        columns, rows = tuple(net.columns[j] for j in moved), answer.row[None]
+        after = decode(columns, answer.row[moved])
+        return Counterfactual(
+            "optimal" if result.proved else "feasible",
             self.cells | after,
-            self.net.classes[self.net.predict_index(row[None], encoded=True)[0]],
+            None if net.is_regressor else net.classes[net.predict_index(rows, encoded=True)[0]],
+            float(net.predict(rows, encoded=True)[0]) if net.is_regressor else None,
             {name: Change(self.cells[name], cell) for name, cell in after.items()},
-            cost,
-            min(bound, cost),
-            _columns=changed,
+            answer.cost,
+            min(result.bound, answer.cost),
+            _columns=columns,
+            _wanted=(goal.low, goal.high) if isinstance(goal, InRange) else (),
+            _trimmed=trimmed,
         )
-        return answer, sum(self.planes.side(*self._move(j, float(row[j]))) for j in moved)
 
-    def blockers(self, goal: goals.Goal, restrictions: Sequence[Restriction]) -> tuple[str, ...]:
+    def _blockers(self) -> tuple[str, ...]:
         """Lift restrictions for as long as there is still no row, and name those that are left."""
-        matters = {
-            -1,
-            *self.net.used_columns,
-            *(r.column for r in restrictions if r.kind == "bounds"),
-        }
-        kept = [restriction for restriction in restrictions if restriction.column in matters]
-        groups = [kept]
+        kept, groups = self.restrictions, [self.restrictions]
         while groups and time.monotonic() < self.deadline:
             group = groups.pop()  # whole groups first: most restrictions play no part
             rest = [restriction for restriction in kept if restriction not in group]
-            outcome = self.search(goal, rest).run(self.deadline, first=True)
-            if outcome.node is None and outcome.proved:
+            result = self.rules.question(self.demands, rest).solve(self.deadline, any_row=True)
+            if result.answer is None and result.proved:
                 kept = rest
             elif len(group) > 1:
                 groups += group[len(group) // 2 :], group[: len(group) // 2]
-        return tuple(restriction.describe(self.net.columns) for restriction in kept)
-
-    def _move(self, j: int, cell: float) -> tuple[Plane, bool]:
-        """Return the side that holds the rows whose column `j` has moved as to this cell."""
-        start = float(self.row[j])
-        if self.net.columns[j].kind == "category" or math.isnan(cell):
-            return _is(j, cell), True
-        if math.isnan(start):
-            return _is(j, start), False
-        return (_above(j, start), True) if cell > start else (_at_least(j, start), False)
-
-    def _unchanged(self, planes: Planes, j: int, limit: Limit) -> int:
-        start = float(self.row[j])
-        if self.net.columns[j].kind == "category" or math.isnan(start):
-            return planes.side(_is(j, start), True)
-        sides = planes.side(_at_least(j, start), True) | planes.side(_above(j, start), False)
-        return sides | planes.side(_is(j, math.nan), False) if None in limit.codes else sides
-
-
-def _is(j: int, cell: float) -> Plane:
-    term = Term(j, 1.0, "missing") if math.isnan(cell) else Term(j, 1.0, "level", int(cell))
-    return Plane((term,), 0.5)
-
-
-def _above(j: int, value: float) -> Plane:
-    return Plane((Term(j, 1.0),), value)
-
-
-def _at_least(j: int, value: float) -> Plane:
-    return _above(j, math.nextafter(value, -math.inf))
+        return tuple(restriction.words for restriction in kept)

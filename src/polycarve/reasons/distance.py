@@ -3,17 +3,21 @@
 import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
+from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.reasons import arguments, goals, limits
-from polycarve.reasons.radii import quick_bounds
-from polycarve.reasons.search import Search
-from polycarve.reasons.sides import Planes
+from polycarve.reasons import arguments
+from polycarve.reasons.logic.demands import HasClass
+from polycarve.reasons.milp.outline import View
+from polycarve.reasons.radius.levers import Levers
+from polycarve.reasons.radius.walk import Walker
+from polycarve.reasons.restrictions import Restrictions
+from polycarve.reasons.search.cost import Cost
 from polycarve.tables.encode import encode, unseen_level
 
 NORMS = {"1": 1, "l1": 1, "2": 2, "l2": 2, "inf": math.inf, "linf": math.inf}
@@ -64,8 +68,8 @@ def distance(
     rows : table of shape (rows, columns), or one row
     norm : {1, 2, inf, "l1", "l2", "linf"}
         Applied to the scaled changes. Numbers move freely, whole in training or not. A switch
-        of level is a change of 1 / scale, and filling an empty number one of 1. No cell is
-        emptied.
+        of level is a change of 1 / scale, and so is each step of an ordered one. Leaving an
+        empty cell or a special code is a change of 1. No cell moves to either.
     exact : bool
         Close the gap by a search for each row that has one. Without this no solver is needed.
     scale : dict by column, sequence or float, optional
@@ -83,31 +87,29 @@ def distance(
     order = NORMS.get(str(norm).lower().removesuffix(".0"))
     if order is None:
         raise PolycarveError(f"norm is {norm!r}. Choose 1, 2 or 'inf'.")
-    given, held = limits.scales(net, scale), limits.column_restrictions(net, "frozen", frozen)
-    free = sorted(set(net.used_columns).difference(r.column for r in held))
-    scales = {j: limits.scale_of(net.columns[j], given.get(j)) for j in free}
+    if net.is_regressor:
+        raise PolycarveError(
+            "distance is to another label, and this model predicts a number. Ask counterfactual "
+            "for the cheapest change into a range."
+        )
+    held, used = column_indices(net, frozen), list(net.used_columns)
     X = encode(net.columns, arguments.as_table(rows))
     labels = net.predict_index(X, encoded=True)
-    found = Distance(*quick_bounds(net, X, labels, scales, order))
-    if exact:
-        restrictions = [*held, limits.Restriction("allow_missing")]
-        planes = Planes()
-        others = {k: goals.lacks_class(planes, net, k) for k in np.unique(labels).tolist()}
-        for i in np.flatnonzero(~found.exact & (found.lower < _FURTHEST)).tolist():
-            allowed = limits.limits_of(net, X[i], restrictions, given)
-            search = Search(net.columns, planes, others[labels[i]], X[i], allowed, order)
-            _tighten(found, i, search, time.monotonic() + seconds)
-    return Distance(np.minimum(found.lower, found.upper), found.upper, _decoded(net, found.witness))
-
-
-def _tighten(found: Distance, i: int, search: Search, deadline: float) -> None:
-    power = 2 if search.space.norm == 2 else 1
-    node, bound, _ = search.run(deadline, ceiling=found.upper[i] ** power)
-    found.lower[i] = max(found.lower[i], bound ** (1 / power))
-    if node and node.solution:
-        point = node.solution.point
-        if (length := search.space.cost(point) ** (1 / power)) < found.upper[i]:
-            found.upper[i], found.witness[i] = length, search.space.as_row(point)
+    cost = Cost(net.columns, np.empty(0), arguments.scales(net, scale), order)
+    witness = X.copy()
+    with np.errstate(all="ignore"):
+        walker = Walker(Levers(net, cost, set(used).difference(held)))
+        lower, upper, witness[:, used] = walker.walk(X[:, used], labels)
+    unsettled = ~Distance(lower, upper, witness).exact & (lower < _FURTHEST)
+    for i in np.flatnonzero(unsettled).tolist() if exact else ():
+        rules = Restrictions(net, replace(cost, origin=X[i]), {})
+        restrictions = [rules.no_emptying(), rules.no_codes(), *rules.frozen(held)]
+        question = rules.question([HasClass.other_than(View.of(net), labels[i])], restrictions)
+        result = question.solve(time.monotonic() + seconds, ceiling=float(upper[i]))
+        lower[i] = max(lower[i], result.bound)
+        if result.answer:
+            witness[i], upper[i] = result.answer
+    return Distance(np.minimum(lower, upper), upper, _decoded(net, witness))
 
 
 def _decoded(net: PolytopeNet, X: np.ndarray) -> np.ndarray:

@@ -1,16 +1,46 @@
-"""Why one row gets its label."""
+"""Why one row gets its label or its number."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from polycarve.model import text
-from polycarve.model.net import as_net
-from polycarve.model.parts import Condition
-from polycarve.reasons.arguments import one_row
-from polycarve.reasons.checks import Check, Checker
+from polycarve.model.contributions import typical_row
+from polycarve.model.net import PolytopeNet, as_net
+from polycarve.model.planes import columns_of
+from polycarve.model.terms import Condition, Value
+from polycarve.reasons.arguments import Cell, one_row
+from polycarve.reasons.conditions import Check, Checker, against_usual, fact
+from polycarve.reasons.words import format_short, format_signed
 from polycarve.tables.schema import Level
+
+_SHORT_OUTCOME = 30  # characters; a longer one would bury the reason why its rule fails
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """One column's part of a row's score.
+
+    Attributes
+    ----------
+    column : str
+    value : str, int, float, bool or None
+        The row's cell.
+    points : float
+        What the column adds, as the card prints it.
+    effect : float
+        How much more that is than for a usual number, its fill, or for a level with no points.
+    words : str
+    """
+
+    column: str
+    value: Cell
+    points: float
+    effect: float
+    words: str
 
 
 @dataclass(frozen=True)
@@ -28,7 +58,7 @@ class RuleCheck:
 
 
 def _rule_check(checker: Checker, number: int) -> RuleCheck:
-    region = text.numbered_region(checker.net, number)
+    region = checker.net.numbered_region(number)
     checks = tuple(map(checker.check, region.conditions))
     holds = all(check.holds for check in checks)
     return RuleCheck(number, text.format_outcome(checker.net, region), holds, checks)
@@ -36,67 +66,110 @@ def _rule_check(checker: Checker, number: int) -> RuleCheck:
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why a row gets its label. `print` it for the same in words.
+    """Why a row gets its label or its number. `print` it for the same in words.
 
     Attributes
     ----------
-    label : str, int, float or bool
+    label : str, int, float, bool or None
     probabilities : dict by class
+        For a regressor they are None and empty.
     rule : int or None
-        With `first`, the number of the deciding rule; 0 is `otherwise`.
+        If rules are ordered, the number of the deciding one; 0 is `otherwise`.
     points : dict by class or None
-        With `vote`, the totals.
+        If rules give points, each class's total.
+    score : float or None
+        The predicted number. Or of two classes, the positive one's points less the other's. Or of
+        more, the label's points less those of the `rival`, which has the next most.
+    base, contributions : float, tuple of Contribution
+        They add up to `score`. The column with most effect towards the label comes first; for a
+        number, the one with most effect either way.
     applied : tuple of RuleCheck
-        The deciding rule, or the base points (number 0) and every rule that voted.
+        The deciding rule, or the base points (number 0) and every rule that holds.
     passed_over : tuple of RuleCheck
-        The earlier rules, or every rule that did not vote.
+        The earlier rules, or every rule that does not hold.
     """
 
-    label: Level
+    label: Level | None
     probabilities: dict[Level, float]
     rule: int | None
-    points: dict[Level, int] | None
     applied: tuple[RuleCheck, ...]
     _failures: tuple[tuple[int, Condition], ...] = field(repr=False)  # of the rules passed over
     _checker: Checker = field(repr=False)
+    points: dict[Level, float] | None = None
+    score: float | None = None
+    rival: Level | None = None
+    base: float = 0.0
+    contributions: tuple[Contribution, ...] = ()
 
     @cached_property  # they may be hundreds, and printing needs few of their conditions
     def passed_over(self) -> tuple[RuleCheck, ...]:
         return tuple(_rule_check(self._checker, number) for number, _ in self._failures)
 
     def __str__(self) -> str:
-        chance = text.format_share(self.probabilities[self.label])
-        lines = [f"{text.format_level(self.label)} (probability {chance}), {self._verdict()}"]
-        for rule in self.applied:
-            if self.points is not None:
-                name = f"rule {rule.number}" if rule.number else "base"
-                lines.append(f"  {name}: {rule.outcome}")
-            for check in rule.conditions:
-                lines += check.lines("  " if self.points is None else "    ")
-        if self._failures:
-            lines.append("Rules that do not vote:" if self.points else "Rules that do not apply:")
+        net, lines = self._checker.net, [self._heading()]
+        if net.is_ordered:
+            lines += (line for check in self.applied[0].conditions for line in check.lines("  "))
+        lines += self._contribution_lines()
+        applied = [
+            rule for rule in self.applied if not net.is_ordered and self._is_told(rule.number)
+        ]
+        lines += ["Rules that hold, which are counted above:"] if applied else []
+        for rule in applied:
+            lines.append(f"  rule {rule.number}: {rule.outcome}")
+            lines += (line for check in rule.conditions for line in check.lines("    "))
+        failures = [(number, failed) for number, failed in self._failures if self._is_told(number)]
+        lines += ["Rules that do not apply:"] if failures else []
         # Rules that share leading conditions often fail on the same one, which is said once.
-        net = self._checker.net
-        for failed, group in groupby(self._failures, lambda pair: self._checker.check(pair[1])):
+        for failed, group in groupby(failures, lambda pair: self._checker.check(pair[1])):
             first, *others = (number for number, _ in group)
             if others:
                 who = f"rules {', '.join(map(str, [first, *others]))} need"
+            elif len(outcome := text.format_outcome(net, net.regions[first - 1])) <= _SHORT_OUTCOME:
+                who = f"rule {first} ({outcome}) needs"
             else:
-                who = f"rule {first} ({text.format_outcome(net, net.regions[first - 1])}) needs"
+                who = f"rule {first} needs"
             lines += failed.lines("  ", f"{who} ", ", but ", most=3)
         return "\n".join(lines)
 
-    def _verdict(self) -> str:
-        if self.points is None:
-            return f"by rule {self.rule}:" if self.rule else "because no rule applies."
-        most = self.points[self.label]
-        lead = f"with {most} point{'s' * (abs(most) != 1)}"
-        rivals = [(points, label) for label, points in self.points.items() if label != self.label]
-        if not rivals:
-            return f"{lead}:"
-        points, rival = max(rivals, key=lambda pair: pair[0])
-        tie = " (a tie goes to the earlier class)" * (points == most)
-        return f"{lead} against {points} for {text.format_level(rival)}{tie}:"
+    def _is_told(self, number: int) -> bool:
+        """Say whether a rule is printed. A step in one column is told by that column's line."""
+        net = self._checker.net
+        planes = (net.planes[plane] for plane, _ in net.numbered_region(number).conditions)
+        return net.is_ordered or len(columns_of(t for plane in planes for t in plane.terms)) > 1
+
+    def _heading(self) -> str:
+        net, parts = self._checker.net, []
+        if self.label is None:
+            parts.append(f"The prediction is {format_short(self.score or 0.0)}")
+        else:
+            chance = text.format_share(self.probabilities[self.label])
+            parts.append(f"{text.format_level(self.label)} (probability {chance})")
+        if self.score is not None and len(net.classes) == 2:
+            points, positive = (
+                format_short(self.score, net.cutoff, digits=4),
+                net.classes[net.positive],
+            )
+            cutoff = format_short(net.cutoff, float(points), digits=4)
+            parts.append(
+                f"with {points} points for {text.format_level(positive)}, which needs over {cutoff}"
+            )
+        elif self.score is not None and self.rival is not None:
+            tie = "" if self.score else " (a tie goes to the earlier class)"
+            lead = format_short(self.score, digits=4)
+            parts.append(f"{lead} points ahead of {text.format_level(self.rival)}{tie}")
+        if self.rule is not None:
+            parts.append(f"by rule {self.rule}" if self.rule else "because no rule applies")
+        return ", ".join(parts) + ("." if self.rule == 0 and self.score is None else ":")
+
+    def _contribution_lines(self) -> list[str]:
+        if self.score is None:
+            return []
+        shown = [part for part in self.contributions if part.points or part.effect]
+        table = [("adds" if self.label is None else "points", "vs usual", "")]
+        table += [(format_signed(c.points), format_signed(c.effect), c.words) for c in shown]
+        table.append((format_signed(self.base), "", "base"))
+        widths = [max(len(row[k]) for row in table) for k in (0, 1)]
+        return [f"  {a:>{widths[0]}}  {b:>{widths[1]}}  {words}".rstrip() for a, b, words in table]
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that JSON can hold. Classes are values, so they keep their types."""
@@ -105,17 +178,20 @@ class Explanation:
             | ({"points": self.points[label]} if self.points else {})
             for label, p in self.probabilities.items()
         ]
+        record = {"label": self.label, "rule": self.rule, "classes": classes}
+        if self.score is not None:
+            record |= {"score": self.score, "rival": self.rival, "base": self.base}
+            record["contributions"] = [dict(vars(part)) for part in self.contributions]
         parts = {"applied": self.applied, "passed_over": self.passed_over}
-        rules = {name: [rule.to_dict() for rule in part] for name, part in parts.items()}
-        return {"label": self.label, "rule": self.rule, "classes": classes, **rules}
+        return record | {name: [rule.to_dict() for rule in part] for name, part in parts.items()}
 
 
 def explain(model: Any, row: Any) -> Explanation:
-    """Say why a row gets its label: which rule or votes decide, and why the others do not.
+    """Say why a row gets its label or its number: each column's points, and which rules apply.
 
     Parameters
     ----------
-    model : PolytopeNet or fitted PolytopeClassifier
+    model : PolytopeNet or fitted estimator
     row : dict by column, sequence, pandas Series or table of one row
 
     Returns
@@ -125,20 +201,51 @@ def explain(model: Any, row: Any) -> Explanation:
     net = as_net(model)
     encoded, cells = one_row(net, row)
     X, checker = encoded[None], Checker(net, encoded, cells)
-    rule, points, numbers = None, None, list(range(len(net.regions) + 1))
-    if net.combine == "vote":
-        points = dict(zip(net.classes, net.points(X, encoded=True)[0].tolist(), strict=True))
-    else:
+    rule, numbers = None, list(range(len(net.regions) + 1))
+    if net.is_ordered:
         rule = int(net.apply(X, encoded=True)[0])
         numbers = numbers[1 : rule + 1] if rule else [*numbers[1:], 0]
-    regions = (net.default, *net.regions)
-    failures = {number: checker.first_failure(regions[number]) for number in numbers}
-    return Explanation(
-        net.classes[net.predict_index(X, encoded=True)[0]],
-        dict(zip(net.classes, net.predict_proba(X, encoded=True)[0].tolist(), strict=True)),
+    failures = {number: checker.first_failure(net.numbered_region(number)) for number in numbers}
+    own = 0 if net.is_regressor else int(net.predict_index(X, encoded=True)[0])
+    chances = [] if net.is_regressor else net.predict_proba(X, encoded=True)[0].tolist()
+    explanation = Explanation(
+        None if net.is_regressor else net.classes[own],
+        dict(zip(net.classes, chances, strict=True)),
         rule,
-        points,
         tuple(_rule_check(checker, number) for number in numbers if not failures[number]),
         tuple((number, failed) for number, failed in failures.items() if failed),
         checker,
+    )
+    return _with_score(explanation, net, encoded, cells, own) if net.gives_scores else explanation
+
+
+def _with_score(
+    explanation: Explanation, net: PolytopeNet, row: np.ndarray, cells: dict[str, Cell], own: int
+) -> Explanation:
+    """Add the score, and divide it among the columns. `own` is the position of the label."""
+    totals = net.points(row[None], encoded=True)[0]
+    others = [k for k in range(len(net.classes)) if k != own]
+    rival = max(others, key=totals.__getitem__, default=None)
+
+    def lead(points: np.ndarray) -> np.ndarray:
+        return net.lead(points) if net.n_outputs <= 2 else points[..., own] - points[..., rival]
+
+    usual = row.copy()
+    usual[list(net.used_columns)] = typical_row(net)[0]
+    shares = net.contributions(np.array([row, usual]), encoded=True)
+    valued = {source.column for source in net.inputs if isinstance(source, Value)}
+    parts = []
+    for j, points, usual_points in zip(shares.columns, *lead(shares.points).tolist(), strict=True):
+        column, cell = net.columns[j], cells[net.columns[j].name]
+        words = fact(column, cell, j in valued) + against_usual(column, row[j])
+        parts.append(Contribution(column.name, cell, points, points - usual_points, words))
+    towards = -1 if len(net.classes) == 2 and own != net.positive else 1
+    parts.sort(key=lambda part: -abs(part.effect) if net.is_regressor else -towards * part.effect)
+    return replace(
+        explanation,
+        points=dict(zip(net.classes, totals.tolist(), strict=False)) or None,
+        score=float(lead(totals)),
+        rival=None if rival is None else net.classes[rival],
+        base=float(lead(shares.base)),
+        contributions=tuple(parts),
     )

@@ -1,20 +1,28 @@
 """How a model's rules and columns fare on a table."""
 
-from dataclasses import dataclass, replace
+import math
+import textwrap
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
+from polycarve.evaluation.results import align, format_amount
 from polycarve.model.arguments import check_labels
-from polycarve.model.counts import count_rules, with_support
+from polycarve.model.counts import count_rules
+from polycarve.model.edits import with_sums
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.text import favoured_class
-from polycarve.tables.encode import encode, encode_labels
+from polycarve.model.outcomes import Sum
+from polycarve.model.terms import Term
+from polycarve.model.text import format_conditions, format_level, format_name
+from polycarve.tables.encode import encode
 from polycarve.tables.frames import Encoded, is_missing
 from polycarve.tables.schema import Level
+from polycarve.tables.target import encode_target
 
 _SHUFFLED_ROWS = 50_000  # a share measured on so many has a standard error below 0.003
+_LONGEST_TEXT = 60  # characters
 
 
 @dataclass(frozen=True)
@@ -24,19 +32,25 @@ class RuleScore:
     Attributes
     ----------
     number : int
-        The rule's printed number; 0 for `otherwise`.
-    label : str, int, float or bool
-        Its class. With `vote`, the class to which it gives the most points.
+        The rule's number; 0 for `otherwise`.
+    label : str, int, float, bool or None
+        Its class, or the class to which it gives the most points. None for a regressor.
     support : int
         The rows that it decides (`first`) or holds (`vote`).
     precision : float or None
         The share of those rows that have its class. None if there are none, or no labels.
+    text : str
+        Its conditions.
+    rmse : float or None
+        For a regressor, the model's root mean squared error on those rows.
     """
 
     number: int
-    label: Level
+    label: Level | None
     support: int
     precision: float | None
+    text: str = ""
+    rmse: float | None = None
 
 
 @dataclass(frozen=True)
@@ -49,34 +63,57 @@ class Overview:
     accuracy : float or None
         The share of labelled rows that the model gets right.
     rules : tuple of RuleScore
-        In printed order. With `first`, `otherwise` comes last.
+        In order. With `first`, `otherwise` comes last.
     importance : dict
         For every column, most important first, the share of rows whose predicted label changes
-        when the column is shuffled. It is exactly 0 for a column that no rule reads.
+        when the column is shuffled; for a regressor, the mean absolute change of the prediction.
+        It is exactly 0 for a column that the model does not read.
+    rmse : float or None
+        For a regressor, the root mean squared error on the rows that have a target.
     """
 
     rows: int
     accuracy: float | None
     rules: tuple[RuleScore, ...]
     importance: dict[str, float]
+    rmse: float | None = None
+    _of_number: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
-        right = "" if self.accuracy is None else f", {self.accuracy:.1%} right"
-        lines = [
-            f"{self.rows:,} row{'s' * (self.rows != 1)}{right}",
-            "",
-            f"{'rule':>9} {'rows':>9} {'right':>7}  class",
-        ]
+        heading = f"{self.rows:,} row{'s' * (self.rows != 1)}"
+        if self.accuracy is not None:
+            heading += f", {self.accuracy:.1%} right"
+        if self.rmse is not None:
+            heading += f", RMSE {format_amount(self.rmse)}"
+        rules = [self._rule_table()] if self.rules else []
+        return "\n\n".join([heading, *rules, self._importance_table()])
+
+    def _rule_table(self) -> str:
+        measures = ["RMSE"] if self._of_number else ["right", "class"]
+        table = [["rule", "rows", *measures, "if"]]
         for rule in self.rules:
-            share = "-" if rule.precision is None else f"{rule.precision:.1%}"
-            lines.append(
-                f"{rule.number or 'otherwise':>9} {rule.support:>9,} {share:>7}  {rule.label!r}"
-            )
-        lines += ["", "Share of labels that change when a column is shuffled:"]
-        shares = [f"{share:>9.2%}  {name!r}" for name, share in self.importance.items() if share]
-        if idle := len(self.importance) - len(shares):
-            shares.append(f"{0:>9.0%}  {idle} {'other ' * bool(shares)}column{'s' * (idle > 1)}")
-        return "\n".join(lines + shares)
+            if rule.label is None:
+                measures = ["-" if rule.rmse is None else format_amount(rule.rmse)]
+            else:
+                share = "-" if rule.precision is None else f"{rule.precision:.1%}"
+                measures = [share, format_level(rule.label)]
+            text = textwrap.shorten(rule.text, _LONGEST_TEXT, placeholder=" ...")
+            table.append([str(rule.number or "otherwise"), f"{rule.support:,}", *measures, text])
+        return align(table, [name not in ("class", "if") for name in table[0]])
+
+    def _importance_table(self) -> str:
+        what, write = "Share of labels that change", "{:.2%}".format
+        if self._of_number:
+            what, write = "Mean change of the prediction", format_amount  # type: ignore[assignment]
+        shown = [(write(size), format_name(name)) for name, size in self.importance.items() if size]
+        if idle := len(self.importance) - len(shown):
+            shown.append(("0", f"{idle} {'other ' * bool(shown)}column{'s' * (idle > 1)}"))
+        lines = (f"{size:>9}  {name}" for size, name in shown)
+        return "\n".join([f"{what} when a column is shuffled:", *lines])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values that JSON can hold."""
+        return {name: value for name, value in asdict(self).items() if name != "_of_number"}
 
 
 def overview(model: Any, X: Any, y: Any = None) -> Overview:
@@ -84,11 +121,11 @@ def overview(model: Any, X: Any, y: Any = None) -> Overview:
 
     Parameters
     ----------
-    model : PolytopeNet or fitted PolytopeClassifier
+    model : PolytopeNet or fitted estimator
     X : table of shape (rows, columns)
     y : array-like of shape (rows,), optional
-        The true labels. One that is not a class counts as wrong. Rows whose label is missing
-        count towards support and importance only.
+        The true labels or numbers. A label that is not a class counts as wrong. Rows where it is
+        missing count towards support and importance only.
 
     Returns
     -------
@@ -96,40 +133,64 @@ def overview(model: Any, X: Any, y: Any = None) -> Overview:
 
     Notes
     -----
-    Importance is Breiman's (2001) permutation measure, applied to the predicted label, with a
-    fixed seed.
+    Importance is Breiman's (2001) permutation measure, applied to the prediction, with a fixed
+    seed.
     """
     whole = as_net(model)
-    net, cells = without_unused_columns(whole), encode(whole.columns, X, whole.used_columns)
+    net, cells = _on_used_columns(whole), encode(whole.columns, X, whole.used_columns)
     if not len(cells):
         raise PolycarveError("The table has no rows. Pass at least one.")
     truth, known = _truth(net, y, len(cells))
-    right = net.predict_index(cells, encoded=True) == truth
-    shares = dict.fromkeys((column.name for column in whole.columns), 0.0) | _importance(net, cells)
+    predicted = _predicted(net, cells)
+    # A row's score is its squared error, or whether its label is right.
+    scores = np.where(
+        known, (predicted - truth) ** 2 if net.is_regressor else predicted == truth, 0
+    )
+    mean = float(scores[known].mean()) if known.any() else None
+    sizes = dict.fromkeys((column.name for column in whole.columns), 0.0) | _importance(net, cells)
     return Overview(
         len(cells),
-        float(right[known].mean()) if known.any() else None,
-        _rule_scores(net, cells, truth, known),
-        dict(sorted(shares.items(), key=lambda item: -item[1])),
+        None if net.is_regressor else mean,
+        _rule_scores(net, Encoded(cells), truth, known, scores),
+        dict(sorted(sizes.items(), key=lambda item: -item[1])),
+        math.sqrt(mean) if net.is_regressor and mean is not None else None,
+        net.is_regressor,
     )
 
 
-def without_unused_columns(net: PolytopeNet) -> PolytopeNet:
+def _on_used_columns(net: PolytopeNet) -> PolytopeNet:
     """Return the same rules over `net.used_columns` alone, so that wide tables cost nothing."""
     at = {j: k for k, j in enumerate(net.used_columns)}
-    planes = tuple(
-        plane._replace(terms=tuple(term._replace(column=at[term.column]) for term in plane.terms))
-        for plane in net.planes
+
+    def moved(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+        return tuple(Term(source.on_column(at[source.column]), weight) for source, weight in terms)
+
+    def moved_sum(part: Sum) -> Sum:
+        return replace(part, terms=moved(part.terms))
+
+    return replace(
+        net,
+        columns=tuple(net.columns[j] for j in at),
+        planes=tuple(plane._replace(terms=moved(plane.terms)) for plane in net.planes),
+        regions=tuple(with_sums(region, moved_sum) for region in net.regions),
+        default=with_sums(net.default, moved_sum),
+        training=None,
+        interval=None,
     )
-    return replace(net, columns=tuple(net.columns[j] for j in at), planes=planes)
+
+
+def _predicted(net: PolytopeNet, cells: np.ndarray) -> np.ndarray:
+    return (net.predict if net.is_regressor else net.predict_index)(cells, encoded=True)
 
 
 def _truth(net: PolytopeNet, y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's class (-1 if it is none of the model's), and whether it has a label."""
+    """Return each row's number or class (-1 if it is none of the model's), and if it has one."""
     if y is None:
         return np.full(rows, -1), np.zeros(rows, bool)
-    truth = encode_labels(net.classes, y)
+    truth = encode_target(net.classes, y)
     check_labels(len(truth), rows)
+    if net.is_regressor:
+        return truth, ~np.isnan(truth)
     known = truth >= 0
     if not known.all():
         known[~known] = [not is_missing(label) for label in np.asarray(y, object).ravel()[~known]]
@@ -137,17 +198,23 @@ def _truth(net: PolytopeNet, y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _rule_scores(
-    net: PolytopeNet, cells: np.ndarray, truth: np.ndarray, known: np.ndarray
+    net: PolytopeNet, rows: Encoded, truth: np.ndarray, known: np.ndarray, scores: np.ndarray
 ) -> tuple[RuleScore, ...]:
-    supports = count_rules(net, Encoded(cells), truth, np.ones(len(cells))).sum(axis=1)
-    labelled = with_support(net, count_rules(net, Encoded(cells), truth, known))
-    regions = list(enumerate(labelled.regions, 1))
-    regions += [(0, labelled.default)] * (net.combine == "first")
-    scores = (
-        RuleScore(number, net.classes[favoured_class(net, region)], int(rows), region.precision)
-        for (number, region), rows in zip(regions, supports, strict=False)
+    supports, labelled, scored = (
+        count_rules(net, rows, truth, weights) for weights in (np.ones(len(truth)), known, scores)
     )
-    return tuple(scores)
+    found = []
+    for r, number in enumerate([*range(1, len(net.regions) + 1), *([0] if net.is_ordered else [])]):
+        region, count = net.numbered_region(number), float(labelled[r].sum())
+        label, precision, rmse = None, None, None
+        if net.is_regressor:
+            rmse = math.sqrt(scored[r].sum() / count) if count else None
+        else:
+            k = net.favoured_class(region)
+            label, precision = net.classes[k], float(labelled[r, k] / count) if count else None
+        text = format_conditions(net, region.conditions)
+        found.append(RuleScore(number, label, int(supports[r].sum()), precision, text, rmse))
+    return tuple(found)
 
 
 def _importance(net: PolytopeNet, cells: np.ndarray) -> dict[str, float]:
@@ -155,11 +222,12 @@ def _importance(net: PolytopeNet, cells: np.ndarray) -> dict[str, float]:
     # Whole copies of a small table give every row the same weight.
     copies = np.tile(np.arange(len(cells)), max(1, _SHUFFLED_ROWS // len(cells)))
     sample = np.asfortranarray(cells[rng.permutation(copies)[:_SHUFFLED_ROWS]])
-    before, shuffle = net.predict_index(sample, encoded=True), rng.permutation(len(sample))
-    shares = {}
+    before, shuffle = _predicted(net, sample), rng.permutation(len(sample))
+    sizes = {}
     for j, column in enumerate(net.columns):
         kept = sample[:, j].copy()
         sample[:, j] = kept[shuffle]
-        shares[column.name] = float(np.mean(net.predict_index(sample, encoded=True) != before))
+        change = _predicted(net, sample) - before
+        sizes[column.name] = float(np.mean(np.abs(change) if net.is_regressor else change != 0))
         sample[:, j] = kept
-    return shares
+    return sizes

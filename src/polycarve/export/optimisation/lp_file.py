@@ -11,24 +11,24 @@ from polycarve.export.identifiers import level_words, words
 from polycarve.model.arguments import class_index
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name, format_number
-from polycarve.reasons.arguments import by_column, level_codes
-from polycarve.reasons.program import Key, Program, Variable, code_key
+from polycarve.reasons.arguments import by_column, level_cells
+from polycarve.reasons.milp.standard_form import InputKey, StandardForm, state_key
 from polycarve.tables.schema import UNSEEN, Level
 
 
-def input_names(net: Structure) -> dict[Key, str]:
+def input_names(net: Structure) -> dict[InputKey, str]:
     """Return the name of each input that a program can have, by its role, column and level."""
-    names = {("level", j, code): f"is_{word}" for (j, code), word in level_words(net).items()}
+    names = {state_key(j, code): f"is_{word}" for (j, code), word in level_words(net).items()}
     for j, word in enumerate(words([column.name for column in net.columns])):
-        names["missing", j, -1] = f"missing_{word}"
+        names[InputKey("missing", j)] = f"missing_{word}"
         if net.columns[j].kind == "number":
-            names["value", j, -1] = f"x_{word}"
+            names[InputKey("value", j)] = f"x_{word}"
         else:
-            names["level", j, UNSEEN] = f"other_{word}"
+            names[state_key(j, UNSEEN)] = f"other_{word}"
     return names
 
 
-def _meaning(net: Structure, variable: Variable) -> str:
+def _meaning(net: Structure, variable: InputKey) -> str:
     column = net.columns[variable.column]
     name = format_name(column.name)
     if variable.role == "value":
@@ -40,28 +40,24 @@ def _meaning(net: Structure, variable: Variable) -> str:
     return f"1 if {name} = {format_level(column.levels[variable.level])}"
 
 
-def _costs(program: Program, objective: Mapping[str, Any] | None) -> dict[int, float]:
+def _costs(program: StandardForm, objective: Mapping[str, Any] | None) -> dict[int, float]:
     net = program.net
-    wanted: dict[Key, Any] = {}
+    wanted: dict[InputKey, Any] = {}
     for j, cost in by_column(net, objective, "The objective").items():
         column = net.columns[j]
         if column.kind == "number":
-            wanted["value", j, -1] = cost
+            wanted[InputKey("value", j)] = cost
         elif not isinstance(cost, Mapping):
             raise PolycarveError(f"{column.name!r} is a category. Give a cost for each level.")
         else:
             for level, own in cost.items():
-                (code,) = level_codes(column, [level])
-                wanted[code_key(j, code)] = own
+                (cell,) = level_cells(column, [level])
+                wanted[state_key(j, cell)] = own
     for (_, j, _), cost in wanted.items():
         if not (isinstance(cost, numbers.Real) and math.isfinite(cost)):
             raise PolycarveError(f"The cost of {net.columns[j].name!r} is {cost!r}. Give a number.")
     # Every input stands in the objective, or a reader would drop those that no row mentions.
-    return {
-        index: float(wanted.get(v.key, 0))
-        for index, v in enumerate(program.variables)
-        if v.role in ("value", "level", "missing")
-    }
+    return {i: float(wanted.get(v.key, 0)) for i, v in enumerate(program.variables) if v.key}
 
 
 def _wrapped(pieces: Iterable[str]) -> list[str]:
@@ -74,10 +70,12 @@ def _wrapped(pieces: Iterable[str]) -> list[str]:
     return lines
 
 
-def write(program: Program, label: Level, objective: Mapping[str, Any] | None, most: bool) -> str:
+def write(
+    program: StandardForm, label: Level, objective: Mapping[str, Any] | None, most: bool
+) -> str:
     """Return the file's text. With `most` the objective is maximised."""
     net, known = program.net, input_names(program.net)
-    names = [known.get(v.key, f"{v.role}{index}") for index, v in enumerate(program.variables)]
+    names = [known[v.key] if v.key else f"v{index}" for index, v in enumerate(program.variables)]
 
     def products(terms: Mapping[int, float]) -> list[str]:
         sizes = ("" if abs(w) == 1 else f"{format_number(abs(w))} " for w in terms.values())
@@ -88,15 +86,13 @@ def write(program: Program, label: Level, objective: Mapping[str, Any] | None, m
 
     costs = _costs(program, objective)
     notes = [f"The model predicts {format_level(net.classes[class_index(net, label)])}."]
-    notes += [f"{names[index]}: {_meaning(net, program.variables[index])}" for index in costs]
+    notes += [f"{known[v.key]}: {_meaning(net, v.key)}" for v in program.variables if v.key]
     lines = [f"\\ {line}" for note in notes for line in textwrap.wrap(note, 200)]
     lines += ["Maximize" if most else "Minimize", *_wrapped(["objective:", *products(costs)])]
     lines.append("Subject To")
     for number, (terms, low, high) in enumerate(program.constraints, 1):
-        sense, side = (
-            ("=", low) if low == high else ("<=", high) if high < math.inf else (">=", low)
-        )
-        lines += _wrapped([f"c{number}:", *products(terms), f"{sense} {format_number(side)}"])
+        sense = "=" if low == high else ">="
+        lines += _wrapped([f"c{number}:", *products(terms), f"{sense} {format_number(low)}"])
     if not program.constraints and names:  # some readers refuse a file with no row
         lines.append(f" always: 0 {names[0]} >= 0")
     lines.append("Bounds")

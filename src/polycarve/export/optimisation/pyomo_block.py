@@ -8,8 +8,8 @@ from typing import Any
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
-from polycarve.reasons.arguments import by_column, level_codes, number_bounds
-from polycarve.reasons.program import Key, Program, Variable, code_key
+from polycarve.reasons.arguments import by_column, level_cells, number_bounds
+from polycarve.reasons.milp.standard_form import InputKey, PlainVariable, StandardForm, state_key
 from polycarve.tables.encode import decode
 from polycarve.tables.frames import is_missing
 from polycarve.tables.schema import Column, Level
@@ -22,7 +22,7 @@ class Inputs:
         self.pyo, self.net, self.bounds = pyo, net, bounds
         self.integer: list[int] = []
         self.missing: list[int] = []
-        self._given: dict[Key, Any] = {}
+        self._given: dict[InputKey | None, Any] = {}
         self._empty: set[int] = set()
 
     def read(self, variables: Any, integer: Iterable[str], missing: Iterable[str]) -> None:
@@ -52,7 +52,7 @@ class Inputs:
         others = number_bounds(column, self.bounds.get(column.name, (None, None)))
         self.bounds[column.name] = (max(ends[0], others[0]), min(ends[1], others[1]))
         if given.is_potentially_variable():
-            self._given["value", j, -1] = given
+            self._given[InputKey("value", j)] = given
         if given.is_variable_type() and given.is_integer():
             self.integer.append(j)
 
@@ -65,10 +65,10 @@ class Inputs:
             return
         self.bounds.setdefault(column.name, list(given.keys()))
         for level, binary in given.items():
-            (code,) = level_codes(column, [level])
-            self._given[code_key(j, code)] = binary
+            (cell,) = level_cells(column, [level])
+            self._given[state_key(j, cell)] = binary
 
-    def block(self, program: Program) -> Any:
+    def block(self, program: StandardForm) -> Any:
         """Return the block."""
         pyo = self.pyo
         block = pyo.Block(concrete=True)
@@ -84,8 +84,9 @@ class Inputs:
         block.row = partial(_row, program, items)
         return block
 
-    def _variable(self, block: Any, index: int, variable: Variable) -> Any:
-        role, low, high, whole, j, level = variable
+    def _variable(self, block: Any, index: int, variable: PlainVariable) -> Any:
+        low, high, whole, key = variable
+        role, j, level = key or ("inner", -1, -1)
         if role == "missing" and j in self._empty:
             low = 1
         given = self._given.pop(variable.key, None)
@@ -115,12 +116,12 @@ def _end(bound: float) -> float | None:
     return bound if math.isfinite(bound) else None
 
 
-def _row(program: Program, items: list[Any]) -> dict[str, Level | None]:
+def _row(program: StandardForm, items: list[Any]) -> dict[str, Level | None]:
     """Return the solution as a row that `predict` takes."""
     values = []
     for variable, item in zip(program.variables, items, strict=True):
         value = item(exception=False)
-        if value is None and variable.role == "level":
+        if value is None and variable.key and variable.key.role == "level":
             raise PolycarveError("The variables have no values yet. Solve the model first.")
         values.append(0.0 if value is None else value)
     return program.row(values)

@@ -1,5 +1,6 @@
 """One condition applied to one row, in numbers and in words."""
 
+import math
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,13 @@ import numpy as np
 
 from polycarve.model import text
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region
-from polycarve.model.planes import is_choice, is_cut, row_sum
-from polycarve.model.text import WIDTH
+from polycarve.model.parts import Region
+from polycarve.model.planes import columns_of, is_cut, row_sum
+from polycarve.model.terms import Condition, Plane, Value
 from polycarve.reasons.arguments import Cell
+from polycarve.reasons.milp.domains import is_amount
+from polycarve.reasons.milp.outline import value_terms
+from polycarve.reasons.words import format_cell, format_short, format_signed
 from polycarve.tables.schema import UNSEEN, Column
 
 _FEW_COLUMNS = 3  # a sum of more gets a line for each
@@ -68,10 +72,10 @@ class Check:
         if not self.pushes:
             return [whole]
         deeper, shown = indent + "    ", self.pushes[:most]
-        lines = textwrap.wrap(whole + ":", WIDTH, subsequent_indent=deeper, break_on_hyphens=False)
-        amounts = [
-            "+" * (p.amount > 0) + text.format_number(float(f"{p.amount:.4g}")) for p in shown
-        ]
+        lines = textwrap.wrap(
+            whole + ":", text.WIDTH, subsequent_indent=deeper, break_on_hyphens=False
+        )
+        amounts = [format_signed(push.amount) for push in shown]
         width = max(map(len, amounts))
         lines += (f"{deeper}{a:>{width}}  {p.words}" for a, p in zip(amounts, shown, strict=True))
         rest = len(self.pushes) - len(shown)
@@ -104,22 +108,20 @@ def _check(
     net: PolytopeNet, condition: Condition, holds: bool, row: list[float], cells: dict[str, Cell]
 ) -> Check:
     plane, _ = text.as_printed(net, condition)
-    columns = {t.column: net.columns[t.column] for t in plane.terms}
-    valued = {t.column for t in plane.terms if t.kind == "value"}
+    columns = {j: net.columns[j] for j in columns_of(plane.terms)}
+    valued = columns_of(value_terms(plane.terms))
     values = {column.name: cells[column.name] for column in columns.values()}
-    said = {j: _fact(c, cells[c.name], j in valued) for j, c in columns.items()}
-    facts = ", ".join(said.values())
-    printed = text.format_condition(net, condition)
-    if is_choice(plane):
+    said = {j: fact(column, cells[column.name], j in valued) for j, column in columns.items()}
+    facts, printed = ", ".join(said.values()), text.format_condition(net, condition)
+    if len(columns) == 1 and not valued:
         return Check(printed, holds, values, None, None, facts)
     total = row_sum(net.columns, plane.terms, row)
     gap = abs(total - plane.threshold)
     plain = is_cut(plane) and plane.terms[0].weight == 1
-    days = " days" * (plain and net.columns[plane.terms[0].column].date)
+    days = " days" if plain and columns[valued[0]].date else ""
     way = "to spare" if holds else "too high" if total > plane.threshold else "too low"
-    room = f"{_short(gap)}{days} {way}" if gap else "exactly on the threshold"
-    shown = _short(total, plane.threshold)
-    slack = gap if holds else 0.0 - gap
+    room = f"{format_short(gap)}{days} {way}" if gap else "exactly on the threshold"
+    shown, slack = format_short(total, plane.threshold), gap if holds else 0.0 - gap
     if len(columns) > _FEW_COLUMNS:
         pushes = _pushes(net, plane, row, said, rising=total > plane.threshold)
         return Check(printed, holds, values, total, slack, f"the sum is {shown}, {room}", pushes)
@@ -130,34 +132,31 @@ def _check(
 def _pushes(
     net: PolytopeNet, plane: Plane, row: list[float], said: dict[int, str], rising: bool
 ) -> tuple[Push, ...]:
-    amounts, bases = dict.fromkeys(said, 0.0), dict.fromkeys(said, "")
+    amounts, words = dict.fromkeys(said, 0.0), dict(said)
     for term in plane.terms:
-        j, column = term.column, net.columns[term.column]
-        amounts[j] += row_sum(net.columns, [term], row)
-        if term.kind == "value" and column.fill:
-            amounts[j] -= term.weight * column.fill
-            if row[j] == row[j]:
-                bases[j] = f", against a usual {text.format_value(column, column.fill)}"
+        amounts[term.input.column] += row_sum(net.columns, [term], row)
+    for source, weight in value_terms(plane.terms):
+        j, column = source.column, net.columns[source.column]
+        amounts[j] -= weight * column.fill
+        words[j] = said[j] + against_usual(column, row[j])
     order = sorted(said, key=amounts.__getitem__, reverse=rising)
-    return tuple(Push(net.columns[j].name, amounts[j], said[j] + bases[j]) for j in order)
+    return tuple(Push(net.columns[j].name, amounts[j], words[j]) for j in order)
 
 
-def _fact(column: Column, cell: Any, valued: bool) -> str:
-    name = text.format_name(column.name)
-    if cell is None:
-        stand_in = f" and counts as {text.format_value(column, column.fill)}" if valued else ""
-        return f"{name} is missing{stand_in}"
-    if column.kind == "number":
-        return f"{name} is {text.format_value(column, cell)}"
-    note = " (a level that the model does not list)" * (column.code(cell) == UNSEEN)
-    return f"{name} is {text.format_level(cell)}{note}"
+def against_usual(column: Column, cell: float) -> str:
+    """Return the words that set an encoded amount beside its column's fill, if that is not 0."""
+    if is_amount(column, cell) and column.fill:
+        return f", against a usual {text.format_value(column, column.fill)}"
+    return ""
 
 
-def _short(number: float, threshold: float = 0.0) -> str:
-    """Write a number to six digits, or to as many as keep it on its side of a threshold."""
-    side = number > threshold, number < threshold
-    for digits in range(6, 18):
-        short = float(f"{number:.{digits}g}")
-        if (short > threshold, short < threshold) == side:
-            break
-    return text.format_number(short)
+def fact(column: Column, cell: Any, valued: bool) -> str:
+    """Say what a decoded cell is. If a sum reads its amount, also say what it counts as."""
+    words = f"{text.format_name(column.name)} is {format_cell(column, cell)}"
+    if column.kind == "category":
+        unseen = cell is not None and column.code(cell) == UNSEEN
+        return words + (" (a level that the model does not list)" if unseen else "")
+    seen = Value(0).read_one(column, math.nan if cell is None else cell)
+    if valued and seen != cell:
+        return f"{words} and counts as {text.format_value(column, seen)}"
+    return words

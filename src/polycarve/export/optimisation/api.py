@@ -1,27 +1,26 @@
 """The statement "the model predicts class c", for Pyomo and as an LP file."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from polycarve.errors import PolycarveError, require
-from polycarve.export import lp_file, pyomo_block
-from polycarve.model.net import PolytopeNet, as_net
-from polycarve.reasons.arguments import by_column
-from polycarve.reasons.constraints import class_constraints
+from polycarve.export.optimisation import lp_file, pyomo_block
+from polycarve.model.arguments import class_index
+from polycarve.model.net import as_net
+from polycarve.reasons.milp.domains import Bounds, named_bounds
+from polycarve.reasons.milp.standard_form import NoSolution, Problem, StandardForm
 from polycarve.tables.schema import Level
 
-Bounds = Mapping[str, Any] | Literal["training"] | None
 
-
-def training_bounds(net: PolytopeNet) -> dict[str, tuple[float | None, float | None]]:
-    """Return each number column's range in training, as far as it is known."""
-    return {c.name: (c.low, c.high) for c in net.columns if c.kind == "number"}
-
-
-def _bounds(net: PolytopeNet, bounds: Bounds) -> dict[str, Any]:
-    if isinstance(bounds, str) and bounds == "training":
-        return dict(training_bounds(net))
-    return {net.columns[j].name: ends for j, ends in by_column(net, bounds, "bounds").items()}
+def _with_class(problem: Problem, label: Level) -> StandardForm:
+    problem.outputs.require_class([class_index(problem.net, label)])
+    try:
+        return problem.standard_form()
+    except NoSolution:
+        raise PolycarveError(
+            f"The model predicts {label!r} for no row within these bounds. Widen them, or choose "
+            "another class."
+        ) from None
 
 
 def to_pyomo(
@@ -72,10 +71,11 @@ def to_pyomo(
     {'t': 31.0}
     """
     net = as_net(model)
-    inputs = pyomo_block.Inputs(require("pyomo.environ", "optimise"), net, _bounds(net, bounds))
+    pyo = require("pyomo.environ", "optimise")
+    inputs = pyomo_block.Inputs(pyo, net, named_bounds(net, bounds))
     inputs.read(variables, integer, missing)
-    options: dict[str, Any] = {"integer": inputs.integer, "missing": inputs.missing}
-    return inputs.block(class_constraints(net, label, inputs.bounds, **options, margin=margin))
+    problem = Problem(net, inputs.bounds, inputs.integer, inputs.missing, margin)
+    return inputs.block(_with_class(problem, label))
 
 
 def to_lp(
@@ -114,13 +114,11 @@ def to_lp(
     --------
     >>> import polycarve
     >>> net = polycarve.parse_rules('1. "hot" if t > 30\\notherwise "fine"')
-    >>> "x_t >= 31" in polycarve.to_lp(net, "hot", minimize={"t": 1}, integer=["t"])
+    >>> "objective: + x_t" in polycarve.to_lp(net, "hot", minimize={"t": 1}, integer=["t"])
     True
     """
     net = as_net(model)
     if minimize and maximize:
         raise PolycarveError("There is one objective. Give minimize or maximize, not both.")
-    program = class_constraints(
-        net, label, _bounds(net, bounds), integer=integer, missing=missing, margin=margin
-    )
+    program = _with_class(Problem(net, bounds, integer, missing, margin), label)
     return lp_file.write(program, label, maximize or minimize, bool(maximize))

@@ -1,0 +1,1 @@
+"""Statements about a row, which a search can be asked to meet."""

@@ -1,0 +1,177 @@
+"""Demands on a row. Each can be stated in a program, and checked in the net's own arithmetic."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polycarve.model.planes import plane_sums
+from polycarve.model.terms import Term
+from polycarve.reasons.milp.formulation import Formulation
+from polycarve.reasons.milp.outline import Outline, View
+from polycarve.reasons.milp.outputs import Outputs
+from polycarve.reasons.milp.program import ONE, Linear
+from polycarve.tables.schema import UNSEEN, LevelIndex
+
+
+class Demand(ABC):
+    """Something that a row must satisfy. A search looks for a row that meets a list of them."""
+
+    @abstractmethod
+    def note(self, outline: Outline) -> None:
+        """Say which columns it reads, and how."""
+
+    @abstractmethod
+    def impose(self, formulation: Formulation) -> None:
+        """State it as constraints."""
+
+    @abstractmethod
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        """Check encoded rows of shape (rows, columns). The result has shape (rows,)."""
+
+
+@dataclass(frozen=True)
+class _OnNet(Demand):
+    view: View
+
+    def note(self, outline: Outline) -> None:
+        outline.add_net(self.view)
+
+
+def _labels(view: View, rows: np.ndarray) -> np.ndarray:
+    return view.net.predict_index(view.own_rows(rows), encoded=True)
+
+
+def _numbers(view: View, rows: np.ndarray) -> np.ndarray:
+    return view.net.predict(view.own_rows(rows), encoded=True)
+
+
+def _require_outside(
+    formulation: Formulation, value: Linear, low: float, high: float, apart: bool = False
+) -> None:
+    ways = [
+        (value * sign, end * sign) for sign, end in [(1, high), (-1, low)] if math.isfinite(end)
+    ]
+    for (signed, end), flag in zip(ways, formulation.one_of(len(ways)), strict=True):
+        formulation.compare(signed, end, True, flag, apart)
+
+
+@dataclass(frozen=True)
+class HasClass(_OnNet):
+    """The label is one of the classes at these positions."""
+
+    classes: tuple[int, ...]
+
+    @classmethod
+    def other_than(cls, view: View, k: int) -> "HasClass":
+        """Ask for any class but one."""
+        return cls(view, tuple(other for other in range(len(view.net.classes)) if other != k))
+
+    def impose(self, formulation: Formulation) -> None:
+        Outputs(formulation, self.view).require_class(self.classes)
+
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        wanted = np.zeros(len(self.view.net.classes), bool)
+        wanted[list(self.classes)] = True
+        return wanted[_labels(self.view, rows)]
+
+
+@dataclass(frozen=True)
+class InRange(_OnNet):
+    """The predicted number is from `low` to `high`; or if not `inside`, it is beyond them."""
+
+    low: float
+    high: float
+    inside: bool = True
+
+    def impose(self, formulation: Formulation) -> None:
+        outputs = Outputs(formulation, self.view)
+        if self.inside:
+            outputs.require_range(outputs.lead, self.low, self.high)
+        else:
+            _require_outside(formulation, outputs.lead, self.low, self.high)
+
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        numbers = _numbers(self.view, rows)
+        if self.inside:
+            return (self.low <= numbers) & (numbers <= self.high)
+        return (numbers < self.low) | (numbers > self.high)
+
+
+@dataclass(frozen=True)
+class RuleFires(_OnNet):
+    """The rule with this printed number holds, and if rules are ordered, it decides."""
+
+    number: int
+
+    def impose(self, formulation: Formulation) -> None:
+        Outputs(formulation, self.view).require_rule(self.number)
+
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        fired = self.view.net.apply(self.view.own_rows(rows), encoded=True)
+        if self.view.net.is_ordered:
+            return fired == self.number
+        return fired[:, self.number - 1] if self.number else np.ones(len(rows), bool)
+
+
+@dataclass(frozen=True)
+class Disagree(Demand):
+    """Two nets give different labels, or numbers that are more than `within` apart."""
+
+    first: View
+    second: View
+    within: float = 0.0
+
+    def note(self, outline: Outline) -> None:
+        outline.add_net(self.first)
+        outline.add_net(self.second)
+
+    def _twins(self) -> list[int]:
+        """Return where each of the first net's classes is among the second's, or `UNSEEN`."""
+        return list(map(LevelIndex(self.second.net.classes).find, self.first.net.classes))
+
+    def impose(self, formulation: Formulation) -> None:
+        first, second = (Outputs(formulation, v, apart=True) for v in (self.first, self.second))
+        if first.net.is_regressor:
+            gap = first.lead - second.lead
+            _require_outside(formulation, gap, -self.within, self.within, apart=True)
+            return
+        own, others = (formulation.one_of(len(o.net.classes)) for o in (first, second))
+        for outputs, flags in (first, own), (second, others):
+            for k, flag in enumerate(flags):
+                outputs.require_class([k], flag)
+        for flag, twin in zip(own, self._twins(), strict=True):
+            if twin != UNSEEN:
+                formulation.program.require(ONE - flag - others[twin])
+
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        if self.first.net.is_regressor:
+            with np.errstate(all="ignore"):
+                return (
+                    np.abs(_numbers(self.first, rows) - _numbers(self.second, rows)) > self.within
+                )
+        return np.array(self._twins())[_labels(self.first, rows)] != _labels(self.second, rows)
+
+
+@dataclass(frozen=True)
+class SumWithin(Demand):
+    """A sum of terms on a net's columns is from `low` to `high`: one slab of a polytope."""
+
+    view: View
+    terms: Sequence[Term]
+    low: float = -math.inf
+    high: float = math.inf
+
+    def note(self, outline: Outline) -> None:
+        outline.add_inputs(self.view, (term.input for term in self.terms))
+        outline.add_terms(self.view, self.terms)
+
+    def impose(self, formulation: Formulation) -> None:
+        outputs = Outputs(formulation, self.view)
+        outputs.require_range(outputs.terms(self.terms), self.low, self.high)
+
+    def holds(self, rows: np.ndarray) -> np.ndarray:
+        sums = plane_sums(self.view.net.columns, self.terms, self.view.own_rows(rows))
+        return (self.low <= sums) & (sums <= self.high)

@@ -1,0 +1,89 @@
+"""What each cell may be, and the bounds that users give for it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from polycarve.errors import PolycarveError
+from polycarve.model.parts import Structure
+from polycarve.reasons.arguments import by_column, level_cells, number_bounds
+from polycarve.tables.schema import UNSEEN, Column
+
+Bounds = Mapping[str, Any] | Literal["training"] | None
+MISSING = math.nan
+
+
+class Domain(NamedTuple):
+    """The cells that one column may hold: any of some states, or an amount within a range.
+
+    Attributes
+    ----------
+    states : tuple of float
+        Encoded cells that are no amounts: a level's position, a special code, or `MISSING`.
+    low, high : float
+        The range of the amounts. By default it is empty, as it is for a category.
+    whole : bool
+        Amounts are whole numbers.
+    """
+
+    states: tuple[float, ...] = ()
+    low: float = math.inf
+    high: float = -math.inf
+    whole: bool = False
+
+
+def same_cell(first: float, second: float) -> bool:
+    """Compare encoded cells. Missing equals missing."""
+    return first == second or (math.isnan(first) and math.isnan(second))
+
+
+def distinct(cells: Iterable[float]) -> tuple[float, ...]:
+    """Return encoded cells once each, in order."""
+    return tuple(dict.fromkeys(MISSING if math.isnan(cell) else float(cell) for cell in cells))
+
+
+def is_amount(column: Column, cell: float) -> bool:
+    """Say whether a cell is a number that is neither missing nor a special code."""
+    return column.kind == "number" and not math.isnan(cell) and cell not in column.special
+
+
+def offered_levels(net: Structure, column: Column) -> tuple[float, ...]:
+    """Return the levels that an answer may use.
+
+    Only a fitted net is known to list them all. For any other, "some other level" is one.
+    """
+    listed = range(len(column.levels))
+    return distinct(listed if net.training and listed else [*listed, UNSEEN])
+
+
+def training_bounds(net: Structure) -> dict[str, tuple[float | None, float | None]]:
+    """Return each number column's range in training, for those that have one."""
+    numbers = (column for column in net.columns if column.kind == "number")
+    return {c.name: (c.low, c.high) for c in numbers if c.low is not None or c.high is not None}
+
+
+def named_bounds(net: Structure, bounds: Bounds) -> dict[str, Any]:
+    """Return the argument `bounds` as a dict by name, with "training" spelt out."""
+    if not (isinstance(bounds, str) and bounds == "training"):
+        return {net.columns[j].name: ends for j, ends in by_column(net, bounds, "bounds").items()}
+    ranges = training_bounds(net)
+    if not ranges and any(net.columns[j].kind == "number" for j in net.used_columns):
+        raise PolycarveError("The model holds no training ranges. Give bounds by column.")
+    return dict(ranges)
+
+
+def read_domains(net: Structure, bounds: Bounds) -> dict[int, Domain]:
+    """Return the domain of each column that `bounds` names, by position.
+
+    A range holds amounts only, unless both its ends are one special code.
+    """
+    domains = {}
+    for j, given in by_column(net, named_bounds(net, bounds), "bounds").items():
+        column = net.columns[j]
+        if column.kind == "category":
+            domains[j] = Domain(distinct(level_cells(column, given)))
+            continue
+        low, high = number_bounds(column, given)
+        is_code = low == high and low in column.special
+        domains[j] = Domain((low,)) if is_code else Domain((), low, high)
+    return domains

@@ -1,0 +1,228 @@
+"""What a change to a row must respect, as a list of restrictions that can be named and lifted."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from polycarve.errors import PolycarveError
+from polycarve.model.arguments import column_indices
+from polycarve.model.net import PolytopeNet
+from polycarve.model.text import format_name, format_value
+from polycarve.reasons.logic.counts import Count, has_changed, is_on
+from polycarve.reasons.logic.demands import Demand
+from polycarve.reasons.milp.domains import (
+    MISSING,
+    Domain,
+    distinct,
+    is_amount,
+    offered_levels,
+    same_cell,
+)
+from polycarve.reasons.search.cost import Cost
+from polycarve.reasons.search.question import Question
+from polycarve.reasons.words import format_cell
+from polycarve.tables.encode import decode
+from polycarve.tables.schema import Column
+
+
+@dataclass(frozen=True, eq=False)
+class Restriction:
+    """One restriction.
+
+    Attributes
+    ----------
+    words : str
+        How it is named when it is in the way.
+    columns : sequence of int or None
+        The positions of the columns whose domains it narrows; None for all.
+    narrow : callable
+        Takes a position and that column's domain, and returns what is left of the domain.
+    demands : sequence of Demand
+        What it asks of several columns together.
+    """
+
+    words: str
+    columns: Sequence[int] | None = ()
+    narrow: Callable[[int, Domain], Domain] = lambda j, domain: domain
+    demands: Sequence[Demand] = ()
+
+
+def _between(low: float, high: float, j: int, domain: Domain) -> Domain:
+    return domain._replace(low=max(domain.low, low), high=min(domain.high, high))
+
+
+def _keeping(domain: Domain, keep: Callable[[float], bool]) -> Domain:
+    return domain._replace(states=tuple(filter(keep, domain.states)))
+
+
+def _range_words(column: Column, low: float, high: float) -> str:
+    ends = [("at least", low), ("at most", high)]
+    texts = [f"{word} {format_value(column, end)}" for word, end in ends if math.isfinite(end)]
+    return f"{format_name(column.name)} is {' and '.join(texts) or 'a number'}"
+
+
+class Restrictions:
+    """Makes the restrictions on changing one row, and the question that some of them pose.
+
+    `bounds` holds the domains that the user gave, by position.
+    """
+
+    def __init__(self, net: PolytopeNet, cost: Cost, bounds: Mapping[int, Domain]) -> None:
+        self.net, self.cost, self.bounds = net, cost, bounds
+        self._row: list[float] = cost.origin.tolist()
+        # An unused column moves only to get within its bounds, or as one of a set of dummies.
+        groups = {net.columns[j].one_hot for j in (*net.used_columns, *bounds)} - {None}
+        dummies = [j for j, c in enumerate(net.columns) if c.one_hot in groups] if groups else []
+        self.movable = sorted({*net.used_columns, *bounds, *dummies})
+
+    def question(self, demands: Sequence[Demand], restrictions: Iterable[Restriction]) -> Question:
+        """Return the question for the cheapest row that meets demands under restrictions."""
+        domains, demands = {j: self._widest(j) for j in self.movable}, list(demands)
+        for restriction in restrictions:
+            demands += restriction.demands
+            for j in domains if restriction.columns is None else restriction.columns:
+                domains[j] = restriction.narrow(j, domains[j])
+        for j, domain in domains.items():
+            own = self._row[j]
+            if domain.whole and domain.low <= own <= domain.high and own % 1:
+                domains[j] = domain._replace(states=(*domain.states, own))  # it may stay as it is
+        return Question(demands, self.cost, lambda j: domains.get(j) or self._as_it_is(j), domains)
+
+    def _as_it_is(self, j: int) -> Domain:
+        own = self._row[j]
+        return Domain((), own, own) if is_amount(self.net.columns[j], own) else Domain((own,))
+
+    def _asked(self, j: int) -> tuple[float, ...]:
+        """Return the states that the row has or that the user lists, which no default forbids."""
+        return distinct([*self._as_it_is(j).states, *self.bounds.get(j, Domain()).states])
+
+    def _widest(self, j: int) -> Domain:
+        column = self.net.columns[j]
+        if column.kind == "category":
+            return Domain(distinct([*self._asked(j), *offered_levels(self.net, column), MISSING]))
+        return Domain(distinct([MISSING, *column.special]), -math.inf, math.inf)
+
+    def _chosen(self, names: Any) -> list[int]:
+        return sorted(set(column_indices(self.net, names)).intersection(self.movable))
+
+    def _name(self, j: int) -> str:
+        return format_name(self.net.columns[j].name)
+
+    def no_emptying(self) -> Restriction:
+        def narrow(j: int, domain: Domain) -> Domain:
+            allowed = MISSING in self._asked(j)
+            return _keeping(domain, lambda cell: allowed or not math.isnan(cell))
+
+        return Restriction("no cell may be emptied", None, narrow)
+
+    def no_codes(self) -> Restriction:
+        def narrow(j: int, domain: Domain) -> Domain:
+            codes = set(self.net.columns[j].special).difference(self._asked(j))
+            return _keeping(domain, lambda cell: cell not in codes)
+
+        return Restriction("no cell may move to a special code", None, narrow)
+
+    def whole(self, names: Any) -> Iterator[Restriction]:
+        """Numbers change only to whole values."""
+        self._refuse_categories("integer", names, lambda column: column.kind == "number")
+        for j in self._chosen(names):
+            words = f"{self._name(j)} is a whole number"
+            yield Restriction(words, [j], lambda j, domain: domain._replace(whole=True))
+
+    def training_ranges(self) -> Iterator[Restriction]:
+        """Numbers stay within their range in training, or go no further out than the row is.
+
+        An end that the user bounds is left to that bound.
+        """
+        for j in self.movable:
+            column, own = self.net.columns[j], self._row[j]
+            if column.kind == "number" and column.low is not None and column.high is not None:
+                given = self.bounds.get(j, Domain((), -math.inf, math.inf))
+                reached = [column.low, column.high, *filter(math.isfinite, (given.low, given.high))]
+                reached += [own] if is_amount(column, own) else []
+                low, high = min(reached), max(reached)
+                words = f"{_range_words(column, low, high)}, as in training"
+                yield Restriction(words, [j], partial(_between, low, high))
+
+    def given_bounds(self) -> Iterator[Restriction]:
+        """Cells keep to the user's bounds. An empty cell or a code may stay as it is."""
+        for j, given in self.bounds.items():
+            column = self.net.columns[j]
+            words = _range_words(column, given.low, given.high)
+            if given.states:
+                cells = (decode([column], [cell])[column.name] for cell in given.states)
+                words = (
+                    f"{self._name(j)} is one of {', '.join(format_cell(column, c) for c in cells)}"
+                )
+            yield Restriction(words, [j], self._within_bounds)
+
+    def _within_bounds(self, j: int, domain: Domain) -> Domain:
+        given = self.bounds[j]
+        if given.states:
+            listed = given.states + ((MISSING,) if math.isnan(self._row[j]) else ())
+            domain = _keeping(domain, listed.__contains__)
+        return _between(given.low, given.high, j, domain)
+
+    def one_way(self, argument: str, names: Any) -> Iterator[Restriction]:
+        """Numbers and ordered levels may only rise, or only fall: "rising" or "falling"."""
+        self._refuse_categories(argument, names, lambda c: c.kind == "number" or c.ordered)
+
+        def narrow(j: int, domain: Domain) -> Domain:
+            centre, ordered = self.cost.centre(j), self.net.columns[j].ordered
+            low, high = (centre, math.inf) if argument == "rising" else (-math.inf, centre)
+
+            def keep(cell: float) -> bool:
+                return same_cell(cell, self._row[j]) or (ordered and max(low, 0) <= cell <= high)
+
+            return _between(low, high, j, _keeping(domain, keep))
+
+        for j in self._chosen(names):
+            way = "rise" if argument == "rising" else "fall"
+            yield Restriction(f"{self._name(j)} may only {way}", [j], narrow)
+
+    def _refuse_categories(
+        self, argument: str, names: Any, suits: Callable[[Column], bool]
+    ) -> None:
+        for column in (self.net.columns[j] for j in column_indices(self.net, names)):
+            if not suits(column):
+                raise PolycarveError(
+                    f"{argument} does not apply to the category {column.name!r}. List the levels "
+                    "that it may take in bounds."
+                )
+
+    def frozen(self, names: Any) -> Iterator[Restriction]:
+        """Cells keep their values."""
+
+        def narrow(j: int, domain: Domain) -> Domain:
+            own = self._as_it_is(j)
+            domain = _keeping(domain, lambda cell: same_cell(cell, self._row[j]))
+            return _between(own.low, own.high, j, domain)
+
+        for j in self._chosen(names):
+            yield Restriction(f"{self._name(j)} is frozen", [j], narrow)
+
+    def one_dummy_on(self) -> Iterator[Restriction]:
+        """Exactly one of each set of dummy columns is on, unless the row starts otherwise."""
+        groups = defaultdict(list)
+        for j in self.movable:
+            if self.net.columns[j].one_hot is not None:
+                groups[self.net.columns[j].one_hot].append(j)
+
+        def narrow(j: int, domain: Domain) -> Domain:
+            own = self.cost.centre(j)
+            return _between(min(own, 0.0), max(own, 1.0), j, domain)._replace(whole=True)
+
+        for group in groups.values():
+            tests = [is_on(j, self.net.columns[j]) for j in group]
+            now = round(sum(test.passes(self._row[test.position]) for test in tests))
+            words = f"exactly one of {', '.join(map(self._name, group))} is on"
+            yield Restriction(words, group, narrow, [Count(tests, min(now, 1), max(now, 1))])
+
+    def few_changes(self, most: int) -> Restriction:
+        """At most so many columns change."""
+        tests = [has_changed(j, self.net.columns[j], self._row[j]) for j in self.movable]
+        words = f"at most {most} column{'s' * (most != 1)} may change"
+        return Restriction(words, demands=[Count(tests, 0, most)] if most < len(tests) else [])

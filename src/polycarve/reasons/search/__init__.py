@@ -1,0 +1,1 @@
+"""The cheapest row that meets some demands, or a proof that there is none."""

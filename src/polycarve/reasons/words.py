@@ -1,0 +1,31 @@
+"""Cells and numbers as the answers print them."""
+
+from typing import Any
+
+from polycarve.model.text import format_level, format_number, format_value
+from polycarve.tables.schema import Column
+
+
+def format_cell(column: Column, cell: Any) -> str:
+    """Write a decoded cell."""
+    if cell is None:
+        return "missing"
+    if column.kind == "category":
+        return format_level(cell)
+    return format_number(cell) if cell in column.special else format_value(column, cell)
+
+
+def format_short(number: float, *thresholds: float, digits: int = 6) -> str:
+    """Write a number to few digits, or to as many as keep it on its side of each threshold."""
+
+    def sides(value: float) -> list[tuple[bool, bool]]:
+        return [(value > threshold, value < threshold) for threshold in thresholds]
+
+    shortened = (float(f"{number:.{count}g}") for count in range(digits, 18))
+    return format_number(next((s for s in shortened if sides(s) == sides(number)), number))
+
+
+def format_signed(number: float) -> str:
+    """Write a part of a sum to four digits, or to whole units, with its sign."""
+    short = round(number, 0) if abs(number) >= 1000 else float(f"{number:.4g}")
+    return ("+" if short > 0 else "") + format_number(short + 0.0)
