@@ -232,7 +232,8 @@ def boundary_rows(net, per_plane=20, seed=0):
                 found.append(X.copy())
 
     for p, plane in enumerate(net.planes):
-        for source, weight in [t for t in plane.terms if isinstance(t.input, Value)][-1:]:
+        free = [t for t in plane.terms if isinstance(t.input, Value) and t.weight]
+        for source, weight in free[-1:]:
             X = random_rows(net, per_plane, seed + p)
             X[:, source.column] = 0
             on = [(plane.threshold - plane_sum(net, plane, row)) / weight for row in X]
