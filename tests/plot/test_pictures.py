@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgb
-from nets import random_net, random_rows
+from nets import KINDS, random_net, random_rows
 
 from polycarve import circuits, parse_rules, plot
 from polycarve.memory import Hopfield
-from polycarve.model.parts import PathPoint, Training
+from polycarve.model.outcomes import Ramp, Scores, Sum
+from polycarve.model.parts import PathPoint, Region, Training
 from polycarve.plot.canvas import detached_axes, fit, render
 from polycarve.plot.palette import COLOURS, colour, marker
 from polycarve.tables.encode import decode
@@ -22,8 +23,8 @@ def codes(ax):
     return {t.get_text(): t.get_position() for t in ax.texts if t.get_family() == ["monospace"]}
 
 
-def lit(ax):
-    units = [c for c in ax.collections if isinstance(c, PathCollection)][:-1]
+def lit(ax, end=-1):
+    units = [c for c in ax.collections if isinstance(c, PathCollection)][:end]
     return [[int(fill[2] < 1) for fill in layer.get_facecolors()] for layer in units]
 
 
@@ -41,6 +42,13 @@ def test_cells_match_the_exact_count_with_parallel_and_repeated_lines(seed):
     weights, biases = rng.integers(-2, 3, (7, 2)), rng.integers(-2, 3, 7)
     ax = plot.cells(weights, biases, limits=((-20, 20), (-20, 20)), ax=detached_axes())
     assert len(ax.collections[0].get_paths()) == circuits.count_cells(weights, biases)
+
+
+def test_a_scorecards_cells_are_those_of_its_planes():
+    planes = parse_rules("1. 1 if a > 0 and b > 0 and a + b > 1\notherwise 0")
+    card = Region((), Scores((Sum(1, 0.0, (), tuple(Ramp(p, 1.0) for p in range(3))),)))
+    net = replace(planes, regions=(), default=card, combine="vote")
+    assert len(codes(plot.cells(net, ax=detached_axes()))) == 7
 
 
 def test_the_strip_between_or_and_and_has_its_own_colour():
@@ -95,16 +103,56 @@ def test_the_path_of_a_saved_net():
     assert ax.lines[1].get_xdata()[0] == net.size
 
 
-def test_calibration_matches_scikit_learn():
+def test_calibration_roc_and_gains_match_scikit_learn():
     from sklearn.calibration import calibration_curve
+    from sklearn.metrics import roc_curve
 
-    net = random_net(5, "vote", categories=0, classes=2, regions=12)
-    X = random_rows(net, 3000)
+    net = replace(random_net(5, "vote", categories=0, classes=2, sums=True), positive=1)
+    X = np.random.default_rng(0).normal(size=(3000, 4))
     chances = net.predict_proba(X)[:, 1]
-    y = np.random.default_rng(0).random(3000) < chances
-    ax = plot.calibration(net, X, net.classes_[y * 1], ax=detached_axes())
-    seen, said = calibration_curve(y, chances + 1e-12, n_bins=10)  # its bins close on the right
-    assert np.asarray(ax.collections[1].get_offsets()) == pytest.approx(np.c_[said, seen])
+    truth = np.random.default_rng(0).random(3000) < chances
+    y = net.classes_[truth * 1]
+    ax = plot.calibration(net, X, y, ax=detached_axes())
+    seen, said = calibration_curve(truth, chances, n_bins=10, strategy="quantile")
+    dots = np.asarray(ax.collections[0].get_offsets())[::-1]
+    assert dots == pytest.approx(np.c_[said, seen], abs=0.01)
+    alarms, caught, _ = roc_curve(truth, chances, drop_intermediate=False)
+    flagged = truth.mean() * caught + (1 - truth.mean()) * alarms
+    for draw, across in ((plot.roc, alarms), (plot.gains, flagged)):
+        curve = draw(net, X, y, ax=detached_axes()).lines[0].get_xydata()
+        gaps = np.abs(curve[:, None] - np.c_[across, caught]).max(axis=2).min(axis=1)
+        assert len(curve) > 100 and gaps.max() < 1e-9
+
+
+def test_a_regressors_misses():
+    net = random_net(0, categories=0, classes=0)
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(900, 4))
+    given, noise = net.predict(X), rng.uniform(-1, 1, 900)
+    y = np.r_[np.nan, (given + noise)[1:]]
+    for draw, up in ((plot.predicted, y), (plot.residuals, y - given)):
+        ax = draw(net, X, y, ax=detached_axes())
+        drawn = {*map(tuple, ax.collections[0].get_offsets().tolist())}
+        assert len(drawn) > 880 and drawn <= {*zip(given, up, strict=True)}
+        squares = draw(net, X, y, pooled=True, ax=detached_axes()).collections[0]
+        for path, count in zip(squares.get_paths(), squares.get_array(), strict=True):
+            assert path.contains_points(np.c_[given, up][1:]).sum() == count >= 5
+    spreads = [line.get_ydata().mean() for line in ax.lines[1:]]
+    assert spreads == pytest.approx([-0.8, 0, 0.8], abs=0.08)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_picture_takes_every_net(kind):
+    net = random_net(3, **KINDS[kind], regions=3)
+    X = [decode(net.columns, row) for row in random_rows(net, 80)]
+    y = np.roll(net.predict(X), 1)
+    assert net.sides(X[:1])[0].tolist() in lit(plot.network(net, X[0], ax=detached_axes()), None)
+    titles = [
+        plot.rule(net, 1, X, y, pooled=True, ax=detached_axes()).get_title("left"),
+        plot.counterfactual(net, X[0], X[1], X, y, ax=detached_axes()).get_title("left"),
+        plot.calibration(net, X, y, ax=detached_axes()).get_title("left"),
+    ]
+    assert [title.split()[0] for title in titles] == ["Rule", "From", "Calibration"]
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")

@@ -4,14 +4,20 @@ import numpy as np
 import pytest
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
-from nets import random_net, random_rows, reference_index
+from nets import KINDS, random_net, random_rows, reference_index, reference_points
 
 from polycarve import PolycarveError, parse_rules, plot
+from polycarve.model.net import PolytopeNet
+from polycarve.model.outcomes import Ramp, Scores, Sum
+from polycarve.model.parts import Region
+from polycarve.model.terms import Plane, Term, Value
 from polycarve.plot import polygons
+from polycarve.plot.axes import make_axis
 from polycarve.plot.canvas import detached_axes, render
-from polycarve.plot.rows import sample
-from polycarve.plot.slices import Slice, make_axis
+from polycarve.plot.rows import read_rows, sample
+from polycarve.plot.slices import Slice
 from polycarve.tables.encode import decode
+from polycarve.tables.schema import Column
 
 TRIANGLE = parse_rules(
     'columns: a, b\nclasses: "out", "in"\n'
@@ -49,11 +55,10 @@ def test_a_triangle_is_one_exact_polygon():
     assert sum(np.linalg.norm(b - a) for a, b in borders) == pytest.approx(2 + 2**0.5)
 
 
-@pytest.mark.parametrize("combine", ["first", "vote"])
-@pytest.mark.parametrize("columns", [(0, 1), (2, 4), (5, 4), (3,)])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_paint_agrees_with_the_reference_evaluator(combine, columns, seed):
-    net = random_net(seed, combine, regions=12, planes=14)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed, columns", [*enumerate([(0, 1), (2, 3), (2, 4), (5, 4), (3,)])])
+def test_the_paint_agrees_with_the_reference_evaluator(kind, columns, seed):
+    net = random_net(seed, **KINDS[kind], regions=12, planes=14)
     row = random_rows(net, 1, seed)[0]
     ax = plot.regions(net, columns=columns, row=decode(net.columns, row), ax=detached_axes())
     low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
@@ -65,15 +70,56 @@ def test_the_paint_agrees_with_the_reference_evaluator(combine, columns, seed):
             codes = [np.nan if n == "(missing)" else net.columns[j].code(n) for n in names]
             along = np.take(codes, along.round().astype(int))
         rows[:, j] = along
-    assert painted(ax, points).tolist() == [reference_index(net, r) for r in rows]
-    assert "Slice" in words(ax)
+    if net.is_regressor:
+        cuts = read_rows(net, None, None).key.cuts
+        expected = [sum(reference_points(net, r)[0] > cut for cut in cuts) for r in rows]
+    else:
+        expected = [reference_index(net, r) for r in rows]
+    assert painted(ax, points).tolist() == expected and "Slice" in words(ax)
 
 
-@pytest.mark.parametrize("combine", ["first", "vote"])
-def test_tiles_are_convex_and_fill_the_window(combine):
-    net = random_net(1, combine, numbers=2, categories=0, regions=30, planes=40)
+def flat_slice(kind, seed, **sizes):
+    net = random_net(seed, **KINDS[kind], numbers=2, categories=0, **sizes)
     axes = tuple(make_axis(net, j, np.empty((0, 2)), []) for j in range(2))
-    tiles = Slice(net, np.zeros(2), axes).tiles()
+    return Slice(net, read_rows(net, None, None).key, np.zeros(2), axes)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_path_changes_label_exactly_where_it_crosses_a_drawn_border(kind):
+    changes = 0
+    for seed in range(4):
+        view = flat_slice(kind, seed)
+        borders = np.reshape(view.edges().labels, (-1, 2, 2))
+        for height in np.random.default_rng(seed).random(6):
+            (x0, y0), (x1, y1) = borders[np.diff(borders[:, :, 1] > height).ravel()].transpose(
+                1, 2, 0
+            )
+            crossings = np.unique((x0 + (x1 - x0) * (height - y0) / (y1 - y0)).round(9))
+            along = np.sort(
+                np.r_[crossings - 1e-8, crossings + 1e-8, np.linspace(1e-6, 1 - 1e-6, 997)]
+            )
+            labels = view.label_at(np.c_[along, np.full(len(along), height)])
+            assert along[:-1][np.diff(labels) != 0] == pytest.approx(crossings, abs=2e-8)
+            changes += len(crossings)
+    assert changes
+
+
+def test_a_scorecards_border_bends_where_its_line_does_and_at_a_limit():
+    # Points are a + 2 * max(a - 1, 0) - b, with a held within -1 to 2.
+    bend = Plane((Term(Value(0), 1.0),), 1.0)
+    points = Sum(1, 0.0, (Term(Value(0), 1.0), Term(Value(1), -1.0)), (Ramp(0, 2.0),))
+    columns = Column("a", limits=(-1.0, 2.0)), Column("b")
+    net = PolytopeNet(
+        columns, (0, 1), (bend,), (), Region((), Scores((points,))), "vote", cutoff=0.5
+    )
+    ax = plot.regions(net, limits=((-2, 3), (-3, 5)), ax=detached_axes())
+    corners = np.unique(np.concatenate(ax.collections[2].get_segments()).round(9), axis=0)
+    assert corners.tolist() == [[-2, -1.5], [-1, -1.5], [1, 0.5], [2, 3.5], [3, 3.5]]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_tiles_are_convex_and_fill_the_window(kind):
+    tiles = flat_slice(kind, 1, regions=15, planes=20).tiles()
     assert sum(polygons.area_and_centre(t.corners)[0] for t in tiles) == pytest.approx(1)
     assert all(polygons.room(t.corners, t.corners.mean(axis=0)) > 0 for t in tiles)
 
@@ -207,6 +253,9 @@ def test_the_coloured_rows_in_a_rules_corner_are_its_own(combine):
         (lambda **o: plot.rule(TRIANGLE, 1, conditions=[1, 4], **o), "from 1 to 3"),
         (lambda **o: plot.path(TRIANGLE, **o), "no size path"),
         (lambda **o: plot.calibration(TRIANGLE, [[0, 0]], None, **o), "true labels"),
+        (lambda **o: plot.roc(TRIANGLE, [[0, 0]], ["in"], **o), "both classes"),
+        (lambda **o: plot.predicted(TRIANGLE, [[0, 0]], ["in"], **o), "model of a number"),
+        (lambda **o: plot.shape(TRIANGLE, "c", **o), "no column 'c'"),
         (lambda **o: plot.cells([[1, 2, 3]], [0], **o), "two number inputs"),
         (lambda **o: plot.counterfactual(TRIANGLE, [0, 0], None, **o), "No counterfactual"),
         (lambda **o: plot.recall(TRIANGLE, [1, -1], **o), "Hopfield"),

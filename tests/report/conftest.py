@@ -1,17 +1,29 @@
 import shutil
 
+import firefox
 import pytest
 from chromium import launch, watched_tab
 
+from polycarve.report import pictures
+
 
 @pytest.fixture(scope="module")
-def browser():
+def browser(request, tmp_path_factory):
+    """A function that opens a tab: in Chromium, unless a test asks for "firefox"."""
+    if getattr(request, "param", "chromium") == "firefox":
+        pytest.importorskip("websockets")
+        if not firefox.PROGRAM:
+            pytest.skip("there is no firefox on PATH")
+        running = firefox.Firefox(tmp_path_factory.mktemp("profile"))
+        yield running.watched_tab
+        running.close()
+        return
     api = pytest.importorskip("playwright.sync_api")
     if not shutil.which("chromium"):
         pytest.skip("there is no chromium on PATH")
     with api.sync_playwright() as playwright:
         running = launch(playwright)
-        yield running
+        yield lambda *arguments, **options: watched_tab(running, *arguments, **options)
         running.close()
 
 
@@ -22,10 +34,18 @@ def visit(browser, tmp_path):
     def open_page(page, **options):
         path = tmp_path / f"page{len(tabs)}.html"
         page.save(path)
-        tabs.append(watched_tab(browser, path, problems, **options))
+        tabs.append(browser(path, problems, **options))
         return tabs[-1]
 
     yield open_page
     for tab in tabs:
         tab.close()
     assert not problems
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Skip the pictures, which take most of the time."""
+    monkeypatch.setattr(
+        pictures, "_picture", lambda *_, **__: pictures.Picture("data:,", 1, "", [], "")
+    )

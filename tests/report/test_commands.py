@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from nets import random_net
 
-from polycarve import parse_rules
+from polycarve import load, parse_rules
 from polycarve.cli import main
 from polycarve.model.parts import PathPoint, Training
 
@@ -32,12 +33,36 @@ def files(tmp_path, monkeypatch):
         ("data.csv --rule 1 --pooled", "100% right"),
         ("data.csv --kind network --row 0", "fires"),
         ("--kind path", "this model: 7"),
-        ("data.csv --kind calibration", "probability given to yes"),
+        ("data.csv --kind calibration", "probability of yes"),
+        ("data.csv --kind roc", "AUC, 1.000"),
+        ("data.csv --kind gains", "share of yes caught"),
+        ("--shape b", "probability of yes"),
+        ("data.csv --kind shapes", ">c<"),
         ("data.csv --row 0 --to yes", "From no to yes"),
     ],
 )
 def test_each_kind_of_picture(tmp_path, words, shown):
     assert main(f"plot model.json {words} -o out.svg".split()) == 0
+    assert shown in (tmp_path / "out.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "words, shown",
+    [
+        ("--kind predicted", "actual price"),
+        ("--kind residuals --pooled", "actual less predicted"),
+        ("--kind shapes", "added to price"),
+        ("--axes c0 c1", " to "),
+        ("--kind network --row 0", "price: "),
+    ],
+)
+def test_pictures_of_a_number(tmp_path, words, shown):
+    net = random_net(0, categories=0, classes=0)
+    replace(net, training=Training(60, "0" * 16, (), "price")).save("price.json")
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    header = "c0,c1,c2,c3,price"
+    np.savetxt("price.csv", np.c_[X, net.predict(X)], delimiter=",", header=header, comments="")
+    assert main(f"plot price.json price.csv {words} -o out.svg".split()) == 0
     assert shown in (tmp_path / "out.svg").read_text(encoding="utf-8")
 
 
@@ -58,6 +83,13 @@ def test_the_pages(tmp_path, capfd):
     report = page(f"report {tmp_path}/model.json data.csv")
     assert "model.json on data.csv" in report and str(tmp_path) not in report
     assert "no individual rows" in report
+    (tmp_path / "rules.txt").write_text(load("model.json").rules())
+    (tmp_path / "words.toml").write_text('b = "Too much b"')
+    report = page(
+        "report rules.txt data.csv --target label --by c --costs 5:1 --wording words.toml"
+    )
+    assert "Measures by c" in report and "costs 5" in report and "Too much b" in report
+    assert "Rule 1" in page("tour data.csv --model rules.txt --target label")
     assert "A sample of 40 of 60" in page("tour data.csv --target label --max-rows 40")
     assert "sample of 40 of 60" in capfd.readouterr().err
     assert "Rule 1" in page("tour data.csv --model model.json")
@@ -74,6 +106,8 @@ def test_the_pages(tmp_path, capfd):
         ("plot model.json --kind rule -o out.png", "needs --rule"),
         ("plot model.json --kind path --axes a -o out.png", "does not apply"),
         ("plot model.json --kind cells -o out.png", "two number inputs"),
+        ("plot model.json data.csv --kind residuals -o out.png", "model of a number"),
+        ("plot model.json --shape z -o out.png", "no column 'z'"),
         ("plot model.json --dpi 99999 -o out.png", "--dpi"),
         ("plot model.json data.csv --row 0 --to yess -o out.png", "'yes'"),
         ("report model.json data.csv -o data.csv", "overwrite an input"),

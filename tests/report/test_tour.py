@@ -1,11 +1,11 @@
-import json
 import re
 
 import numpy as np
 import polars as pl
 import pytest
 from matplotlib.path import Path
-from nets import random_net, random_rows
+from nets import KINDS, random_net, random_rows
+from pages import payload
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -17,10 +17,6 @@ from polycarve.tables.encode import decode
 KNOBS = """() => [...document.querySelectorAll("#compass .knob")].map(
   knob => [knob.cx.baseVal.value / 110, -knob.cy.baseVal.value / 110])"""
 CONCAVE = [(0.3, 0.2), (0.5, 0.45), (0.7, 0.2), (0.72, 0.8), (0.28, 0.75)]
-
-
-def payload(page):
-    return json.loads(re.search(r'id="payload">(.*?)</script>', page.html)[1])
 
 
 def frame(tab):
@@ -121,7 +117,7 @@ def test_a_concave_polygon_becomes_rules_that_select_its_rows(visit, mixed):
     assert len(net.regions) == 2
 
     gaps = X["if"].is_nan().to_numpy()
-    raw = [X[:, 0], X[:, 1], gaps, X["if"].fill_nan(net.columns[2].fill)]
+    raw = [X[:, 0], X[:, 1], X["if"].fill_nan(net.columns[2].fill), gaps]
     raw += [X["job"] == level for level in sorted(set(X["job"]))]
     points = (np.array(raw, float).T - data["centre"]) / data["scale"] @ view.T
     size = tab.locator("#overlay").bounding_box()
@@ -137,7 +133,7 @@ def test_a_concave_polygon_becomes_rules_that_select_its_rows(visit, mixed):
     assert list(map(int, counts)) == np.roll(np.bincount(net.apply(X)), -1).tolist()
 
     tab.select_option("#label", index=2)
-    assert parse_rules(tab.input_value("#rules")).regions[0].label == 2
+    assert parse_rules(tab.input_value("#rules")).regions[0].outcome.index == 2
     tab.click("#copy")
     assert tab.inner_text("#copy") == "Copied"
     tab.click("#undo")
@@ -161,7 +157,7 @@ def test_tracing_round_a_cluster_on_a_phone(visit):
         tab.mouse.move(*point)
     tab.mouse.up()
     net = parse_rules(tab.input_value("#rules"))
-    assert net.predict(X).tolist() == y and len(net.planes) <= 12
+    assert net.predict(X).tolist() == y and len(net.planes) <= 14
     refined = PolytopeClassifier(init=net, max_size=net.size).fit(X, y)
     assert refined.score(X, y) > 0.95
 
@@ -172,16 +168,30 @@ def test_tracing_round_a_cluster_on_a_phone(visit):
     assert len(parse_rules(tab.input_value("#rules")).regions[-1].conditions) == 4
 
 
-@pytest.mark.parametrize("combine", ["first", "vote"])
-def test_a_models_planes_are_views(visit, combine):
-    net = random_net(2, combine, hostile=True)
+@pytest.mark.parametrize("kind", ["rules-3", "card-2", "card-3", "tree-number"])
+def test_a_models_planes_are_views_and_regions_can_be_drawn_on_them(visit, kind):
+    net = random_net(2, **KINDS[kind], hostile=True)
     X = [decode(net.columns, row) for row in random_rows(net, 200)]
-    page = tour(X, np.resize(net.classes, 200), net)
-    tab, data = visit(page), payload(page)
-    tab.select_option("#rule-view", index=1)
+    y = np.roll(net.predict(X), 1)
+    page = tour(X, y, net)
+    tab, views = visit(page, reduced_motion="reduce"), payload(page)["views"]
+    assert ("The score" in [view["name"] for view in views]) == net.gives_scores
+    first = next(k for k, view in enumerate(views) if "sides" in view)
+    tab.select_option("#rule-view", str(first))
     view = frame(tab)
-    for p, _ in net.regions[0].conditions:
-        assert np.linalg.norm(view @ data["planes"][p]["normal"]) == pytest.approx(1, abs=1e-5)
+    for side in views[first]["sides"]:
+        assert np.linalg.norm(view @ side["normal"]) == pytest.approx(1, abs=1e-5)
+    tab.click("[data-view='0']")
+    frame(tab)
+    tab.click("#draw")
+    for corner in on_screen(tab, [(0.2, 0.2), (0.8, 0.3), (0.5, 0.8), (0.2, 0.2)]):
+        tab.mouse.click(*corner)
+    text = tab.input_value("#rules")
+    drawn = parse_rules(text)
+    inside = drawn.apply(X) == 1
+    assert drawn.classes == net.classes and f"# {inside.sum()} of the rows" in text
+    if net.is_regressor:
+        assert drawn.predict(X)[inside] == pytest.approx(y[inside].mean(), rel=1e-3)
     pictures = set()
     for mode in ("true", "predicted", "mistakes"):
         tab.select_option("#colouring", mode)

@@ -22,6 +22,9 @@ from polycarve.plot.palette import FAINT, INK, MUTED
 SIZE = (7.0, 4.8)  # inches
 _LEGEND_ROWS, _LEGEND_MOST = 15, 44
 _TICK_SIZE, _LINE_HEIGHT = 8.5, 10.5  # points
+_NAME_WIDTHS, _MOST_LINES = (14, 18, 22, 26), 3  # of a level's name on an axis
+_UNLAID_SHARE = 0.77  # of a figure's height, that Matplotlib gives axes before any layout
+_FOOT = 0.8  # inches that ticks and a label take under the axes
 _LONGEST_WORD = 26  # letters; only a longer word is ever broken
 # A line may end after a space, or after a mark that joins two words.
 _BREAKS = re.compile(r"(?<= )(?! )|(?<=[^\W\d][-_/.])(?=[^\W\d])")
@@ -182,23 +185,28 @@ class _RoomyLocator(MaxNLocator):
 def level_ticks(ax: Axes, ruler: Axis, names: Sequence[str]) -> None:
     """Name the bands 0, 1, ... of an axis. Along the foot, crowded names stand upright."""
     across = ruler is ax.xaxis
-    side = ax.bbox.width if across else ax.bbox.height
-    band = 0.7 * side * 72 / ax.figure.dpi / len(names)  # points; the labels take the rest
-    flat = [fit(name, max(int(band / (0.6 * _TICK_SIZE)), 1), 3) for name in names]
-    widest = max(len(line) for name in flat for line in name.split("\n"))
-    if across and widest * 0.6 * _TICK_SIZE <= band and not any("…" in name for name in flat):
-        ruler.set_ticks(range(len(names)), flat)
-        return
-    lines = int(np.clip(band // _LINE_HEIGHT, 1, 3))
-    words = [fit(name, (28, 18, 14)[lines - 1], lines) for name in names]
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    # In points. The layout is not yet known, and the other axis's names may take half the width.
+    up = min(height, height / _UNLAID_SHARE - 72 * _FOOT)
+    band = (0.6 * width if across else up) / len(names)
+    letters = int(band / (0.6 * _TICK_SIZE))
+    if across and all(len(word.strip()) <= letters for n in names for word in _BREAKS.split(n)):
+        flat = [fit(name, max(letters, 1), 3) for name in names]
+        if not any("…" in name for name in flat):
+            ruler.set_ticks(range(len(names)), flat)
+            return
+    lines = int(np.clip(band // _LINE_HEIGHT, 1, _MOST_LINES))
+    fits = (w for w in _NAME_WIDTHS if all(len(_wrap(name, w)) <= lines for name in names))
+    chosen = next(fits, _NAME_WIDTHS[-1])
+    words = [fit(name, chosen, lines) for name in names]
     ruler.set_ticks(range(len(names)), words, rotation=90 if across else 0)
 
 
 def level_room(names: Sequence[str]) -> float:
-    """Return the inches of axis on which `level_ticks` needs to cut no ordinary name."""
-    longest = max(map(len, names), default=0)
-    lines = 1 if longest <= 16 else 2 if longest <= 28 else 3
-    return len(names) * (lines * _LINE_HEIGHT + 1) / 0.7 / 72
+    """Return the inches of figure in whose height `level_ticks` cuts no ordinary name."""
+    lines = max((len(_wrap(name, _NAME_WIDTHS[2])) for name in names), default=0)
+    axes = len(names) * (min(lines, _MOST_LINES) * _LINE_HEIGHT + 0.5) / 72
+    return max(axes / _UNLAID_SHARE, axes + _FOOT)
 
 
 def dot(shade: str, shape: str = "o") -> Line2D:

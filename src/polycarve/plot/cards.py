@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
+from polycarve.model.contributions import importance_rows, importances
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.text import format_value
 from polycarve.plot import canvas, columns, marks
 from polycarve.plot.effects import Shape, find_shape
 from polycarve.plot.palette import COLOURS, FAINT, INK, MUTED, colour, marker
-from polycarve.plot.rows import read_rows
+from polycarve.plot.rows import read_rows, trial_rows
 
 PANEL = (3.4, 2.3)  # inches, of one column among many
 _MOST_PANELS = 24
@@ -29,7 +30,7 @@ def shape(model: Any, column: str | int, X: Any = None, *, ax: Axes | None = Non
 
     For a column that has its own line in a scorecard, the picture is exactly that line. Where the
     effect depends on other columns, it is the mean over rows, and a shaded band holds the middle
-    80% of them. Rules that give labels are drawn as probabilities.
+    80% of them. Rules that give labels are drawn as the mean probability.
 
     Parameters
     ----------
@@ -83,7 +84,7 @@ def shapes(model: Any, X: Any = None, *, figure: Figure | None = None) -> Figure
     if not net.used_columns:
         raise PolycarveError("This model reads no column, so it has no shapes to draw.")
     cells = read_rows(net, X, None).cells
-    order = by_importance(net)[:_MOST_PANELS]
+    order = list(importance(net, cells))[:_MOST_PANELS]
     found = [find_shape(net, j, cells) for j in order]
     scale, drawn = common_scale(found), drawn_lines(found)
     across = min(len(order), 3 if len(order) <= 12 else 4)
@@ -106,9 +107,19 @@ def shapes(model: Any, X: Any = None, *, figure: Figure | None = None) -> Figure
     return figure
 
 
-def by_importance(net: PolytopeNet) -> list[int]:
-    """Return the positions of the columns that the net reads, the most important first."""
-    return sorted(net.used_columns, key=net.feature_importances_.__getitem__, reverse=True)
+def importance(net: PolytopeNet, cells: np.ndarray) -> dict[int, float]:
+    """Return each used column's importance by its position, the greatest first.
+
+    It is measured on encoded rows, if there are any.
+    """
+    if not len(cells):
+        shares = dict(
+            zip(net.used_columns, net.feature_importances_[[*net.used_columns]], strict=True)
+        )
+    else:
+        rows = trial_rows(net, cells, importance_rows(net))
+        shares = dict(importances(net, rows[:, net.used_columns]))
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
 
 def common_scale(found: Sequence[Shape]) -> float:
@@ -121,7 +132,7 @@ def panel_size(net: PolytopeNet, j: int, found: Shape) -> tuple[float, float]:
     if len(found.amounts):
         return PANEL
     names = [columns.level_name(net.columns[j], code) for code in found.apart]
-    return PANEL[0], max(0.8 * canvas.level_room(names), 0.2 * len(names)) + 0.7
+    return PANEL[0], max(canvas.level_room(names), 0.24 * len(names) + 0.7)
 
 
 def draw_shape(

@@ -10,8 +10,7 @@ import numpy as np
 
 from polycarve.model.net import PolytopeNet
 from polycarve.model.planes import columns_of, plane_sums
-from polycarve.plot import columns
-from polycarve.plot.axes import make_axis
+from polycarve.plot import columns, marks
 from polycarve.plot.rows import trial_rows
 from polycarve.tables.schema import UNSEEN
 
@@ -37,7 +36,8 @@ class Shape:
         Points, the predicted number or, from rules that give labels, probabilities. There is one
         line for a number or two classes, and otherwise one a class.
     spread : float array of shape (2, amounts + apart, lines), or None
-        Where the middle 80% of the rows' own shapes lie. None if all rows have the same shape.
+        Where the middle 80% of the rows' own shapes lie. None if all rows have the same shape,
+        and for probabilities.
     """
 
     amounts: np.ndarray
@@ -50,7 +50,7 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
     """Return the shape of column `j`, averaged over encoded rows, or made-up ones if none."""
     column, rows = net.columns[j], trial_rows(net, cells, _ROWS)
     if column.kind == "number":
-        amounts = _corners(net, j, make_axis(net, j, cells, [], pooled).limits, rows[0])
+        amounts = _corners(net, j, columns.amounts(column, cells[:, j]), pooled, rows[0])
         apart = columns.told_apart(net, j)
         anchor = column.fill
     else:
@@ -58,10 +58,12 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
         apart = np.array(columns.shown_levels(net, j, cells[:, j], MAX_LEVELS))
     answers = _answers(net, j, rows, np.r_[anchor, amounts, apart])
     curves = answers[1:]
-    if net.gives_scores:  # start from the column's own points, which the card prints
-        rows[:, j] = anchor
-        own = net.contributions(rows, encoded=True).points[:, net.used_columns.index(j)]
-        curves = curves - answers[0] + _lines(net, own).mean(axis=0)
+    if not net.gives_scores:
+        return Shape(amounts, apart, curves.mean(axis=1), None)
+    # Start from the column's own points, which the card prints.
+    rows[:, j] = anchor
+    own = net.contributions(rows, encoded=True).points[:, net.used_columns.index(j)]
+    curves = curves - answers[0] + _lines(net, own).mean(axis=0)
     mean = curves.mean(axis=1)
     deviations = curves - mean[:, None]
     deviations -= deviations.mean(axis=0)
@@ -70,21 +72,29 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
     return Shape(amounts, apart, mean, None if alike else mean + spread)
 
 
-def _corners(net: PolytopeNet, j: int, ends: tuple[float, float], row: np.ndarray) -> np.ndarray:
-    """Return the values of a number at which its shape may bend, and both sides of each step."""
-    column = net.columns[j]
-    low, high = np.clip(ends, *column.limits) if column.limits else ends
-    found = [*ends, low, high]
+def _corners(
+    net: PolytopeNet, j: int, seen: np.ndarray, pooled: bool, row: np.ndarray
+) -> np.ndarray:
+    """Return the values of a number at which its shape may bend, and both sides of each step.
+
+    They span the bulk of the `seen` values, and any of the column's own cuts in a long tail.
+    """
+    limits = net.columns[j].limits
+    inner = limits or (0.0, 1.0)  # where the column is not held at a limit
     probe = row[None].copy()
-    probe[0, j] = low + (high - low) / np.pi
-    for terms, threshold in net.planes if low < high else ():
-        rise = columns.slope(net, terms, j, (low, high))
+    probe[0, j] = inner[0] + (inner[1] - inner[0]) / np.pi
+    cuts, mixed = [], False
+    for terms, threshold in net.planes if inner[0] < inner[1] else ():
+        rise = columns.slope(net, terms, j, inner)
         if rise and columns_of(terms) == (j,):
-            found.append(
-                probe[0, j] + (threshold - plane_sums(net.columns, terms, probe)[0]) / rise
-            )
+            cuts.append(probe[0, j] + (threshold - plane_sums(net.columns, terms, probe)[0]) / rise)
         elif rise:
-            found.extend(np.linspace(low, high, _GRID))
+            mixed = True
+    bulk = marks.trimmed(seen, pooled)
+    if not len(bulk):
+        seen = bulk = np.array(columns.known_range(net, j))
+    ends = marks.span(bulk, *(cut for cut in cuts if seen.min() <= cut <= seen.max()))
+    found = [*ends, *cuts, *(limits or ()), *(np.linspace(*ends, _GRID) if mixed else ())]
     # Just beside each, so that steps are upright and no special code is read by chance.
     gap = max(_STEP_WIDTH * (ends[1] - ends[0]), 4 * np.spacing(np.abs(ends).max()))
     beside = np.unique(np.add.outer(found, [-gap, gap]))

@@ -7,6 +7,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from polycarve.plot import canvas, marks
+from polycarve.plot.axes import Axis
 from polycarve.plot.columns import level_name
 from polycarve.plot.palette import INK
 from polycarve.plot.pies import pies
@@ -54,11 +55,11 @@ def _draw_rows(ax: Axes, view: Slice, data: Rows, pooled: bool) -> str:
     visible = np.flatnonzero(marks.within(points, view.limits))
     note = marks.rows_note(len(points), len(visible), pooled)
     if pooled:
-        usual = marks.pie_grid(ax)
-        counts = np.array([len(axis.codes) or n for axis, n in zip(view.axes, usual, strict=True)])
-        bins = np.minimum(view.unit(points[visible]) * counts, counts - 1).astype(int)
-        grid = view.limits[:, 0], np.ptp(view.limits, axis=1) / counts
-        pies(ax, points[visible], data.labels[visible], view.key, bins, grid)
+        shown = points[visible]
+        grids = zip(view.axes, shown.T, marks.pie_grid(ax), strict=True)
+        corner, size = np.transpose([_bins(*grid) for grid in grids])
+        bins, grid = (shown - corner) // size, (corner, size)
+        pies(ax, shown, data.labels[visible], view.key, bins, grid)
         return note
     chosen = visible[sample(data.labels[visible], marks.MAX_POINTS)]
     points, data = points[chosen], data.take(chosen)
@@ -67,6 +68,16 @@ def _draw_rows(ax: Axes, view: Slice, data: Rows, pooled: bool) -> str:
     pale = (here != view.key.predict(view.net, data.cells)) & (not view.net.is_regressor)
     marks.scatter(ax, _spread(view, points, here), data.labels, view.key, pale)
     return f"Pale rows get another label from their other columns. {note}" if pale.any() else note
+
+
+def _bins(axis: Axis, values: np.ndarray, count: int) -> tuple[float, float]:
+    """Return where about `count` bins along an axis start, and their width."""
+    low, high = axis.limits
+    if axis.codes or axis.column is None:
+        return low, 1.0
+    width = (high - low) / count
+    # Each bin takes as many whole numbers, or the pies would swell and shrink by turns.
+    return (np.ceil(low) - 0.5, np.ceil(width)) if marks.is_coarse(values) else (low, width)
 
 
 def _spread(view: Slice, points: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -15,7 +15,8 @@ from polycarve.plot.key import Bands, Key
 from polycarve.tables.encode import encode, encode_labels, label_frame
 from polycarve.tables.schema import Column, Level
 
-_ENOUGH_ROWS = 50_000  # for a median
+ENOUGH_FOR_MEDIANS = 50  # the medians of fewer rows could be one of those rows
+_ENOUGH_ROWS = 50_000  # more would not move a median
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from polycarve.model import text
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.planes import is_cut, is_level_set, plane_sums
 from polycarve.model.terms import Condition
-from polycarve.model.text.spelling import condition_pieces
+from polycarve.model.text.phrases import condition_pieces
 from polycarve.plot import canvas, marks
 from polycarve.plot.palette import COLOURS, FAINT, INK, MUTED, REST
 from polycarve.plot.pies import pies
 from polycarve.plot.rows import Rows, read_rows, sample
 from polycarve.plot.rule_rows import rule_rows
 
-_LONGEST_NAME = 52  # letters of a condition on an axis
+_LONGEST_NAME = 44  # letters of a condition on an axis
 
 
 class _Gauge(NamedTuple):
@@ -36,9 +36,11 @@ class _Gauge(NamedTuple):
     date: bool = False
     limits: tuple[float, float] = (-0.5, 1.5)
 
-    def framed(self, rows: np.ndarray, pooled: bool) -> "_Gauge":
-        """Return the gauge with limits that hold some rows, and both sides of the threshold."""
-        low, high = marks.span(marks.trimmed(self.values[rows], pooled), self.threshold)
+    def framed(self, in_play: np.ndarray, own: np.ndarray, pooled: bool) -> "_Gauge":
+        """Return the gauge with limits that hold the threshold and the bulk of two sets of rows."""
+        every, inside = (marks.trimmed(self.values[rows], pooled) for rows in (in_play, own))
+        far = np.quantile(inside, [0.1, 0.9]) if len(inside) else ()
+        low, high = marks.span(every, self.threshold, *far)
         least = (high - low) / 12
         limits = min(low, self.threshold - least), max(high, self.threshold + least)
         return self if self.binary else self._replace(limits=limits)
@@ -99,7 +101,9 @@ def rule(
     data = read_rows(net, X, y)
     drawn, in_play, own = rule_rows(net, number, data.cells, conditions)
     idle = ~in_play
-    shown = [_gauge(net, region.conditions[c], data.cells).framed(in_play, pooled) for c in drawn]
+    shown = [
+        _gauge(net, region.conditions[c], data.cells).framed(in_play, own, pooled) for c in drawn
+    ]
     label = None if net.is_regressor else net.favoured_class(region)
     notes = [_shaded_note(net, data.take(own), label)] if len(data.cells) else []
     if len(drawn) < len(region.conditions):
@@ -144,16 +148,16 @@ def _gauge(net: PolytopeNet, condition: Condition, cells: np.ndarray) -> _Gauge:
     plane = net.planes[condition.plane]
     sums = plane_sums(net.columns, plane.terms, cells)
     holds = (sums > plane.threshold) == condition.fires
-    name = text.format_condition(net, condition)
+    pieces = condition_pieces(net, condition)
+    count = canvas.fitting(pieces, _LONGEST_NAME)
+    start, left = " ".join(pieces[:count]), len(pieces) - count
     if is_level_set(plane):
+        name = f"{start} and {left} more}}" if left else start
         return _Gauge(holds.astype(float), holds, 0.5, 1, name, True)
     printed, comparison = text.as_printed(net, condition)
     values = sums if printed is plane else -sums
-    pieces = condition_pieces(net, condition)
-    count = canvas.fitting(pieces, _LONGEST_NAME)
-    if count < len(pieces) - 1:
-        limit = f"{comparison} {text.format_number(printed.threshold)}"
-        name = f"{' '.join(pieces[:count])} + ({len(pieces) - count} more terms) {limit}"
+    limit = f"{comparison} {text.format_number(printed.threshold)}"
+    name = f"{start} + ({left} more terms) {limit}" if left > 1 else " ".join(pieces)
     side = 1 if comparison.startswith(">") else -1
     plain = is_cut(printed) and printed.terms[0].weight == 1
     date = plain and net.columns[printed.terms[0].input.column].date

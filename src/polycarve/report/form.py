@@ -1,19 +1,19 @@
 """The what-if form: its fields, and the model as its script needs it."""
 
-import math
 import re
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
+from matplotlib.ticker import MaxNLocator
 
 from polycarve.export.languages.javascript import to_javascript
-from polycarve.files.words import GAP_WORDS, GAPS
 from polycarve.model.net import PolytopeNet
 from polycarve.model.text import format_rule, format_value
 from polycarve.plot import columns
-from polycarve.plot.marks import trimmed
+from polycarve.plot.rows import ENOUGH_FOR_MEDIANS
+from polycarve.tables.cells.words import GAP_WORDS, GAPS
 from polycarve.tables.schema import SECONDS_IN, UNSEEN, Column
 
 _MOST_OPTIONS = 40  # of more levels, those that the model does not name are left out
@@ -31,8 +31,9 @@ def fields(net: PolytopeNet, cells: np.ndarray) -> list[dict[str, Any]]:
         column = net.columns[j]
         field: dict[str, Any] = {"position": j, "column": column}
         if column.kind == "number":
-            field["start"] = _written(column, column.fill)
-            field["reading"] = _reading(column, cells[:, j])
+            known = columns.amounts(column, cells[:, j])
+            field["start"] = _written(column, _start(column, known))
+            field["reading"] = _reading(column, known)
         else:
             few = len(column.levels) <= _MOST_OPTIONS
             named = columns.told_apart(net, j)
@@ -44,13 +45,21 @@ def fields(net: PolytopeNet, cells: np.ndarray) -> list[dict[str, Any]]:
     return found
 
 
+def _start(column: Column, known: np.ndarray) -> float:
+    """Return the training median; for typed rules, which have none, the table's in two digits."""
+    if column.fill or column.low is not None or len(known) < ENOUGH_FOR_MEDIANS:
+        return column.fill
+    middle = float(np.median(known))
+    return float(round(middle) if column.date else f"{middle:.2g}")
+
+
 def _written(column: Column, number: float) -> str:
     """Write a value as the training table would have."""
     text = format_value(column, number)
     return text.replace(".", ",") if column.spelling.decimal == "," else text
 
 
-def _reading(column: Column, cells: np.ndarray) -> dict[str, Any]:
+def _reading(column: Column, known: np.ndarray) -> dict[str, Any]:
     """Return what the script needs to read a number's cell, and to tell if it is a usual one."""
 
     def ends(pair: tuple[float, float] | None) -> list[list] | None:
@@ -61,23 +70,19 @@ def _reading(column: Column, cells: np.ndarray) -> dict[str, Any]:
         "date": column.date,
         "seconds": SECONDS_IN.get(column.spelling.time_unit or ""),
         "special": column.special,
-        "range": ends(_usual_range(column, cells)),
+        "range": ends(_usual_range(column, known)),
         "limits": ends(column.limits),
     }
 
 
-def _usual_range(column: Column, cells: np.ndarray) -> tuple[float, float] | None:
+def _usual_range(column: Column, known: np.ndarray) -> tuple[float, float] | None:
     """Return the training range; for typed rules, a round one that gives no row's cell away."""
     if column.low is not None and column.high is not None:
         return column.low, column.high
-    known = columns.amounts(column, cells)
-    if len(trimmed(known, pooled=True)) < 2 or not 0 < np.ptp(known) < math.inf:
+    if len(known) < ENOUGH_FOR_MEDIANS or not np.ptp(known):
         return None
-    digits = -math.floor(math.log10(np.ptp(known) / 2))
-    low, high = known.min() * 10.0**digits, known.max() * 10.0**digits
-    return round(math.floor(low) / 10.0**digits, digits), round(
-        math.ceil(high) / 10.0**digits, digits
-    )
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(known.min(), known.max())
+    return float(f"{ticks[0]:.12g}"), float(f"{ticks[-1]:.12g}")
 
 
 def payload(net: PolytopeNet) -> dict[str, Any]:

@@ -15,11 +15,11 @@ from polycarve.plot import canvas, cards, curves
 from polycarve.plot.axes import make_axis, rank_pairs
 from polycarve.plot.columns import level_name
 from polycarve.plot.effects import find_shape
-from polycarve.plot.rows import Rows, typical_row
+from polycarve.plot.rows import ENOUGH_FOR_MEDIANS, Rows, typical_row
 from polycarve.tables.encode import decode
 
 MOST_SHAPES, MOST_RULES, MOST_SLICES = 60, 6, 2
-_ENOUGH_FOR_MEDIANS = 50
+_LETTERS_ACROSS = 20
 _WIDTH, _HEIGHT = 3.4, 2.9  # inches: two fit across a page, and one across a phone
 
 
@@ -47,8 +47,7 @@ class Pictures(NamedTuple):
 
 def draw_all(net: PolytopeNet, result: Evaluation, data: Rows, pooled: bool) -> Pictures:
     """Draw everything. `data` are the labelled rows that `result` measures."""
-    # The medians of a few rows could be one of those rows; the model's own values serve then.
-    typical = data if len(data.cells) >= _ENOUGH_FOR_MEDIANS else data.take(np.arange(0))
+    typical = data if len(data.cells) >= ENOUGH_FOR_MEDIANS else data.take(np.arange(0))
     shapes, lines = _shapes(net, typical.cells, pooled)
     ranking = []
     if net.is_regressor:
@@ -87,11 +86,11 @@ def _picture(
 
 def _shapes(net: PolytopeNet, cells: np.ndarray, pooled: bool) -> tuple[list[Picture], list[int]]:
     """Draw the most important columns' shapes on one scale, and say which lines they show."""
-    found = {j: find_shape(net, j, cells, pooled) for j in cards.by_importance(net)[:MOST_SHAPES]}
-    if not found:
+    if not net.used_columns:
         return [], []
+    shares = cards.importance(net, cells)
+    found = {j: find_shape(net, j, cells, pooled) for j in list(shares)[:MOST_SHAPES]}
     scale, lines = cards.common_scale([*found.values()]), cards.drawn_lines([*found.values()])
-    shares = net.feature_importances_
 
     def draw(j: int, ax: Axes) -> Axes:
         note = cards.draw_shape(canvas.prepare(ax), net, j, found[j], cells[:, j], scale, lines)
@@ -118,12 +117,14 @@ def _slices(net: PolytopeNet, data: Rows, typical: Rows, pooled: bool) -> list[P
 
 def _room(net: PolytopeNet, pair: list[int], data: Rows) -> tuple[float, float]:
     """Return the inches that a slice needs for the names of its levels."""
-    needs = [0.0, 0.0]
-    for a, j in enumerate(pair):
-        codes = make_axis(net, j, data.cells, []).codes
-        needs[a] = canvas.level_room([level_name(net.columns[j], code) for code in codes])
+    names: list[list[str]] = [[], []]
+    for own, j in zip(names, pair, strict=False):
+        own += [
+            level_name(net.columns[j], code) for code in make_axis(net, j, data.cells, []).codes
+        ]
     # Names along the foot may stand upright, and then take height as well.
-    return _WIDTH, max(_HEIGHT, needs[1]) + (1.0 if needs[0] > _WIDTH / 4 else 0.0)
+    upright = sum(map(len, names[0])) > _LETTERS_ACROSS
+    return _WIDTH, max(_HEIGHT, canvas.level_room(names[1])) + (1.2 if upright else 0.0)
 
 
 def _largest(result: Evaluation) -> list[int]:

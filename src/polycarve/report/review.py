@@ -10,12 +10,12 @@ from polycarve.evaluation.costs import Costs
 from polycarve.evaluation.reason_codes import Wording
 from polycarve.evaluation.results import ResultTable
 from polycarve.evaluation.rows import evaluate_rows
-from polycarve.model.arguments import row_weights
 from polycarve.model.net import as_net
 from polycarve.plot.marks import SMALLEST_GROUP
 from polycarve.plot.rows import read_rows
 from polycarve.report import card, form, pictures, tables
 from polycarve.report.page import Page, render
+from polycarve.tables.sides import row_weights
 
 
 def report(
@@ -77,6 +77,7 @@ def report(
         net=net,
         key=data.key,
         result=result,
+        explained=set(),
         card=card.lines(net),
         rules=card.rule_table(net, result),
         reasons=tables.reason_table(net, whole.cells, weights, wording, against),
