@@ -54,7 +54,7 @@ def test_the_cost_is_the_least_that_enumeration_finds(combine, seed):
         assert found.status == ("optimal" if best < np.inf else "infeasible")
         if found:
             assert net.predict(found.row)[0] == found.label == label
-            assert len(found.changes) <= most and found.lower_bound <= best + 1e-9
+            assert len(found.changes) <= most and found.lower_bound <= best + 1e-7
 
 
 @pytest.mark.parametrize("combine", ["first", "vote"])

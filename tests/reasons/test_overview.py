@@ -26,7 +26,7 @@ def test_support_and_precision_match_counting_by_hand(combine):
     seen = overview(net, [decode(net.columns, row) for row in X], net.classes_[y])
     assert seen.accuracy == np.mean([reference_index(net, row) for row in X] == y)
     inside = net.members(X, encoded=True)
-    for r, (rule, region) in enumerate(zip(seen.rules, net.regions, strict=False)):
+    for r, rule in enumerate(seen.rules[: len(net.regions)]):
         rows = inside[:, r] if combine == "vote" else inside[:, r] & ~inside[:, :r].any(axis=1)
         votes = (net.rule_constants() if combine == "vote" else net.rule_probabilities())[r + 1]
         assert (rule.number, rule.support) == (r + 1, rows.sum())

@@ -25,7 +25,8 @@ class Counterfactual:
     ----------
     status : {"optimal", "feasible", "infeasible", "unknown"}
         "optimal": no row costs 0.01% less, other than by idle changes. "feasible": the row
-        works, but the search stopped early. "infeasible": proved that no row exists. "unknown": stopped before any was found.
+        works, but the search stopped early. "infeasible": proved that no row exists. "unknown":
+        stopped before any was found.
     row : dict or None
         Every column. Unchanged numbers come back bit for bit; None is missing.
     label : str, int, float, bool or None

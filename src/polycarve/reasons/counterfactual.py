@@ -58,8 +58,8 @@ def counterfactual(
         open end.
     scale : dict by column, sequence or float, optional
         A change costs |change| / scale, and a switch of level 1 / scale. A column left out has
-        its spread in training, or 1. Ordered levels move by steps. Filling or emptying a number costs 1, plus the distance
-        from the value that stands in for a missing one.
+        its spread in training, or 1. Ordered levels move by steps. Filling or emptying a number
+        costs 1, plus the distance from the value that stands in for a missing one.
     frozen : column names
         These keep their values.
     bounds : dict by column or "training", optional

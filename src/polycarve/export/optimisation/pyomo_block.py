@@ -109,6 +109,8 @@ class Inputs:
         if role == "value":  # a solver gives no value to a variable that no row mentions
             fill = self.net.columns[j].fill
             own.value = min(max(round(fill) if whole else fill, low), high)
+        elif low == high:
+            own.value = low
         return own
 
 

@@ -16,7 +16,7 @@ from polycarve.tables.schema import Column
 
 
 class CellTest(NamedTuple):
-    """A test on the column at a position. It gives 1 or 0, and changes only at `cuts` or `levels`."""
+    """A test on one column. It gives 1 or 0, and changes only at `cuts` or `levels`."""
 
     position: int
     passes: Reader

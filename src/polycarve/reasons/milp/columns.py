@@ -246,7 +246,7 @@ class ColumnVariables:
         return next((flag for own, flag in pairs if same_cell(own, cell)), ZERO)
 
     def amount(self) -> Linear:
-        """Return the number itself, with no limits. Where it is no amount, this is the reference."""
+        """Return the number itself, with no limits. Where it is no amount, it is the reference."""
         states = self.domain.states
         return self.function(
             lambda cell: self.reference if any(same_cell(cell, s) for s in states) else cell,

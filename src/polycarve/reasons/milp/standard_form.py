@@ -91,9 +91,9 @@ class StandardForm:
         cells = [0.0] * len(self.net.columns)
         for (low, high, integer, key), value in zip(self.variables, values, strict=True):
             value = min(max(value, low), high)
-            if key and key.role == "value":
+            if key and key.role == "value" and not math.isnan(cells[key.column]):
                 cells[key.column] = round(value) if integer else value
-            elif key and value > 0.5:
+            elif key and key.role != "value" and value > 0.5:
                 cells[key.column] = key.level if key.role == "level" else math.nan
         return decode(self.net.columns, cells)
 

@@ -103,7 +103,7 @@ class Levers:
         return length(gradient[..., self._amounts] * self._scales, self.dual)
 
     def any_rate(self, gradient: np.ndarray, filling: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Return the same from any row if switches could be made by degrees, and their least price.
+        """Return the same from any row if switches were made by degrees, and their least price.
 
         Without `filling`, it holds only for rows whose numbers are all amounts.
         """

@@ -53,7 +53,7 @@ class Geometry:
 
 
 class Margins:
-    """Some rows among the planes. Arrays by plane, side or rule have the rows on their last axis."""
+    """Some rows among the planes. Arrays by plane, side or rule have the rows on the last axis."""
 
     def __init__(self, geometry: Geometry, cells: np.ndarray) -> None:
         self.geometry, self.cells, net = geometry, cells, geometry.net
