@@ -7,6 +7,7 @@ the two apart, so the column's name has the first word.
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,14 +16,14 @@ from polycarve.tables.reading import share_seen_once
 
 _PEOPLE = (
     "patient|subject|participant|respondent|customer|client|person|individual|user|employee|"
-    "student|household|borrower|applicant|donor|mrn"
+    "student|household|borrower|applicant|donor|speaker|player|mrn"
 )
 _PERSON = re.compile(_PEOPLE)
 _PERSON_ID = re.compile(
     rf"(.* )?({_PEOPLE}|subj|pat|pt|cust|member|account|family) ?"
-    r"(id|no|nr|nbr|num|number|key|code|name|ref|uuid)|id|pid"
+    r"(id|no|nr|nbr|num|number|#|key|code|name|ref|uuid)|id|pid|uid|usubjid|e ?mail( address)?"
 )
-_ID = re.compile(r"(.* )?(id|uuid|guid)|id .*|index|idx|row ?(names?|id)")
+_ID = re.compile(r"(.* )?(id|uid|uuid|guid)|id .*|index|idx|row ?(names?|id)")
 # These also end the names of measurements, so they count only with further evidence.
 _SERIAL = re.compile(
     r"(.* )?(no|nr|num|number|key|code|serial|phone|ssn)|#|row|obs"
@@ -48,6 +49,7 @@ class Grouping(IntEnum):
     PERSON = 2
 
 
+@lru_cache(1024)
 def _words(name: str) -> str:
     """Return `customerID` and `Customer_Id.` as `customer id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
@@ -80,7 +82,9 @@ def grouping(frame: Frame, j: int, text: bool) -> Grouping:
         return Grouping.NO
     if named_id and rows_each <= _MANY_ROWS_EACH:
         return Grouping.LIKELY
-    coded = all(re.search(r"\d", str(value)) for value in list(counts)[:_FEW_LEVELS])
+    coded = name.endswith("name") or all(
+        re.search(r"\d", str(value)) for value in list(counts)[:_FEW_LEVELS]
+    )
     plausible = named_id or (coded and 1.5 < rows_each <= _MANY_ROWS_EACH)
     return Grouping.LIKELY if plausible and _fixes_a_measurement(frame, j) else Grouping.NO
 

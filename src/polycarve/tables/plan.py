@@ -77,6 +77,8 @@ class Plan:
     task : {"classification", "regression"}
     features : tuple of Planned
     target, weight, group, time : Planned or None
+    file : str or None
+        The name of the file that holds the table, if one does.
     """
 
     names: list[str]
@@ -86,6 +88,7 @@ class Plan:
     weight: Planned | None = None
     group: Planned | None = None
     time: Planned | None = None
+    file: str | None = None
 
     @property
     def positions(self) -> list[int]:
@@ -143,17 +146,20 @@ class Plan:
 
     def read_features(self, frame: Frame, findings: Findings) -> Frame:
         """Return the features as numbers and levels."""
-        plain = (
+        plain = [
             reading and reading.column.verbatim and frame.content(j or 0) == "number"
             for _, j, reading, _ in self.features
-        )
-        if len(self.features) == frame.width and all(plain):
-            return frame  # no copy is made of an array
-        nothing = np.broadcast_to(-1, frame.rows), []  # type: ignore[var-annotated]
-        cells = [
-            reading.read(frame, j or 0, findings) if reading else nothing
-            for _, j, reading, _ in self.features
         ]
+        if not frame.named and len(plain) == frame.width and all(plain):
+            return frame  # an array stays in one piece
+        cells: list[Any] = []
+        for (_, j, reading, _), is_plain in zip(self.features, plain, strict=True):
+            if reading is None:
+                cells.append((np.broadcast_to(-1, frame.rows), []))
+            elif is_plain:
+                cells.append(frame.stored_numbers(j or 0))
+            else:
+                cells.append(reading.read(frame, j or 0, findings))
         names = [feature.name for feature in self.features] if frame.named else None
         return frame.with_cells(Typed(cells, names, frame.rows))
 

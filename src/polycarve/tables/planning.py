@@ -122,6 +122,7 @@ def _plan_sides(
         weight=planned(roles.weight, None, "sample_weight", as_number),
         group=planned(roles.group, groups, "groups", None),
         time=planned(roles.time, time, "time", as_number),
+        file=frame.origin.name if frame.origin.is_file else None,
     )
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _LISTED_LEVELS = 10_000  # in a sample; mostly different words beyond this are not listed
 _PROBES = 200
+_DIGIT = re.compile(r"\d")
 _NUMERAL = re.compile(rf"\W*((US|R|A|C|NZ|HK)\W|{CURRENCY_CODES})?\W*\d")
 _RECENT_SERIALS = 36_526, 49_310  # a spreadsheet's numbers for the years 2000 to 2034
 _FEATURE_REMEDY = (
@@ -81,7 +82,10 @@ def choose_reading(frame: Frame, j: int, options: TableOptions) -> Reading:
         return as_category(frame, j, options)
     if content != "text":
         reading = as_number(frame, j, options)
-        suspect = dates.DATE_NAME.search(frame.names[j]) or _is_serial(frame.head.numbers(j))
+        low, high = _RECENT_SERIALS
+        suspect = dates.DATE_NAME.search(frame.names[j]) or (
+            frame.rows and content == "number" and low < frame.stored_numbers(j)[0].item() < high
+        )
         return _maybe_dates(reading, frame.numbers(j), options) if suspect else reading
     sample = sample_numerals(frame, j, options)
     if sample is None:
@@ -97,6 +101,7 @@ def sample_numerals(frame: Frame, j: int, options: TableOptions) -> "TextSample 
     """Return a sample of a text column, unless a glance shows that it holds only words."""
     cells = frame.sample_counts(j)
     probes = [tidy(str(cell)) for cell in islice(cells, 0, None, len(cells) // _PROBES + 1)]
+    probes = list(filter(_DIGIT.search, probes))
     if not any(_NUMERAL.match(c) or dates.is_date(c) or parse_duration(c) for c in probes):
         return None
     from polycarve.tables.cells.spelling import TextSample  # loads Polars
@@ -134,8 +139,7 @@ def _from_text(sample: "TextSample", options: TableOptions) -> Reading:
         spelling = replace(sample.date_spelling(column.spelling), last_year=sample.find_last_year())
         column = replace(column, date=True, spelling=spelling)
     elif sample.holds_durations():
-        unit = sample.time_unit()
-        column = replace(column, spelling=replace(column.spelling, time_unit=unit))
+        column = replace(column, spelling=sample.duration_spelling(column.spelling))
     else:
         column = replace(column, spelling=_number_spelling(options))
         column = replace(column, spelling=sample.number_spelling(column))

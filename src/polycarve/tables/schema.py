@@ -38,7 +38,8 @@ class Spelling:
     decimal : {".", ","} or None
         The decimal mark of a cell such as `1.234`, which could have either.
     unit : str
-        The currency, per cent sign or unit that numbers were written with.
+        The currency, per cent sign or unit that numbers were written with. For durations,
+        "mm:ss" says that a cell such as `45:12` begins with minutes.
     percent : {"points", "fraction"} or None
         Whether `12%` is 12 or 0.12.
     time_unit : {"seconds", "minutes", "hours", "days"} or None

@@ -1,7 +1,7 @@
 """Find special codes: numbers such as -99999 or -9 that stand for "no record" and are no amounts.
 
-A code is frequent, and lies apart from the column's other values. Zero is never taken for one,
-since a heap of zeros beside amounts is itself an amount.
+A code is frequent, and lies apart from the column's other values or is heaped among them. A heap
+of zeros beside amounts is itself an amount, so zero is a code only far from them, as among years.
 """
 
 import re
@@ -16,24 +16,25 @@ _MANY_VALUES = 10  # with fewer, the column may be a scale such as 1, 10, 100, 1
 _FAR = 5  # times the range of the other values
 _APART = 3  # times the step between the nearest other values
 _HEAP = 5  # times the count of the nearest other values
-_NINES = re.compile(r"-?9+[6-9](\.9+)?")
+_NINES = re.compile(r"-?(9+[6-9]|77+|88+)(\.9+)?|-[7-9](\.9+)?")  # what people choose as codes
 
 
 def find_codes(cells: np.ndarray) -> tuple[float, ...]:
     """Return the plain special codes among a column's cells, float64 of shape (rows,)."""
-    cells = cells[np.isfinite(cells)]
+    cells = np.sort(cells[np.isfinite(cells)])
     if len(cells) < _FEWEST_ROWS:
         return ()
-    least = max(_FEWEST_CELLS, _LEAST_SHARE * len(cells))
-    low, high = cells.min(), cells.max()
-    heaps = [np.count_nonzero(cells == end) for end in (low, high) if end]
-    negative = low <= -999 or (low <= -1 and low == round(low))
-    if not negative and max(heaps, default=0) < _FEWEST_CELLS:  # most columns need no sorting
+    edges = np.flatnonzero(np.concatenate([[True], cells[1:] != cells[:-1], [True]]))
+    values, counts = cells[edges[:-1]], edges[1:] - edges[:-1]
+    if len(values) < 3 or counts.max() < _FEWEST_CELLS:
         return ()
-    values, counts = np.unique(cells, return_counts=True)
-    # Among signed amounts of any size, these may lie well inside the range.
-    coded = (values <= -999) & (counts >= least)
-    coded[coded] = [_is_nines(value) for value in values[coded]]
+    least = max(_FEWEST_CELLS, _LEAST_SHARE * len(cells))
+    coded = np.zeros(len(values), bool)
+    # Among signed amounts, a negative code may lie well inside the range.
+    for k in np.flatnonzero((values <= -7) & (counts >= least)):
+        beside = np.concatenate([counts[max(k - 3, 0) : k], counts[k + 1 : k + 4]])
+        heaped = len(values) > _MANY_VALUES and counts[k] >= _HEAP * (beside.max() + 1)
+        coded[k] = (heaped or values[k] <= -999) and _is_nines(values[k])
     while True:
         rest = np.flatnonzero(~coded)
         up, down = (values[rest], counts[rest]), (values[rest][::-1], counts[rest][::-1])
@@ -42,7 +43,7 @@ def find_codes(cells: np.ndarray) -> tuple[float, ...]:
         elif found := _count_far(*down, least):
             coded[rest[-found:]] = True
         else:
-            return tuple(values[coded].tolist()) if len(rest) > 1 else ()
+            return tuple((values[coded] + 0.0).tolist()) if len(rest) > 1 else ()
 
 
 def _is_nines(value: float) -> bool:
@@ -51,17 +52,20 @@ def _is_nines(value: float) -> bool:
 
 def _count_far(values: np.ndarray, counts: np.ndarray, least: float) -> int:
     """Count the first of the sorted values that lie far from all the others."""
+    first, last = values[: _MOST_CODES + 1].tolist(), float(values[-1])
     for size in range(1, min(_MOST_CODES, len(values) - 2) + 1):
-        block, rest = values[:size] / 2, values[size:] / 2  # halves cannot overflow
-        gap, spread = abs(block[-1] - rest[0]), abs(rest[-1] - rest[0])
-        nines, many = all(map(_is_nines, values[:size])), len(rest) >= _MANY_VALUES
-        if nines:
-            far = gap >= spread / 2 if many else gap / _FAR >= spread
+        block, nearest = first[:size], first[size]
+        gap, spread = abs(block[-1] - nearest), abs(last - nearest)
+        if gap < spread / 2:
+            continue
+        many = len(values) - size >= _MANY_VALUES
+        if all(map(_is_nines, block)):
+            far = many or gap / _FAR >= spread
             frequent = counts[:size].sum() >= _FEWEST_CELLS
         else:
             far = gap / _FAR >= spread and (many or gap / _FAR**3 >= spread)
             frequent = counts[:size].min() >= least + 2
-        if far and frequent and block.all() and abs(block[-1] - block[0]) < gap:
+        if far and frequent and (many or all(block)) and abs(block[-1] - block[0]) < gap:
             return size
     return 0
 

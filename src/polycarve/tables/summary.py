@@ -11,7 +11,7 @@ from polycarve.tables.cells.order import range_order, stated_order
 from polycarve.tables.dummies import Dummies, as_bits
 from polycarve.tables.encode import refuse_infinity
 from polycarve.tables.frames import Frame
-from polycarve.tables.notes import Findings
+from polycarve.tables.notes import Findings, listed
 from polycarve.tables.plan import Batch, Plan, Planned
 from polycarve.tables.schema import MAX_CLASSES, MAX_LEVELS, Column, Level, sorted_levels
 from polycarve.tables.target import check_classes, count_classes
@@ -69,7 +69,8 @@ class _Numbers(NamedTuple):
         scale = self.high / 2 - self.low / 2
         if moved.any():
             typical = weighted_median(away[moved], None if weights is None else weights[moved])
-            spread = np.average((np.minimum(away / 8, typical) / typical) ** 2, weights=weights)
+            squares = (np.minimum(away / 8, typical) / typical) ** 2
+            spread = squares.mean() if weights is None else np.average(squares, weights=weights)
             scale = typical * (16 * float(np.sqrt(spread)))
         scale = float(f"{min(scale, 1e307):.3g}") or 1.0
         fill = middle if self.integer else round(middle, 2 - int(np.floor(np.log10(scale))))
@@ -80,10 +81,8 @@ class _Numbers(NamedTuple):
 
 def weighted_median(values: np.ndarray, weights: np.ndarray | None) -> float:
     """Return the lower median, which is the same for repeated rows as for weighted ones."""
-    if weights is None and 2 * np.count_nonzero(values != 0) < len(values):
-        return 0.0  # a sparse column, on which partitioning is slow
-    if weights is None:
-        return float(np.partition(values, (len(values) - 1) // 2)[(len(values) - 1) // 2])
+    if weights is None:  # with repeated values, NumPy sorts faster than it partitions
+        return float(np.sort(values)[(len(values) - 1) // 2])
     order = values.argsort()
     below = weights[order].cumsum()
     return float(values[order[below.searchsorted(below[-1] / 2)]])
@@ -180,6 +179,13 @@ class Summary:
         if not self.rows:
             raise PolycarveError(
                 "Every weight is zero, or no row has a label, so no row is left. Give some both."
+            )
+        # scikit-learn's estimators take one class, but in a file it is a mistake.
+        if plan.task != "regression" and plan.file and len(self.class_rows) == 1:
+            raise PolycarveError(
+                f"The target {plan.target_name!r} has only one class in {plan.file}, "
+                f"{listed(self.class_rows)}, so there is nothing to learn. Check --target, or "
+                "add rows of another class."
             )
         if plan.task != "regression":
             return check_classes(self.class_rows)

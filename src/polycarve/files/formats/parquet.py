@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,6 +18,7 @@ import polars as pl
 from polycarve.errors import PolycarveError
 from polycarve.files.limits import check_width
 from polycarve.files.source import FILE_STEP, Chunk, Part, Source, in_order
+from polycarve.tables.frames.libraries import arrow_orders
 from polycarve.tables.notes import listed, note
 
 SUFFIXES = (".parquet", ".pq", ".parq")
@@ -55,14 +58,19 @@ def _scan(path: str) -> pl.LazyFrame:
     return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC"))
 
 
-def _note_lost_orders(path: str) -> None:
-    """Name the ordered categories that pandas saved: Polars reads them without their order."""
+def _read_orders(path: str) -> dict[str, list[str]]:
+    """Return the levels of the ordered categories that pandas saved. Only pyarrow can tell them."""
     columns = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")).get("columns", [])
-    if names := [c["name"] for c in columns if (c.get("metadata") or {}).get("ordered")]:
-        note(
-            f"The order of the levels of {listed(names)} cannot be read from Parquet. "
-            "To keep it, list them in --ordered."
-        )
+    names = [c["name"] for c in columns if (c.get("metadata") or {}).get("ordered")]
+    if not names:
+        return {}
+    if find_spec("pyarrow") is None:
+        note(f"To keep the order of {listed(names)}, install pyarrow or list levels in --ordered.")
+        return {}
+    first_rows = next(
+        import_module("pyarrow.parquet").ParquetFile(path).iter_batches(1, None, names)
+    )
+    return arrow_orders(first_rows)
 
 
 def _has_huge_groups(path: str, rows: int, width: int) -> bool:
@@ -154,14 +162,15 @@ class Parquet(Source):
         files = _list_folder(path) if os.path.isdir(path) else [Path(path)]
         self._slices: list[_Slice] = []
         families: dict[str, tuple[str, str]] = {}
+        orders: dict[str, list[str]] = {}
         for number, file in enumerate(files):
             shown, where = str(file) if os.path.isdir(path) else name, os.path.abspath(file)
             with _naming(shown):
                 schema = _scan(where).collect_schema()
                 check_width(len(schema), shown)
                 rows = _scan(where).select(pl.len()).collect().item()
-                if number == 0:
-                    _note_lost_orders(where)
+                if rows and not orders:
+                    orders = _read_orders(where)
                 huge = _has_huge_groups(where, rows, len(schema))
             pairs = (unquote(part).partition("=") for part in file.relative_to(path).parts[:-1])
             keys = {k: None if v == _HIVE_NULL else v for k, sign, v in pairs if sign}
@@ -190,6 +199,7 @@ class Parquet(Source):
                     _Slice(where, shown, number, start, size, columns, self.names.all, keys, huge)
                 )
         self._slices = [part for part in self._slices if part.rows] or self._slices
+        self.origin = replace(self.origin, orders=tuple((k, tuple(v)) for k, v in orders.items()))
 
     def estimate_rows(self) -> int:
         return sum(part.rows for part in self._slices)

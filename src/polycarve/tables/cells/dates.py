@@ -53,9 +53,10 @@ _TICKS = {"serial": (25_569, _DAY_MS), "seconds": (0, 1000), "milliseconds": (0,
 DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|dob|timestamp|datetime|epoch)([\W_]|$)|_(at|ts)$)|[a-z]Date"
 )
-_BIRTH_NAME = re.compile(r"(?i)birth|born|dob")
+_PAST_NAME = re.compile(r"(?i)birth|born|dob|death|died|built|founded")
 _FUTURE_NAME = re.compile(r"(?i)expir|matur|renew|deadline|until|(^|[\W_])(due|exp)([\W_]|$)")
 _SHORT_RUN = 40  # years; a run of years that crosses the present and is longer began a century ago
+_NEAR_FUTURE = 10  # years; so did one that would end later than this
 
 
 @lru_cache(2**16)
@@ -128,7 +129,7 @@ def find_last_year(name: str, years: list[int]) -> int | None:
     """Return the latest year that a column's two digits can mean, or None for the present one.
 
     Years lie in the past, unless the column's name speaks of the future, or they form a short run
-    across the present, as 24, 25, ... 31 do.
+    from the past into the next few years, as contracts' ends do.
     """
     now = datetime.date.today().year
     gaps = np.diff(years, append=years[0] + 100)
@@ -139,10 +140,11 @@ def find_last_year(name: str, years: list[int]) -> int | None:
         return now + 50
     if first + length <= now:
         return None
-    if length <= _SHORT_RUN and not _BIRTH_NAME.search(name):
+    near = length <= _SHORT_RUN and first + length <= now + _NEAR_FUTURE
+    if near and not _PAST_NAME.search(name):
         return first + length + gap // 2
     # The run is one piece, so all of it is a century older: 1925 to 2010.
-    return first + length - 100 + gap // 2 if length > _SHORT_RUN and gap > 5 else None
+    return first + length - 100 + gap // 2 if gap > 5 and not near else None
 
 
 def number_form(numbers: np.ndarray, share: float) -> Any:

@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def parse_column(
     if column.date and not spelling.date_form:
         values = _dates(text, spelling)
     elif spelling.time_unit:
-        values = _each(text, parse_duration, pl.Duration("us"))
+        values = _each(text, partial(parse_duration, unit=spelling.unit), pl.Duration("us"))
     else:
         values = _numbers(text, spelling)
     if values.null_count() > text.null_count():

@@ -8,7 +8,13 @@ import numpy as np
 import polars as pl
 
 from polycarve.tables.cells import dates
-from polycarve.tables.cells.durations import choose_unit, is_clock_time, parse_duration
+from polycarve.tables.cells.durations import (
+    MINUTES_FIRST,
+    choose_unit,
+    has_minutes_first,
+    is_clock_time,
+    parse_duration,
+)
 from polycarve.tables.cells.numbers import (
     EITHER,
     is_currency,
@@ -144,13 +150,15 @@ class TextSample:
         )
         return last
 
-    def time_unit(self) -> Any:
-        """Return the unit in which to count the durations: hours, if they may be clock times."""
+    def duration_spelling(self, known: Spelling) -> Spelling:
+        """Return how the cells spell durations. Those that may be clock times count hours."""
         cells = self.counts["cell"]
-        if all(map(is_clock_time, cells)):
-            return "hours"
-        ticks = np.array([parse_duration(cell) for cell in cells], float)
-        return choose_unit(ticks.repeat(self.counts["count"]) / 1e6)
+        if has_minutes_first(cells):
+            known = replace(known, unit=MINUTES_FIRST)
+        elif all(map(is_clock_time, cells)):
+            return replace(known, time_unit="hours")
+        ticks = np.array([parse_duration(cell, known.unit) for cell in cells], float)
+        return replace(known, time_unit=choose_unit(ticks.repeat(self.counts["count"]) / 1e6))
 
     def number_spelling(self, trained: Column) -> Spelling:
         """Return how the cells spell numbers. What they leave open is read as in training."""

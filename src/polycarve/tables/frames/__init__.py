@@ -18,7 +18,7 @@ from polycarve.tables.frames.base import (
     is_missing,
     sample_rows,
 )
-from polycarve.tables.frames.libraries import PandasFrame, PolarsFrame
+from polycarve.tables.frames.libraries import PandasFrame, PolarsFrame, from_arrow
 
 __all__ = [
     "Encoded",
@@ -46,10 +46,10 @@ def as_frame(X: Any) -> Frame:
         return PandasFrame(X)
     if "polars" in sys.modules and isinstance(X, sys.modules["polars"].DataFrame):
         return PolarsFrame(X)
-    if hasattr(X, "column_names") and hasattr(X, "__arrow_c_stream__"):
-        import polars as pl
-
-        return PolarsFrame(pl.DataFrame(X))
+    if type(X).__module__.startswith("pyarrow") and hasattr(X, "column_names"):
+        return PolarsFrame(from_arrow(X))
+    if hasattr(X, "collect_schema"):
+        raise PolycarveError("The table is a lazy frame. Pass its collect().")
     if is_sparse(X) and X.ndim == 2:
         return SparseFrame(X.tocsc())
     if isinstance(X, Mapping):

@@ -29,6 +29,7 @@ _CELL_TYPES: dict[Content, tuple[type, ...]] = {
     "clock": (datetime.time,),
     "nested": (list, tuple, dict, set, np.ndarray),
 }
+_PLAIN = str | int | float | Decimal | datetime.date | datetime.time | datetime.timedelta
 _ARRAY_KINDS: dict[str, Content] = {"b": "category", "M": "date", "m": "duration"}
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _MICROSECOND = datetime.timedelta(microseconds=1)
@@ -52,6 +53,8 @@ class Origin:
         No cell shows that mark: it is only the custom of the format.
     separator : str or None
         What stands between cells. Text in a frame is read as if commas did.
+    orders : tuple of (str, tuple of str)
+        The columns that the file declares as ordered, with their levels from the lowest up.
     """
 
     name: str = "The table"
@@ -61,6 +64,7 @@ class Origin:
     decimal: str | None = "."
     guessed_decimal: bool = True
     separator: str | None = ","
+    orders: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 def is_missing(value: object) -> bool:
@@ -95,6 +99,7 @@ class Frame:
         self.place: Callable[[int], str] = _row_number  # names a row in a message
         self._contents: dict[int, Content] = {}
         self._factors: dict[int, Factors] = {}
+        self._counts: dict[int, dict[Any, int]] = {}
         self._samples: dict[int, dict[Any, int]] = {}
         if names is not None:
             self.names = names
@@ -180,6 +185,11 @@ class Frame:
             too_large = np.array([abs(value) > sys.float_info.max for value in values])[codes]
             raise self.cell_error(j, too_large, "which is too large", "Correct it.") from None
 
+    def stored_numbers(self, j: int) -> np.ndarray:
+        """Return number column `j` in its own type, where that saves the copy `numbers` makes."""
+        cells = self._cells(j)
+        return cells if cells.dtype.kind in "iuf" else self.numbers(j)
+
     def factors(self, j: int) -> Factors:
         """Return column `j` as codes into a list of its distinct values."""
         if j not in self._factors:
@@ -202,7 +212,7 @@ class Frame:
         """Count the cells of column `j` that are not missing."""
         if self.content(j) in ("text", "category", "nested"):
             return int(np.count_nonzero(self.factors(j)[0] >= 0))
-        return self.rows - int(np.count_nonzero(np.isnan(self.numbers(j))))
+        return self.rows - int(np.count_nonzero(np.isnan(self.stored_numbers(j))))
 
     def distinct(self, j: int) -> list[Any]:
         """Return the values that come in column `j`."""
@@ -210,7 +220,9 @@ class Frame:
 
     def counts(self, j: int) -> dict[Any, int]:
         """Return how often each value comes in column `j`."""
-        return _count(*self.factors(j))
+        if j not in self._counts:
+            self._counts[j] = _count(*self.factors(j))
+        return self._counts[j]
 
     def sample_counts(self, j: int) -> dict[Any, int]:
         """Return `counts` for at most `SAMPLE_ROWS` of the cells that are not missing."""
@@ -219,6 +231,8 @@ class Frame:
         return self._samples[j]
 
     def _sample(self, j: int) -> dict[Any, int]:
+        if self.rows <= SAMPLE_ROWS:
+            return self.counts(j)
         codes, values = self.factors(j)
         known = codes[codes >= 0]
         return _count(known[sample_rows(len(known))], values)
@@ -245,7 +259,7 @@ class Encoded(Frame):
 
 
 class Typed(Frame):
-    """Columns that have been read: for each, a float64 array of shape (rows,), or `Factors`."""
+    """Columns that have been read: for each, an array of numbers of shape (rows,), or `Factors`."""
 
     def __init__(self, columns: list[Any], names: list[str] | None, rows: int) -> None:
         super().__init__(np.broadcast_to(0, (rows, len(columns))), names)
@@ -306,8 +320,7 @@ def distinct_names(names: list[str]) -> list[str]:
 def plain_cell(cell: Any) -> Any:
     """Return a cell as a built-in value that can be hashed."""
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    plain = str | int | float | Decimal | datetime.date | datetime.time | datetime.timedelta
-    return cell if isinstance(cell, plain) else str(cell)
+    return cell if isinstance(cell, _PLAIN) else str(cell)
 
 
 def _as_number(value: Any, unit: str) -> float:

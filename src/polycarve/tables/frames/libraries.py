@@ -36,6 +36,7 @@ class PandasFrame(Frame):
             names = [f"x{c}" if isinstance(c, int | np.integer) else str(c) for c in names]
         super().__init__(data, distinct_names(names))
         self._found: dict[int, Any] = {}
+        self._arrays: dict[int, np.ndarray] = {}
 
     def _series(self, j: int) -> Any:
         if j not in self._found:  # making a Series costs more than reading a short one
@@ -58,8 +59,12 @@ class PandasFrame(Frame):
         return PandasFrame(self.data.iloc[rows])
 
     def _cells(self, j: int) -> np.ndarray:
+        if j in self._arrays:
+            return self._arrays[j]
         series = self._series(j)
-        if series.dtype.kind in "biuf" and not isinstance(series.dtype, np.dtype):
+        if isinstance(series.dtype, np.dtype):  # a view, which costs nothing to keep
+            return self._arrays.setdefault(j, series.values)
+        if series.dtype.kind in "biuf":
             return series.to_numpy(np.float64, na_value=np.nan)
         if series.dtype.name.startswith("period"):
             return series.dt.to_timestamp().to_numpy()
@@ -67,6 +72,8 @@ class PandasFrame(Frame):
 
     def _content(self, j: int) -> Content:
         dtype = self._series(j).dtype
+        if dtype.kind in "iuf":
+            return "number"
         if dtype.kind == "b" or dtype.name.startswith(("category", "dictionary")):
             return "category"
         return "text" if dtype.name.startswith(("str", "large_str")) else super()._content(j)
@@ -77,7 +84,7 @@ class PandasFrame(Frame):
 
     def _factorise(self, j: int) -> Factors:
         try:
-            codes, values = self._series(j).factorize()
+            codes, values = self._series(j).array.factorize()
         except (TypeError, NotImplementedError):  # cells that cannot be hashed
             return super()._factorise(j)
         return codes, [plain_cell(value) for value in values.tolist()]
@@ -108,6 +115,8 @@ class PolarsFrame(Frame):
         import polars as pl
 
         series = self.series(j)
+        if type(series.dtype) in _plain_polars_types() and not series.has_nulls():
+            return series.to_numpy()
         if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
             return series.cast(float).to_numpy()
         if series.dtype.is_nested():
@@ -122,7 +131,9 @@ class PolarsFrame(Frame):
 
     def order(self, j: int) -> list[Any] | None:
         dtype = self.series(j).dtype
-        return dtype.categories.to_list() if type(dtype).__name__ == "Enum" else None
+        if type(dtype).__name__ == "Enum":
+            return dtype.categories.to_list()
+        return list(dict(self.origin.orders).get(self.names[j], ())) or None
 
     def _factorise(self, j: int) -> Factors:
         import polars as pl
@@ -165,6 +176,27 @@ class PolarsFrame(Frame):
                 strict=True,
             )
         )
+
+
+def from_arrow(table: Any) -> Any:
+    """Return a pyarrow table as a Polars frame, with its ordered dictionaries as enums."""
+    import polars as pl
+
+    frame = pl.DataFrame(table)
+    return frame.with_columns(
+        frame[name].cast(pl.String).cast(pl.Enum(levels))
+        for name, levels in arrow_orders(table).items()
+    )
+
+
+def arrow_orders(table: Any) -> dict[str, list[str]]:
+    """Return the levels of a pyarrow table's ordered text columns. Polars forgets their order."""
+    orders = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if getattr(column.type, "ordered", False) and "string" in str(column.type.value_type):
+            chunks = getattr(column, "chunks", [column])
+            orders[name] = list({v: None for part in chunks for v in part.dictionary.to_pylist()})
+    return orders
 
 
 @cache
