@@ -48,6 +48,7 @@ class Syntax:
     both: str = "&&"
     either: str = "||"
     equals: str = "{} == {}"
+    at_most: str = "!({} > {})"  # holds too for a sum that overflowed to NaN
     true: str = "true"
     false: str = "false"
     times: str = "{} * {}"  # must round the product, and so never fuse with an addition
@@ -233,7 +234,7 @@ class _Writer:
     def test(self, condition: Condition) -> str:
         total = self.plane(condition.plane)
         threshold = self.number(self.program.planes[condition.plane].threshold)
-        return f"{total} {'>' if condition.fires else '<='} {threshold}"
+        return ("{} > {}" if condition.fires else self.syntax.at_most).format(total, threshold)
 
     def outcome(self, rule: int) -> list[str]:
         totals = self.program.results[rule].totals

@@ -5,6 +5,7 @@ To give Python's answers bit for bit, it computes in doubles, rounds each produc
 it, and adds from left to right.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -172,6 +173,13 @@ def lower(net: Structure) -> Program:
 def lower_terms(net: Structure, terms: Iterable[Term]) -> tuple[Product, ...]:
     """Return terms as products, in their order."""
     return tuple(Product(float(term.weight), _operand(net, term.input)) for term in terms)
+
+
+def inclusive_form(threshold: float) -> float | None:
+    """Return `t` if `sum > threshold` stands for `sum >= t`, with a `t` of few digits."""
+    above = math.nextafter(threshold, math.inf)
+    is_short = float(f"{above:.12g}") == above and len(repr(above)) < len(repr(threshold))
+    return above if is_short else None
 
 
 def _answer(net: Structure) -> Literal["label", "margin", "highest", "value"]:

@@ -51,10 +51,15 @@ FLASH = """
 
 MAIN = """
 ?term /* Adds `count` weights times slots to `sum`. */
+?term #ifdef __GNUC__
+?term __attribute__((noinline)) /* on its own, the loop has enough registers */
+?term #endif
 ?term static int32_t $m_sum(const uint16_t *slots, int32_t sum, unsigned i, unsigned count)
 ?term {
-?term     for (const unsigned end = i + count; i != end; i++)
-?term         sum += (int32_t)$(term_weight) * slots[$(term_slot)];
+?term     const unsigned end = i + count;
+?term     if (count) do sum += (int32_t)$(term_weight)
+?term         * slots[$(term_slot)];
+?term     while (++i != end);
 ?term     return sum;
 ?term }
 ?term

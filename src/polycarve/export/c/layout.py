@@ -12,27 +12,26 @@ from polycarve.export.c.scaling import Scaling
 from polycarve.export.c.steps import Add, Cut, IntegerProgram, Test
 from polycarve.export.c.text import kind_of
 
-# The most bytes of Thumb code that each feature adds at -Os. The tests link nets of every shape.
+# The bytes of Thumb code that each feature adds with gcc 12 at -Os: the least that bound a thousand
+# random nets, and a margin in "always". The tests check the bound on other nets.
 _CODE_BYTES = {
-    "always": 64,
-    "amount": 56,
-    "match": 36,
-    "excess": 40,
-    "cut": 32,
-    "test": 32,
-    "add": 40,
-    "term": 32,
-    "highest": 48,
-    "margin": 24,
-    "ordered": 8,
-    "reading": 56,
-    "rescaled": 72,
-    "coarse": 20,
-    "code": 32,
+    "always": 32,
+    "amount": 60,
+    "match": 42,
+    "excess": 28,
+    "cut": 28,
+    "test": 16,
+    "add": 49,
+    "highest": 52,
+    "ordered": 29,
+    "reading": 115,
+    "rescaled": 41,
+    "coarse": 26,
+    "code": 54,
 }
-_BYTES_PER_ARRAY = 10  # its address, the instructions that read it, and padding
+_BYTES_PER_ARRAY = 9  # its address, the instructions that read it, and padding
 _BYTES_PER_WIDE_NUMBER = 4  # a constant that does not fit into an instruction
-_FRAME_BYTES = 160  # saved and spilled registers, from `predict_raw` down
+_FRAME_BYTES = 128  # saved and spilled registers, from `predict_raw` down
 
 
 class Field(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.export.lowering import Border, Product
+from polycarve.export.lowering import Border, Product, inclusive_form
 
 SUM_LIMIT = 2**31 - 1
 SLOT_LIMIT = 2**16 - 1
@@ -131,8 +131,7 @@ def round_test(plane: Border, slots: Sequence[Slot], bits: int) -> WholeSum:
     if least > 0 or most < 0:  # every row is on one side
         return RealSum(float(least > 0), (), ()).rounded(1.0)
     # `sum >= 3` is stored as `sum > 2.9999999999999996`, and must still fire at a tie.
-    above = math.nextafter(plane.threshold, math.inf)
-    fires_at_tie = len(repr(above)) < len(repr(plane.threshold)) and float(f"{above:.12g}") == above
+    fires_at_tie = inclusive_form(plane.threshold) is not None
     return real.rounded(real.best_factor(bits), 0.5 + (_TIE if fires_at_tie else -_TIE))
 
 

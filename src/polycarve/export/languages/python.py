@@ -31,6 +31,7 @@ SYNTAX = Syntax(
     choose="{yes} if {test} else {no}",
     both="and",
     either="or",
+    at_most="not {} > {}",
     true="True",
     false="False",
     comment="# {}".format,

@@ -1,0 +1,66 @@
+"""Integer C on an emulated Cortex-M0 and a simulated Arduino Uno."""
+
+import numpy as np
+import pytest
+from atmega import run_on_uno
+from chip_nets import chip_net, chip_rows, raw_readings
+from cortex_m0 import run_on_m0
+from export_nets import WARNINGS, need, tree
+
+from polycarve import PolycarveError, quantize, to_c
+from polycarve.export.c.budget import fit_within_bytes
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*The integer model")
+
+
+def whole_rows(small, count):
+    """Whole readings, the last two of them wild, and the answer that Python gives for each."""
+    net = small.original
+    rows = chip_rows(net.columns, count).round()
+    rows[-2:, [column.kind == "number" for column in net.columns]] = [[2**31 - 1], [1 - 2**31]]
+    scaled = small.transform(rows, encoded=True)
+    if net.is_regressor:
+        return raw_readings(rows), small.predict(scaled, scaled=True) * 2.0**small.point_shift
+    return raw_readings(rows), small.predict_index(scaled, scaled=True)
+
+
+@pytest.mark.parametrize("seed", range(5000, 5016))
+def test_a_cortex_m0_gives_pythons_answers_within_the_stated_flash_and_ram(seed):
+    need("arm-none-eabi-gcc")
+    small = quantize(chip_net(seed), bits=8 if seed % 4 == 0 else 16)
+    readings, wanted = whole_rows(small, 8)
+    run = run_on_m0(to_c(small), "m_predict_raw", readings, "-nostdlib", *WARNINGS)
+    assert np.array_equal(run.results, wanted)
+    assert run.flash <= small.flash_bytes <= 1.1 * run.flash + 220
+    assert run.stack <= small.ram_bytes
+
+
+@pytest.mark.parametrize("seed", [*range(5000, 5008), "size 2,000"])
+def test_an_uno_gives_pythons_answers_and_keeps_the_tables_in_flash(seed):
+    need("avr-gcc"), need("simavr")
+    small = quantize(chip_net(seed) if isinstance(seed, int) else tree(0, 450, terms=2))
+    readings, wanted = whole_rows(small, 12)
+    run = run_on_uno(to_c(small), readings, *WARNINGS)
+    assert np.array_equal(run.results, wanted) and run.static_ram == 0
+
+
+def tree_of_size(size):
+    return (tree(0, max(size // 5, 1), terms=2),)
+
+
+@pytest.mark.parametrize("budget", [700, 1024, 4096])
+def test_a_budget_of_bytes_is_kept_and_mostly_used(budget):
+    need("arm-none-eabi-gcc")
+    (net,) = fit_within_bytes(tree_of_size, budget)
+    flash = run_on_m0(to_c(quantize(net)), "m_predict_raw", [], "-nostdlib").flash
+    assert 0.75 * budget < flash <= budget
+
+
+def test_a_limit_on_the_size_holds_beside_the_bytes():
+    assert fit_within_bytes(tree_of_size, 4096, max_size=40)[0].size <= 40
+
+
+@pytest.mark.parametrize(("budget", "cause"), [(20, "smallest takes"), (1e3, "whole number")])
+def test_a_budget_that_cannot_be_kept_is_refused(budget, cause):
+    with pytest.raises(PolycarveError, match=cause):
+        fit_within_bytes(tree_of_size, budget)
