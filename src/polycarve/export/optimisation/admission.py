@@ -46,10 +46,15 @@ class Admission:
             else:
                 values[:] = np.isnan(cells) if role == "missing" else cells == level
                 covered[:, j] |= values == 1
+        # The rules may fix a level's binary, and fixing it anew must not undo that.
+        ends = (np.array(bounds)[self._positions] for bounds in (low, high))
+        self._barred = (np.clip(self._values, *ends) != self._values).any(axis=1)
         self.within_bounds = np.flatnonzero(covered.all(axis=1))
 
     def admits(self, row: int) -> bool:
         """Say whether the constraints can hold with the inputs fixed at this row."""
+        if self._barred[row]:
+            return False
         values = self._values[row]
         self._highs.changeColsBounds(len(values), self._positions, values, values)
         self._highs.run()
