@@ -31,11 +31,11 @@ CARD = PolytopeNet(
 def test_columns_are_ranked_by_the_points_that_they_cost():
     rows = [[30, 4000, "rent"], [None, 1100, "own"], [90, 500, "own"]]
     assert reason_codes(CARD, rows, 4).tolist() == [
-        ["loan is too high", "monthly income is too low", "housing is unfavourable", None],
-        ["monthly income is not available", "loan is too high", None, None],
+        ["loan too high", "monthly income too low", "unfavourable housing", None],
+        ["monthly income not available", "loan too high", None, None],
         [None, None, None, None],
     ]
-    assert reason_codes(CARD, rows[2:], 1, against="good")[0, 0] == "monthly income is too high"
+    assert reason_codes(CARD, rows[2:], 1, against="good")[0, 0] == "monthly income too high"
 
 
 def test_wording_can_be_replaced():
@@ -48,18 +48,35 @@ def test_wording_can_be_replaced():
 def test_a_term_inside_a_rule_is_measured_from_the_median():
     gated = Region((Condition(0),), Scores((Sum(0, -1000.0, (Term(Value(1), 1.0),)),)))
     net = replace(CARD, planes=(Plane((Term(IsLevel(2, 1), 1.0),), 0.5),), regions=(gated,))
-    assert reason_codes(net, [[50, 900, "rent"]], 2).tolist() == [["housing is unfavourable", None]]
+    assert reason_codes(net, [[50, 900, "rent"]], 2).tolist() == [["unfavourable housing", None]]
 
 
 def test_ordered_rules_blame_only_what_the_row_met_or_failed():
     net = parse_rules('"bad" if arrears > 2\n"good" if income > 50 and debt <= 3\notherwise "bad"')
     rows = [[0, 80, 5], [0, 20, 1], [3, 80, 1], [0, 80, 1]]
     assert reason_codes(net, rows, 2, against="bad").tolist() == [
-        ["debt is too high", None],
-        ["income is too low", None],
-        ["arrears is too high", None],
+        ["debt too high", None],
+        ["income too low", None],
+        ["arrears too high", None],
         [None, None],
     ]
+
+
+@pytest.mark.parametrize("limit", [2.5, 0.5], ids=["typical-row-passes", "typical-row-fails"])
+def test_an_oblique_condition_blames_only_the_columns_that_push_a_row_across(limit):
+    net = parse_rules(f'"bad" if debt + 0.001 * loan > {limit} and age < 30\notherwise "good"')
+    debt, loan, age = net.columns
+    debt = replace(debt, fill=0.0, low=0.0, high=9.0)
+    net = replace(net, columns=(debt, replace(loan, fill=1000.0, low=0.0, high=5000.0), age))
+    rows = [[0, 4000, 20], [5, 100, 20], [1, 4000, 20], [5, 4000, 40]]
+    found = reason_codes(net, rows, 3, against="bad")
+    assert [set(filter(None, row)) for row in found] == [
+        {"loan too high", "age too low"},
+        {"debt too high", "age too low"},
+        {"debt too high", "loan too high", "age too low"},
+        set(),
+    ]
+    assert found[2, 2] == "debt too high"
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if "number" not in kind])

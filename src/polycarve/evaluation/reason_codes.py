@@ -8,6 +8,7 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.evaluation.adverse_points import adverse_net, is_rule_list
+from polycarve.evaluation.oblique_blame import has_median, with_oblique_blame
 from polycarve.model.arguments import class_index, column_indices, whole_number
 from polycarve.model.contributions import imagined_rows, typical_row
 from polycarve.model.edits import with_regions
@@ -20,7 +21,7 @@ from polycarve.tables.schema import UNSEEN, Column
 LEAST_COST = 1e-9  # in points; anything smaller is rounding
 MAX_REASONS = 100
 _MOST_LEVELS = 10_000  # that are tried for the best one
-_STEPS, _BACKGROUNDS = 64, 32  # values of a column, and rows, on which its direction is tried
+_STEPS, _BACKGROUNDS = 64, 16  # values of a column, and rows, on which its direction is tried
 _CELLS = 2**21  # at a time
 Wording = Mapping[str, str | Sequence[str]]
 
@@ -57,13 +58,14 @@ class ReasonCodes:
         net = adverse_net(original, _adverse_class(original, against))
         given = _checked(net, wording or {})
         tried = imagined_rows(net)
+        backgrounds = _backgrounds(tried)
         words = (
-            given.get(j) or _words(net.columns[j], _direction(net, tried, k))
+            given.get(j) or _words(net.columns[j], _direction(net, tried, backgrounds, k))
             for k, j in enumerate(net.used_columns)
         )
         hurdles = is_rule_list(original)  # whose points are costs already
         baselines = np.zeros(len(net.used_columns)) if hurdles else _baselines(net, tried)
-        return cls(net, tuple(baselines.tolist()), tuple(words))
+        return cls(with_oblique_blame(net), tuple(baselines.tolist()), tuple(words))
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -100,7 +102,8 @@ def reason_codes(
 
     A number's points are compared with those at its training median, and a category's with those
     of its best level. In ordered rules, the reasons are the unfavourable rules that a row meets
-    and the conditions that keep it out of favourable ones.
+    and the conditions that keep it out of favourable ones. A condition on several columns is
+    charged to those in which the row is worse than the median.
 
     Parameters
     ----------
@@ -123,7 +126,7 @@ def reason_codes(
     >>> from polycarve import parse_rules
     >>> net = parse_rules('"good" if income > 50 and debt <= 3\\notherwise "bad"')
     >>> reason_codes(net, [{"income": 80, "debt": 5}], 2, against="bad").tolist()
-    [['debt is too high', None]]
+    [['debt too high', None]]
     """
     return ReasonCodes.of(model, wording, against).choose(X, count)
 
@@ -192,18 +195,22 @@ def _baselines(net: PolytopeNet, tried: np.ndarray) -> np.ndarray:
 def _reference_values(column: Column, tried: np.ndarray) -> np.ndarray:
     """Return the cells with the best of which a row's own is compared."""
     if column.kind == "category":
-        has_median = column.ordered and column.fill
         levels = np.arange(UNSEEN, min(len(column.levels), _MOST_LEVELS), dtype=float)
-        return np.array([round(column.fill)], float) if has_median else levels
-    has_median = column.fill or column.low is not None or column.limits  # a typed one may not
-    return np.array([column.fill]) if has_median else tried
+        return np.array([round(column.fill)], float) if column.ordered and column.fill else levels
+    return np.array([column.fill]) if has_median(column) else tried
 
 
-def _direction(net: PolytopeNet, tried: np.ndarray, k: int) -> int:
+def _backgrounds(tried: np.ndarray) -> np.ndarray:
+    """Return a few of the rows, and corners of the ranges, which may be all that a rule holds."""
+    inner = tried[:_BACKGROUNDS]
+    corners = np.where(inner > tried.mean(axis=0), tried.max(axis=0), tried.min(axis=0))
+    return np.vstack([inner, corners])
+
+
+def _direction(net: PolytopeNet, tried: np.ndarray, backgrounds: np.ndarray, k: int) -> int:
     """Return 1 if raising the `k`-th used column only adds points, -1 if it only takes some."""
     if net.columns[net.used_columns[k]].kind == "category":
         return 0
-    backgrounds = tried[:_BACKGROUNDS]
     rows = backgrounds.repeat(_STEPS, axis=0)
     rows[:, k] = np.tile(np.quantile(tried[:, k], np.linspace(0, 1, _STEPS)), len(backgrounds))
     steps = np.diff(net.predict(_whole_rows(net, rows), encoded=True).reshape(-1, _STEPS))
@@ -211,8 +218,11 @@ def _direction(net: PolytopeNet, tried: np.ndarray, k: int) -> int:
 
 
 def _words(column: Column, direction: int) -> Words:
+    """Word a reason without a verb, so that a plural name such as "savings" reads well too."""
     name = column.name.replace("_", " ").strip() or column.name
     is_flag = column.integer and (column.low, column.high) == (0, 1)
     faults = ("too late", "too early") if column.date else ("too high", "too low")
-    fault = "unfavourable" if is_flag or not direction else faults[direction < 0]
-    return Words(f"{name} is {fault}", f"{name} is not available")
+    present = f"{name} {faults[direction < 0]}"
+    if is_flag or not direction:
+        present = f"unfavourable {name}"
+    return Words(present, f"{name} not available")
