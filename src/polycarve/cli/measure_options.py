@@ -4,12 +4,13 @@ import argparse
 import json
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from polycarve.cli import note
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import class_index
-from polycarve.model.net import PolytopeNet
+
+if TYPE_CHECKING:
+    from polycarve.model.net import PolytopeNet
 
 _MOST_WORDING_BYTES = 2**24
 
@@ -60,8 +61,12 @@ def add_threshold_options(parser: argparse.ArgumentParser) -> None:
     add("--positive", metavar="CLASS", help="the class for --threshold (default: the model's own)")
 
 
-def with_threshold(net: PolytopeNet, threshold: float | None, positive: str | None) -> PolytopeNet:
+def with_threshold(
+    net: "PolytopeNet", threshold: float | None, positive: str | None
+) -> "PolytopeNet":
     """Return the net with the cut-off that the flags ask for, and say which class it is for."""
+    from polycarve.model.arguments import class_index
+
     if threshold is None and positive is None:
         return net
     if net.is_regressor:

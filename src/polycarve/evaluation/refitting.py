@@ -29,10 +29,5 @@ def seed_of(estimator: Any) -> int:
 
 def refit(estimator: Any, table: TrainingTable, like: PolytopeNet | None) -> PolytopeNet:
     """Return the net that a copy of the estimator learns, with the positive class of `like`."""
-    from sklearn.base import clone
-
-    copy = clone(estimator)
-    if like is not None and len(like.classes) == 2:  # in these rows the other may be the rarer
-        copy.set_params(positive=like.classes[like.positive])
     with warnings.catch_warnings(action="ignore"):  # they would repeat those of the first fit
-        return copy.fit(table).net_
+        return estimator.unfitted_copy(like).fit(table).net_
