@@ -26,7 +26,7 @@ _FLAGS: dict[str, tuple[str, Callable[[PolytopeNet, Any], Any] | None]] = {
     "keep": ("keep", lambda _, lists: [name for names in lists for name in names.split(",")]),
     "wording": ("wording", lambda _, path: read_wording(path)),
     **{flag: (flag, None) for flag in ("name", "bits", "data", "inputs", "reasons", "against")},
-    **{flag: (flag, None) for flag in ("self_test", "connection", "table")},
+    **{flag: (flag, None) for flag in ("self_test", "connection", "table", "rows")},
     **CONSTRAINT_FLAGS,
 }
 
@@ -67,6 +67,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("integer C").add_argument
     add("--bits", type=int, choices=(8, 16), help="the width of integer weights (default: 16)")
     add("--data", metavar="FILE", help="held-out rows on which to measure its agreement")
+    add = parser.add_argument_group("Excel").add_argument
+    add("--rows", type=int, metavar="N", help="the rows with formulas (default: at most 1,000)")
     add = parser.add_argument_group("ONNX").add_argument
     add("--inputs", choices=("matrix", "columns"), help="one input, or one for each column")
     add_constraint_options(parser)
@@ -76,17 +78,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     to = _format(args)
     target, checks = find_target(to), _is_checked(args)
-    database = args.connection if to in ("sqlite", "duckdb") else None
-    check_output(args.output, args.model, args.check, args.data, args.wording, database)
+    check_output(args.output, args.model, args.check, args.data, args.wording, args.connection)
     net = read_model(args.model)[0]
     options = _options(net, args, to, target)
     paths = filter(None, dict.fromkeys([args.check, args.data]))
     tables = {path: read_for_model(path, net, args).features for path in paths}
     if "data" in target.options:
         options["data"] = tables.get(args.data or args.check)
+    if target.is_named_as_file and to in _named_by(args.output):
+        options.setdefault("name", Path(args.output).stem)
     writing = {word: value for word, value in options.items() if word in target.options}
-    if to == "java" and args.output and Path(args.output).suffix == ".java":
-        options["name"] = writing.setdefault("name", Path(args.output).stem)  # as Java demands
     content = export_model(net, to, **writing)
     to_file = args.output not in (None, "-")
     to_screen = not to_file and (args.output or not checks)
@@ -113,13 +114,17 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _named_by(output: str | None) -> list[str]:
+    """Return the targets whose files have this one's ending."""
+    suffix = Path(output or "").suffix.lower()
+    return [name for name, entry in TARGETS.items() if suffix in entry.suffixes.split()]
+
+
 def _format(args: argparse.Namespace) -> str:
     """Return the name of the target."""
-    suffix = Path(args.output or "").suffix.lower()
-    to = args.to or ("sql" if suffix == ".sql" else None)
-    if to == "sql":
+    to = args.to or next(iter(_named_by(args.output)), args.dialect)
+    if to == "sql" or (to in DIALECTS and not args.to):
         return args.dialect or "sqlite"
-    to = to or next((name for name, entry in TARGETS.items() if entry.suffix == suffix), None)
     if to is None:
         raise PolycarveError(f"Name the format with --to: {', '.join(TARGETS)}.")
     if args.dialect not in (None, to):

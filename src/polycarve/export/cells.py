@@ -5,6 +5,7 @@ The answers come from asking `Column.code`, so an export matches levels as `pred
 
 import datetime
 import math
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -75,13 +76,51 @@ def _read_levels(program: Program, j: int) -> Iterable[int]:
     return {*tested, *padded_twins(column)}
 
 
+def text_rewrites(column: Column) -> list[tuple[str, str]]:
+    """Return the substitutions that turn the training table's spelling into a plain one.
+
+    The result is a number such as `-1234.5`, or an ISO date. Python, JavaScript and Java read these
+    patterns alike; `$1` is the first group.
+    """
+    spelling = column.spelling
+    if spelling.date_form == "yyyymmdd":
+        return [(r"^(\d{4})(\d\d)(\d\d)(\.0)?$", "$1-$2-$3")]
+    if column.date and spelling.date_order:
+        iso = "$3-$2-$1" if spelling.date_order == "dmy" else "$3-$1-$2"
+        return [(r"\b(\d)(?=[./:-])", "0$1"), (r"^(\d\d)[./-](\d\d)[./-](\d{4})\b", iso)]
+    if not is_formatted(column):
+        return []
+    point, group = (",", "[.']") if spelling.decimal == "," else (".", "[,']")
+    thousands = rf"^([-+]?[1-9]\d?\d?){group}(\d\d\d)" + rf"(?:{group}(\d\d\d))?" * 3
+    unit, exponent = unit_spelling(column)
+    return [
+        (r"[ \xa0]", ""),
+        *([(re.escape(unit), exponent)] if unit else []),
+        (r"^\((.*)\)$", "-$1"),  # as accountants write a debt
+        (rf"{thousands}(?=[{point}e]|$)", "$1$2$3$4$5"),
+        *([(",", ".")] if point == "," else []),
+    ]
+
+
+def is_formatted(column: Column) -> bool:
+    """Say whether the training table wrote a number as text such as `$1,200` or `3,5`."""
+    spelling = column.spelling
+    return not column.date and bool(spelling.decimal or spelling.unit or spelling.percent)
+
+
+def unit_spelling(column: Column) -> tuple[str, str]:
+    """Return a formatted number's unit, and the text to put in its place."""
+    percent = column.spelling.percent
+    return "%" if percent else column.spelling.unit, "e-2" if percent == "fraction" else ""
+
+
 def describe_columns(program: Program) -> list[dict[str, Any]]:
     """Return, as plain data, what a program needs to encode each column that it reads.
 
-    `parses` says whether text may be read as a number. A category has `texts` and `numbers`, which
-    are pairs of a cell and its level's position, and `truths`, the positions for false and true.
-    Other columns have their `missing` words, the `form` in which dates were kept as numbers, and a
-    `unit`: how many of such a number make a day, or how many seconds make one unit of a duration.
+    `texts` and `numbers` are pairs of a cell and its level's position, or `MISSING`. A category has
+    `truths`, the positions for false and true, and `parses`: whether text may be read as a number.
+    Other columns have their `rewrites` and a `unit`: how many seconds make one unit of a duration,
+    or how many of a date's number make a day. Such a number reaches 1970 after `start` days.
     """
     described = []
     for j in program.net.used_columns:
@@ -96,12 +135,13 @@ def describe_columns(program: Program) -> list[dict[str, Any]]:
             entry["numbers"] = list(level_numbers(column, codes).items())
             entry["truths"] = [_code(column, False), _code(column, True)]
         else:
-            entry["parses"] = spelling.decimal != ","
-            entry["missing"] = [*USUAL_GAPS, *spelling.missing]
-            entry["form"] = spelling.date_form or ""
+            entry["texts"] = [(word, MISSING) for word in spelling.missing]
+            entry["numbers"] = [(float(number), MISSING) for number in spelling.missing_numbers]
+            entry["rewrites"] = text_rewrites(column)
             entry["unit"] = float(SECONDS_IN.get(spelling.time_unit or "", 0))
             if column.date:
-                entry["unit"] = DATE_UNITS.get(entry["form"], 1.0)
+                entry["unit"] = DATE_UNITS.get(spelling.date_form or "", 1.0)
+                entry["start"] = SERIAL_OF_1970 if spelling.date_form == "serial" else 0
         described.append(entry)
     return described
 

@@ -124,11 +124,12 @@ def compare(
     below 1 absolute.
     """
     wanted, wrong = wanted or model_answers(net, rows), {}
+    if found.score is not None and wanted.score is not None:
+        found = found._replace(score=found.score.reshape(wanted.score.shape))
     for field in ("label", "rule", "score", "points", "probabilities", "reasons"):
         ours, theirs = getattr(wanted, field), getattr(found, field)
         if ours is not None and theirs is not None:
             if field == "score":
-                theirs = theirs.reshape(ours.shape)
                 same = np.isclose(theirs, ours, score_tolerance, score_tolerance)
             elif field == "probabilities":
                 same = abs(ours - theirs) <= tolerance
@@ -150,4 +151,6 @@ def _describe(net: PolytopeNet, field: str, value: Any) -> str:
         return format_level(net.classes[value]) if 0 <= value < len(net.classes) else "no class"
     if field == "rule" and not net.is_ordered:
         return f"rules {(np.flatnonzero(value) + 1).tolist()}"
+    if field == "score" and net.is_regressor:
+        return repr(float(value))
     return f"{field} {np.asarray(value).tolist()}"

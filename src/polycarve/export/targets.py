@@ -25,6 +25,8 @@ class Target:
         The keywords that both take, and those that only `check` takes.
     describe : callable, optional
         `describe(net, **options)` returns a note for the shell to print.
+    is_named_as_file : bool
+        Whether its `name` must be that of its file, which the shell then takes as the default.
     """
 
     write: Callable[..., str | bytes]
@@ -32,16 +34,17 @@ class Target:
     options: tuple[str, ...] = ()
     check_options: tuple[str, ...] = ()
     describe: Callable[..., str] | None = None
+    is_named_as_file: bool = False
 
 
 class Entry(NamedTuple):
-    """Where a target lives in `polycarve.export`, and the ending of its files.
+    """Where a target lives in `polycarve.export`, and the endings of its files.
 
     The attribute is a `Target`, or a function that makes one from its name.
     """
 
     module: str
-    suffix: str
+    suffixes: str  # separated by spaces
     attribute: str = "TARGET"
 
 
@@ -54,8 +57,10 @@ TARGETS = {
     "c": Entry("c.targets", ".c", "DOUBLES"),
     "c-int": Entry("c.targets", ".c", "INTEGERS"),
     "python": Entry("languages.python", ".py"),
-    "javascript": Entry("languages.javascript", ".mjs"),
+    "javascript": Entry("languages.javascript", ".mjs .js"),
     "java": Entry("languages.java", ".java"),
+    "excel": Entry("excel.check", ".xlsx"),
+    "pmml": Entry("pmml.check", ".pmml"),
 }
 
 

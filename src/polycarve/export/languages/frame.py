@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 
 from polycarve import __version__
 from polycarve.errors import PolycarveError
-from polycarve.export.cells import MISSING, table_cells
+from polycarve.export.cells import MISSING, USUAL_GAPS, table_cells
 from polycarve.export.comparison import Answers, Check, compare, fired_matrix, rows_to_check
 from polycarve.export.lowering import Program
 from polycarve.model.net import PolytopeNet
@@ -23,13 +22,8 @@ from polycarve.model.net import PolytopeNet
 Rows = list[dict[str, Any]]
 
 
-def read_frame(frame: str) -> str:
-    """Return a file of `frames/`."""
-    return files(__package__).joinpath("frames", frame).read_text("utf-8")
-
-
 def fill_frame(frame: str, program: Program, **parts: object) -> str:
-    """Fill the `$names` of a file in `frames/`.
+    """Fill the `$names` of the text that a language puts round the rules.
 
     A line that starts with a word in brackets is kept only for one kind of program: `[number]`,
     `[classes]`, `[two]` or `[many]` classes, `[labels]` as outcomes, `[ordered]` or `[voting]`.
@@ -39,13 +33,14 @@ def fill_frame(frame: str, program: Program, **parts: object) -> str:
     own.append("ordered" if program.is_ordered else "voting")
     if program.answer == "label":
         own.append("labels")
-    for line in read_frame(frame).splitlines():
+    for line in frame.strip().splitlines():
         word, _, rest = line[1:].partition("]") if line.startswith("[") else ("", "", line)
         if not word or word in own:
             lines.append(rest)
     facts = {
         "title": f"A model of size {net.size}, written by polycarve {__version__}",
         "missing": MISSING,
+        "gaps": json.dumps(USUAL_GAPS)[1:-1],
         "n_columns": len(net.columns),
         "n_inputs": len(program.inputs),
         "n_outputs": net.n_outputs,

@@ -5,13 +5,15 @@ import json
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import chain
+from string import Template
 from typing import Any
 
 from polycarve.errors import PolycarveError
 from polycarve.export.cells import describe_columns
 from polycarve.export.comparison import Check
 from polycarve.export.imperative import Syntax, write_functions
-from polycarve.export.languages.frame import check_program, fill_frame, portable_rows, read_frame
+from polycarve.export.languages.frame import check_program, fill_frame, portable_rows
 from polycarve.export.lowering import lower
 from polycarve.export.targets import Target
 from polycarve.model.net import PolytopeNet, as_net
@@ -21,10 +23,11 @@ _MAX_SIZE = 4_096
 _MAX_INPUTS = 1_500
 _MAX_SPELLINGS = 3_000
 _MAX_TABLE_LINES = 500
-# Classes that the source names, and that one of the same name would hide.
-_TAKEN = frozenset(
-    re.findall(r"\b[A-Z]\w+(?=[.(<\[]| \w+[,;)]| \w+ =)", read_frame("java.txt"))
-) | {"Math"}
+_KEYWORDS = """abstract assert boolean break byte case catch char class const continue default do
+double else enum extends false final finally float for goto if implements import instanceof int
+interface java long native new null package permits private protected public record return sealed
+short static strictfp super switch synchronized this throw throws transient true try var void
+volatile while yield"""
 
 
 def _table(kind: str, name: str, items: Sequence[str]) -> str:
@@ -48,6 +51,184 @@ SYNTAX = Syntax(
         "flags": "boolean[] ",
     },
 )
+
+_FRAME = r"""
+${package}import java.time.*;
+import java.util.*;
+
+/** $title. It has no dependency. */
+@SuppressWarnings("strictfp") // needed before Java 17
+public final strictfp class $name {
+[classes]    /** The labels, in the order of the probabilities. */
+[classes]    public static final List<Object> CLASSES =
+[classes]        Collections.unmodifiableList(Arrays.asList(new Object[] {$classes}));
+[classes]
+    /** What the model says about one row. */
+    public static final class Prediction {
+[classes]        public Object label;
+[two]        public double score;
+[many]        public double[] score;
+[classes]        public double[] probabilities;
+[number]        public double value;
+[ordered]        public int rule;
+[voting]        public List<Integer> rule = new ArrayList<>();
+    }
+
+    /**
+     * Predicts for one row, which has a cell for each column that the model reads. A missing cell
+     * is null or NaN. A date is a java.time or java.sql value or ISO text, read as UTC.
+     */
+    public static Prediction predict(Map<String, ?> row) {
+        double[] encoded = new double[$n_columns];
+        for (Column column : COLUMNS) {
+            if (!row.containsKey(column.name)) {
+                throw new IllegalArgumentException("The row lacks the column " + column.name);
+            }
+            encoded[column.position] = column.encode(row.get(column.name));
+        }
+        double[] x = new double[$n_inputs];
+        double[] points = new double[$n_outputs];
+        boolean[] fired = new boolean[$n_rules];
+        read_inputs(encoded, x);
+        int deciding = decide(x, points, fired);
+[labels]        find_points(deciding, points);
+        Prediction prediction = new Prediction();
+[ordered]        prediction.rule = deciding;
+[voting]        for (int k = 0; k < fired.length; k++) {
+[voting]            if (fired[k]) prediction.rule.add(k + 1);
+[voting]        }
+[number]        prediction.value = points[0];
+[two]        prediction.score = points[$positive] - points[$negative];
+[many]        prediction.score = points;
+[classes]        prediction.label = CLASSES.get(choose_class(deciding, points));
+[classes]        prediction.probabilities = new double[$n_outputs];
+[classes]        find_probabilities(deciding, points, prediction.probabilities);
+        return prediction;
+    }
+
+    private static final List<String> GAPS =
+        Arrays.asList($gaps);
+    private static final Column[] COLUMNS = {
+$columns
+    };
+
+    private static final class Column {
+        final String name, kind;
+        final int position;
+        final Map<String, Integer> texts = new HashMap<>();
+        final Map<Double, Integer> numbers = new HashMap<>();
+        String[] rewrites; // a pattern, its replacement, and so on
+        int[] truths;
+        boolean parses;
+        double unit, start;
+
+        Column(String name, int position, String kind) {
+            this.name = name;
+            this.position = position;
+            this.kind = kind;
+        }
+
+        Column number(double unit, double start, String... rewrites) {
+            this.unit = unit;
+            this.start = start;
+            this.rewrites = rewrites;
+            return this;
+        }
+
+        Column levels(boolean parses, int... truths) {
+            this.parses = parses;
+            this.truths = truths;
+            return this;
+        }
+
+        Column level(String text, int code) {
+            texts.put(text, code);
+            return this;
+        }
+
+        Column level(double number, int code) {
+            numbers.put(number + 0.0, code);
+            return this;
+        }
+
+        double encode(Object cell) {
+            if (cell == null || cell instanceof Number && Double.isNaN(toNumber(cell))) {
+                return Double.NaN;
+            }
+            if (kind.equals("category")) {
+                int code = findLevel(cell);
+                return code == $missing ? Double.NaN : code;
+            }
+            String word = cell instanceof String ? ((String) cell).trim() : null;
+            if (word != null && (GAPS.contains(word) || texts.containsKey(word))) return Double.NaN;
+            if (!numbers.isEmpty() && numbers.containsKey(toNumber(cell) + 0.0)) return Double.NaN;
+            double number = kind.equals("date") ? toDays(cell) : toAmount(cell);
+            if (Double.isFinite(number)) return number;
+            throw new IllegalArgumentException("The column " + name + " cannot take " + cell);
+        }
+
+        int findLevel(Object cell) {
+            if (cell instanceof Boolean) return truths[(Boolean) cell ? 1 : 0];
+            if (cell instanceof Double || cell instanceof Float) {
+                return numbers.getOrDefault(toNumber(cell) + 0.0, -1);
+            }
+            String text = cell.toString();
+            Integer code = texts.get(text);
+            if (code == null && text.endsWith(" ")) code = texts.get(text.replaceAll(" +$$", ""));
+            boolean isNumber = cell instanceof Number && Math.abs(toNumber(cell)) < 0x1p53;
+            if (code == null && (parses || isNumber)) code = numbers.get(toNumber(text) + 0.0);
+            return code == null ? -1 : code;
+        }
+
+        String plainText(Object cell) {
+            boolean isWhole = cell instanceof Number && toNumber(cell) % 1 == 0;
+            String text = isWhole ? "" + (long) toNumber(cell) : cell.toString().trim();
+            for (int k = 0; k < rewrites.length; k += 2) {
+                text = text.replaceAll(rewrites[k], rewrites[k + 1]);
+            }
+            return text;
+        }
+
+        double toAmount(Object cell) {
+            if (cell instanceof Duration) return ((Duration) cell).toNanos() / (unit * 1e9);
+            if (unit > 0 && cell.toString().matches("\\d+(:\\d\\d){1,2}")) {
+                double[] clock = reals((cell + ":0").split(":"));
+                return (clock[0] * 3600 + clock[1] * 60 + clock[2]) / unit;
+            }
+            return toNumber(cell instanceof String ? plainText(cell) : cell);
+        }
+
+        double toDays(Object cell) {
+            String text = plainText(cell).replace(' ', 'T');
+            if (!text.matches("\\d{4}-\\d\\d-\\d\\d.*")) return toNumber(cell) / unit - start;
+            if (text.length() == 10) return LocalDate.parse(text).toEpochDay();
+            boolean hasZone = text.matches(".*(Z|[-+]\\d\\d:\\d\\d)(\\[.*)?");
+            Instant moment = ZonedDateTime.parse(hasZone ? text : text + "Z").toInstant();
+            return (moment.getEpochSecond() * 1000000 + moment.getNano() / 1000) / 864e8;
+        }
+    }
+
+    private static double toNumber(Object cell) {
+        if (cell instanceof Number) return ((Number) cell).doubleValue();
+        if (cell instanceof Boolean) return (Boolean) cell ? 1 : 0;
+        String text = cell.toString().trim();
+        boolean isNumber = text.matches("[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?");
+        return isNumber ? Double.parseDouble(text) : Double.NaN;
+    }
+
+    // Tables are text, since an array's initialiser counts against the limit on a method's size.
+    private static double[] reals(String... lines) {
+        String[] items = String.join(" ", lines).split(" ");
+        return Arrays.stream(items).mapToDouble(Double::parseDouble).toArray();
+    }
+
+    private static int[] wholes(String... lines) {
+        return Arrays.stream(reals(lines)).mapToInt(number -> (int) number).toArray();
+    }
+
+$functions
+}
+"""
 
 # Each line of the rows holds names and cells in turn: a letter for the type, and then the value.
 _DRIVER = """
@@ -74,9 +255,13 @@ public class PolycarveCheck {
             for (int k = 1; k < words.length; k += 2) {
                 row.put((String) cell(words[k - 1]), cell(words[k]));
             }
-            NAME.Prediction p = NAME.predict(row);
-            System.out.println(Arrays.deepToString(new Object[] {FIELDS}));
+            System.out.println(Arrays.deepToString(answer(row)));
         }
+    }
+
+    static Object[] answer(Map<String, Object> _row) {
+        $name.Prediction _p = $name.predict(_row);
+        return new Object[] {$fields};
     }
 }
 """
@@ -92,12 +277,24 @@ def _column(column: dict[str, Any]) -> str:
     calls = [f'new Column({_literal(column["name"])}, {column["position"]}, "{column["kind"]}")']
     if column["kind"] == "category":
         calls.append(f".levels({json.dumps([column['parses'], *column['truths']])[1:-1]})")
-        cells = [*column["texts"], *column["numbers"]]
-        calls += [f".level({_literal(cell)}, {code})" for cell, code in cells]
     else:
-        facts = [column["parses"], column["form"], column["unit"], *column["missing"]]
-        calls.append(f".number({', '.join(map(_literal, facts))})")
+        facts = [column["unit"], column.get("start", 0), *chain(*column["rewrites"])]
+        calls.append(f".number({json.dumps(facts)[1:-1]})")
+    cells = [*column["texts"], *column["numbers"]]
+    calls += [f".level({_literal(cell)}, {code})" for cell, code in cells]
     return "        " + "\n            ".join(calls) + ","
+
+
+def _check_name(name: str) -> None:
+    """Refuse what is no identifier, or would hide a class that the source uses."""
+    *package, short = name.split(".")
+    used = re.findall(r"\b[A-Z]\w+(?=[.(<\[]| \w+[,;)]| \w+ =)", _FRAME + _DRIVER)
+    are_words = all(re.fullmatch(r"[A-Za-z]\w*", part, re.ASCII) for part in (*package, short))
+    if not are_words or {*package, short} & {*_KEYWORDS.split(), *used, "Math"}:
+        raise PolycarveError(
+            f"{name!r} cannot name the Java class. Name it, and its file, like Risk.java; "
+            "or with a package, com.example.Risk."
+        )
 
 
 def to_java(model: Any, name: str = "Model") -> str:
@@ -118,10 +315,7 @@ def to_java(model: Any, name: str = "Model") -> str:
     """
     program = lower(as_net(model))
     package, _, short = name.rpartition(".")
-    if not re.fullmatch(r"([a-z]\w*\.)*[A-Z]\w*", name, re.ASCII) or short in _TAKEN:
-        raise PolycarveError(
-            f"{name!r} cannot name the Java class. Use a name such as Risk or com.example.Risk."
-        )
+    _check_name(name)
     columns = [_column(column) for column in describe_columns(program)]
     spellings = sum(column.count("\n") for column in columns)
     if (
@@ -134,7 +328,7 @@ def to_java(model: Any, name: str = "Model") -> str:
             f"and {_MAX_SPELLINGS:,} levels. Fit with a smaller max_size."
         )
     return fill_frame(
-        "java.txt",
+        _FRAME,
         program,
         name=short,
         package=f"package {package};\n\n" if package else "",
@@ -153,9 +347,9 @@ def _word(cell: Any) -> str:
 
 
 def _check(net: PolytopeNet, X: Any, name: str = "Model") -> Check:
-    fields = f"{name}.CLASSES.indexOf(p.label), p.rule, p.probabilities, p.score"
+    fields = f"{name}.CLASSES.indexOf(_p.label), _p.rule, _p.probabilities, _p.score"
     if net.is_regressor:
-        fields = "null, p.rule, null, p.value"
+        fields = "null, _p.rule, null, _p.value"
     lines = (
         " ".join(_word(part) for pair in row.items() for part in pair) + "\n"
         for row in portable_rows(net, X)
@@ -163,11 +357,11 @@ def _check(net: PolytopeNet, X: Any, name: str = "Model") -> Check:
     file = f"{name.rpartition('.')[2]}.java"
     sources = {
         file: to_java(net, name),
-        "PolycarveCheck.java": _DRIVER.replace("NAME", name).replace("FIELDS", fields),
+        "PolycarveCheck.java": Template(_DRIVER).substitute(name=name, fields=fields),
         "rows.txt": "".join(lines),
     }
     build = ["javac", "-d", ".", file, "PolycarveCheck.java"]
     return check_program(net, X, sources, [build, ["java", "-cp", ".", "PolycarveCheck"]])
 
 
-TARGET = Target(to_java, _check, options=("name",))
+TARGET = Target(to_java, _check, options=("name",), is_named_as_file=True)

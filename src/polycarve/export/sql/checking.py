@@ -121,7 +121,13 @@ class Trial:
         if count != report.rows:
             remark = f"{title} cannot read this file as it is, so polycarve chose the types."
             return replace(report, remark=f"{remark} Check your own table with --table.")
-        found = self._compare(X, self._numbered(), _READING_TOLERANCE)
+        try:
+            found = self._compare(X, self._numbered(), _READING_TOLERANCE)
+        except database.error as error:  # which is no wrong answer
+            remark = (
+                f"On its own reading of the file it stops: {str(error).strip().splitlines()[0]}"
+            )
+            return replace(report, remark=f"{remark}\nGive such a column its proper type there.")
         word = "The same" if found else "That is"
         return replace(found, remark=f"{word} on {title}'s own reading of the file.")
 

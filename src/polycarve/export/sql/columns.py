@@ -7,9 +7,11 @@ from polycarve.export.cells import (
     DATE_UNITS,
     MISSING,
     SERIAL_OF_1970,
+    is_formatted,
     level_numbers,
     level_texts,
     padded_twins,
+    unit_spelling,
 )
 from polycarve.export.identifiers import words
 from polycarve.export.lowering import Flag, Number
@@ -17,8 +19,6 @@ from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.steps import Steps
 from polycarve.model.parts import Structure
 from polycarve.tables.schema import SECONDS_IN, UNSEEN, Column
-
-_DECORATIONS = ("$", "€", "£", "¥", " ")  # of a number that is kept as text
 
 
 class ColumnReader:
@@ -86,9 +86,8 @@ class ColumnReader:
         dialect, name = self.dialect, self.dialect.name(column.name)
         if column.date:
             return self._days(column, name)
-        if column.spelling.time_unit and dialect.seconds:
-            unit = dialect.operand(SECONDS_IN[column.spelling.time_unit])
-            return f"({dialect.seconds.format(name)} / {unit})"
+        if unit := column.spelling.time_unit:
+            return dialect.time_in_unit.format(name, dialect.operand(SECONDS_IN[unit]))
         if column.kind == "number" or _compares_numbers(column):
             return self._number(column, name)
         text = dialect.text.format(name)
@@ -104,11 +103,12 @@ class ColumnReader:
         """Read a number. If the training table had it as formatted text, so may this one."""
         dialect, spelling = self.dialect, column.spelling
         plain = dialect.number.format(name)
-        if not (dialect.is_text and (spelling.decimal or spelling.percent)):
+        if not (dialect.is_text and is_formatted(column)):
             return plain
-        changes = dict.fromkeys(_DECORATIONS, "")
+        unit, exponent = unit_spelling(column)
+        changes = {unit: exponent, " ": ""} if unit else {" ": ""}
         changes |= {".": "", ",": "."} if spelling.decimal == "," else {",": ""}
-        changes["%"] = "e-2" if spelling.percent == "fraction" else ""
+        changes |= {"(": "-", ")": ""}  # as accountants write a debt
         text = dialect.text.format(name)
         for old, new in changes.items():
             text = f"replace({text}, {dialect.literal(old)}, '{new}')"
@@ -117,6 +117,8 @@ class ColumnReader:
 
     def _days(self, column: Column, name: str) -> str:
         dialect, form = self.dialect, column.spelling.date_form
+        if form and (absent := list(map(dialect.operand, column.spelling.missing_numbers))):
+            name = f"CASE WHEN {_among(dialect.number.format(name), absent, False)} THEN {name} END"
         number = dialect.number.format(name)
         if form == "serial":
             return f"({number} - {SERIAL_OF_1970})"

@@ -81,7 +81,7 @@ class Database(ABC):
 
 
 class SQLite(Database):
-    types = Database.types | {datetime.datetime: "TEXT", datetime.timedelta: "REAL"}
+    types = Database.types | {datetime.datetime: "TEXT", datetime.timedelta: "TEXT"}
 
     def open(self, address: str | None, stack: ExitStack) -> None:
         self.error, self.engine = sqlite3.Error, f"SQLite {sqlite3.sqlite_version}"
@@ -140,7 +140,9 @@ class Postgres(Database):
         gaps = ", ".join(map(self.dialect.literal, USUAL_GAPS))
         for column in self.connection.execute(f"SELECT * FROM {TABLE} LIMIT 0").description[1:]:
             name = self.dialect.name(column.name)
-            for kind in ("bigint", "float8", "boolean", "time", "timestamp", "text"):
+            is_code = self.run(f"SELECT bool_or({name} ~ '^0[0-9]+$') FROM {TABLE}")[0][0]
+            kinds = () if is_code else ("bigint", "float8", "boolean", "time", "timestamp")
+            for kind in (*kinds, "text"):
                 absent = "''" if kind == "text" else gaps
                 cell = f"CASE WHEN {name} NOT IN ({absent}) THEN {name}::{kind} END"
                 if kind == "time":  # it would also take a timestamp, and drop the date
@@ -249,6 +251,7 @@ DATABASES: dict[str, type[Database]] = {
     "mysql": MySQL,
     "spark": Spark,
 }
+FILE_DIALECTS = ("sqlite", "duckdb")  # whose connection is a file
 
 
 @contextmanager
@@ -262,6 +265,11 @@ def connect(dialect: str, address: str | None = None) -> Iterator[Database]:
         )
     if address is not None and not address.strip():
         raise PolycarveError("The connection is empty. Give a file or a URI, or leave it out.")
+    if address and dialect in FILE_DIALECTS and not Path(address).is_file():
+        raise PolycarveError(
+            f"The connection is no {title} file. Give the path of one, or for a server name its "
+            "dialect, such as --to postgres."
+        )
     database = DATABASES[dialect](dialect)
     try:
         with ExitStack() as stack:

@@ -36,7 +36,7 @@ class Dialect:
     is_text: str | None = None
     microseconds: str  # from 1970 to a date or timestamp, as a double
     date: str = "CAST({0} AS DATE)"  # from ISO text
-    seconds: str | None = None  # of a duration or a time of day, as a double
+    time_in_unit: str  # of a duration or a time of day, as a double, in units of {1} seconds
 
     # Functions and queries
     greatest: str = "greatest"
@@ -97,7 +97,7 @@ DIALECTS = {
         quote_name=quoting("`"),  # a misspelt name in double quotes would pass as text
         double=literals.sqlite_number,
         timestamp="'{0}'",
-        duration="{0}.0",
+        duration="time({0}, 'unixepoch')",
         # A cast alone would turn '' and 'NA' into 0.
         number="CASE {0} WHEN CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
         text="CAST({0} AS TEXT)",
@@ -108,9 +108,10 @@ DIALECTS = {
         "THEN round((julianday({0}) - 2440587.5) * 864e5) * 1e3 "
         "WHEN {0} GLOB '*[0-9]*' THEN json_extract('0', 'not an ISO date: ' || {0}) END",
         date="{0}",
-        seconds="CASE WHEN {0} GLOB '*:*' THEN CAST({0} AS INTEGER) * 3600.0 "
-        "+ strftime('%s', '1970-01-01 00' || substr({0}, instr({0}, ':'))) "
-        "WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
+        time_in_unit="CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) "
+        "WHEN {0} GLOB '*:*' AND {0} NOT GLOB '*[^0-9:.]*' THEN (CAST({0} AS INTEGER) * 3600 "
+        "+ substr({0}, instr({0}, ':') + 1, 2) * 60 + substr({0}, instr({0}, ':') + 4)) / {1} "
+        "WHEN {0} GLOB '*[0-9]*' THEN json_extract('0', 'not a time like 14:30: ' || {0}) END",
         greatest="max",
         least="min",
         has_values=False,
@@ -126,8 +127,11 @@ DIALECTS = {
         text="{0}::text",
         trimmed="rtrim({0}, ' ')",
         is_text="typeof({0}) = 'VARCHAR'",
-        microseconds="epoch_us({0})::DOUBLE",
-        seconds="epoch({0})",
+        # A cast of a zoned time to TIMESTAMP would depend on the session's zone.
+        microseconds="CASE WHEN typeof({0}) LIKE '%ZONE' THEN epoch_us({0}::TIMESTAMPTZ) "
+        "WHEN {0}::text GLOB '*[0-9]*' THEN epoch_us({0}::TIMESTAMP) END::DOUBLE",
+        time_in_unit="CASE WHEN {0}::text GLOB '*[0-9]*' "
+        "THEN COALESCE(TRY_CAST({0}::text AS DOUBLE), epoch({0}::text::INTERVAL) / {1}) END",
         has_inner_steps=True,
     ),
     "postgres": Dialect(
@@ -140,9 +144,10 @@ DIALECTS = {
         # Through text, a REAL 1.1 is the 1.1 that clients show, and not 1.10000002.
         number="NULLIF({0}::text, 'NaN')::float8",
         text="{0}::text",
-        is_text="pg_typeof({0})::text SIMILAR TO 'text|char%'",
+        is_text="pg_typeof({0})::text SIMILAR TO 'text|char%|money'",
         microseconds="(extract(epoch FROM {0}) * 1000000)::float8",
-        seconds="extract(epoch FROM {0})::float8",
+        time_in_unit="CASE WHEN {0}::text ~ '^[-0-9.e]+$' THEN {0}::text::float8 "
+        "WHEN {0}::text ~ '[0-9]' THEN extract(epoch FROM {0}::text::interval)::float8 / {1} END",
         has_inner_steps=True,
         fence="OFFSET 0",
         max_terms=2_500,  # its limit is 2 MB of stack
@@ -159,8 +164,14 @@ DIALECTS = {
         text="CONVERT({0} USING utf8mb4)",
         exact_text="CAST({0} AS BINARY)",
         is_text="collation({0}) <> 'binary'",
-        microseconds="CAST(timestampdiff(MICROSECOND, '1970-01-01', {0}) AS DOUBLE)",
-        seconds="CAST(time_to_sec({0}) AS DOUBLE)",
+        # It would guess at a date or a time in any other form. An overflow raises an error instead.
+        microseconds="CASE WHEN {0} REGEXP '^[0-9]{{4}}-' "
+        "THEN CAST(timestampdiff(MICROSECOND, '1970-01-01', {0}) AS DOUBLE) "
+        "WHEN {0} REGEXP '[0-9]' THEN exp(1e3 + length(concat('not an ISO date: ', {0}))) END",
+        time_in_unit="CASE WHEN {0} REGEXP '^[-0-9.e]+$' THEN CAST(concat({0}) AS DOUBLE) "
+        "WHEN {0} REGEXP '^[-0-9:.]+$' THEN CAST(time_to_sec({0}) AS DOUBLE) / {1} "
+        "WHEN {0} REGEXP '[0-9]' THEN exp(1e3 + length(concat('not a time like 14:30: ', {0}))) "
+        "END",
         joins_text_with=None,
         has_values=False,
         fence="LIMIT 18446744073709551615",
@@ -179,7 +190,7 @@ DIALECTS = {
         is_text="typeof({0}) = 'string'",
         microseconds="double(timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', "
         "CAST({0} AS TIMESTAMP_NTZ)))",
-        seconds="double(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(18, 6)))",
+        time_in_unit="(double(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(18, 6))) / {1})",
         joins_text_with=None,
         max_terms=400,  # the analyser recurses on the JVM's default stack
         max_nesting=20,
@@ -197,7 +208,7 @@ DIALECTS = {
         text="CAST({0} AS nvarchar(4000))",
         exact_text="{0} COLLATE Latin1_General_100_BIN2",
         microseconds="CAST(datediff_big(microsecond, '19700101', {0}) AS float)",
-        seconds="(datediff_big(microsecond, CAST('00:00' AS time), {0}) / 1e6)",
+        time_in_unit="(datediff_big(microsecond, CAST('00:00' AS time), {0}) / 1e6 / {1})",
         substring="substring",
         joins_text_with=None,
         max_nesting=4,  # CASE nests ten deep, and cells and sums take some of those
@@ -213,7 +224,7 @@ DIALECTS = {
         text="CAST({0} AS STRING)",
         trimmed="rtrim({0}, ' ')",
         microseconds="CAST(unix_micros(CAST({0} AS TIMESTAMP)) AS FLOAT64)",
-        seconds="(time_diff({0}, TIME '00:00:00', MICROSECOND) / 1e6)",
+        time_in_unit="(time_diff({0}, TIME '00:00:00', MICROSECOND) / 1e6 / {1})",
         joins_text_with=None,
         has_values=False,
     ),
@@ -228,7 +239,7 @@ DIALECTS = {
         number="NULLIF({0}::float, 'NaN'::float)",
         text="{0}::text",
         microseconds="date_part(epoch_microsecond, {0}::timestamp_ntz)::float",
-        seconds="(timediff(microsecond, '00:00'::time, {0})::float / 1000000)",
+        time_in_unit="(timediff(microsecond, '00:00'::time, {0})::float / 1000000 / {1})",
     ),
 }
 
