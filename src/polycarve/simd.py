@@ -17,6 +17,7 @@ from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # its own annotations count the hidden first argument
 _INDEX = ir.IntType(32)
+UNZIPPED = 8  # rows that `unzip` copies at once
 
 
 class Vector(types.Type):
@@ -36,10 +37,13 @@ class _VectorModel(extending.models.PrimitiveModel):
         super().__init__(manager, kind, kind.llvm)
 
 
+def _positions(lanes: Sequence[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes))
+
+
 def pick(builder: Any, vector: Any, positions: Sequence[int]) -> Any:
     """Emit the vector of some lanes of another."""
-    mask = ir.Constant(ir.VectorType(_INDEX, len(positions)), list(positions))
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(vector, vector, _positions(positions))
 
 
 def spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -138,9 +142,12 @@ def only_in(_: Any, lanes: Any, value: Any) -> Any:
     """Return a vector with 0 outside a set of lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.trunc(args[0], ir.IntType(value.width))
-        truths = builder.bitcast(bits, ir.VectorType(ir.IntType(1), value.width))
-        return builder.select(truths, args[1], value.llvm(None))
+        # Each lane tests its own bit. A cast from bits to truths takes twice as long on AVX2.
+        wholes = ir.VectorType(args[0].type, value.width)
+        first = builder.insert_element(wholes(None), args[0], _INDEX(0))
+        own = wholes([1 << lane for lane in range(value.width)])
+        bits = builder.and_(pick(builder, first, [0] * value.width), own)
+        return builder.select(builder.icmp_unsigned("==", bits, own), args[1], value.llvm(None))
 
     return value(types.int64, value), emit
 
@@ -189,6 +196,49 @@ def accessors(vector: Vector) -> tuple[Any, Any, Any, Any]:
         return vector(array, start, types.intp), emit
 
     return load, store, filled, gather
+
+
+@intrinsic
+def store_whole(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Store whole numbers below 2**31 in an int64 array, taken as rows of the vector's width."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(64), value.width)
+        narrow = builder.fptosi(args[2], ir.VectorType(_INDEX, value.width))
+        place = address(context, builder, signature, args, wide)
+        builder.store(builder.sext(narrow, wide), place, align=8)
+
+    return types.void(array, row, value), emit
+
+
+@intrinsic
+def unzip(_: Any, source: Any, start: Any, step: Any, target: Any, offset: Any, gap: Any) -> Any:
+    """Copy two neighbouring columns of `UNZIPPED` rows, which lie `step` apart in `source`.
+
+    The first column goes to `target[offset:]`, and the second `gap` items further. Loading pairs
+    and shuffling them takes half as long as loading each number. The arrays are flat float64.
+    """
+    signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def place(array: Any, data: Any, at: Any, width: int) -> Any:
+            item = builder.gep(context.make_array(array)(context, builder, data).data, [at])
+            return builder.bitcast(item, ir.VectorType(ir.DoubleType(), width).as_pointer())
+
+        def joined(rows: Sequence[int]) -> Any:
+            if len(rows) == 1:
+                at = builder.add(args[1], builder.mul(args[2], args[2].type(rows[0])))
+                return builder.load(place(source, args[0], at, 2), align=8)
+            halves = joined(rows[: len(rows) // 2]), joined(rows[len(rows) // 2 :])
+            return builder.shuffle_vector(*halves, _positions(range(2 * len(rows))))
+
+        even, odd = joined(range(0, UNZIPPED, 2)), joined(range(1, UNZIPPED, 2))
+        for column, at in enumerate((args[4], builder.add(args[4], args[5]))):
+            lanes = [row % 2 * UNZIPPED + row // 2 * 2 + column for row in range(UNZIPPED)]
+            cells = builder.shuffle_vector(even, odd, _positions(lanes))
+            builder.store(cells, place(target, args[3], at, UNZIPPED), align=8)
+
+    return signature, emit
 
 
 @intrinsic

@@ -186,13 +186,21 @@ class Structure:
         return tuple(part for region in (self.default, *self.regions) for part in region.sums)
 
     @cached_property
+    def tested_planes(self) -> frozenset[int]:
+        """The positions of the planes that some rule's condition tests."""
+        return frozenset(plane for region in self.regions for plane, _ in region.conditions)
+
+    @cached_property
+    def ramp_planes(self) -> frozenset[int]:
+        """The positions of the planes on which some ramp begins."""
+        return frozenset(ramp.plane for part in self.sums for ramp in part.ramps)
+
+    @cached_property
     def size(self) -> int:
         """The count of stored numbers that decide a label or a score."""
         terms = [len(plane.terms) for plane in self.planes]
         size = conditions_size((region.conditions for region in self.regions), terms)
-        tested = {condition.plane for region in self.regions for condition in region.conditions}
-        ramped = {ramp.plane for part in self.sums for ramp in part.ramps}
-        size += sum(terms[plane] + 1 for plane in ramped - tested)
+        size += sum(terms[plane] + 1 for plane in self.ramp_planes - self.tested_planes)
         least = 1 if self.is_ordered else 0  # an ordered rule that gives 0 still decides
         return size + sum(max(r.outcome.size, least) for r in (self.default, *self.regions))
 

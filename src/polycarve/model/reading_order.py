@@ -33,7 +33,7 @@ def in_reading_order(net: Net) -> Net:
 
 def _with_plain_planes(net: Net) -> Net:
     """Merge equal planes, and turn a ramp's plane so that its first weight is positive."""
-    tested = {net.planes[p] for region in net.regions for p, _ in region.conditions}
+    tested = {net.planes[p] for p in net.tested_planes}
     positions: dict[Plane, int] = {}
 
     def position(plane: Plane) -> int:

@@ -1,7 +1,7 @@
 """The compiled evaluator, which gives the same bits as `plain.Reading`.
 
 Rows go through in blocks, as the lanes of a vector, so that each row's sum keeps its order.
-Nothing here is fused or reordered. A set of rows is an integer with a bit for each.
+Nothing here is fused or reordered.
 """
 
 from typing import Any
@@ -13,17 +13,18 @@ from numba.extending import register_jitable
 from polycarve import simd
 from polycarve.jit import kernel
 from polycarve.model.evaluate import packing, plain
-from polycarve.model.evaluate.packing import MISSING, RANK, VALUE
+from polycarve.model.evaluate.packing import ALL_ROWS, BLOCK, MISSING, RANK, VALUE
 from polycarve.model.evaluate.plain import Output
 from polycarve.model.parts import Structure
 from polycarve.simd import equals, lanes_above, maximum, minimum, only_in, where_above, where_equal
 
-BLOCK = 32  # a vector then fills half of the registers of AVX2, and a sum stays in them
-_ALL = 2**BLOCK - 1
 _LINE = 8  # numbers in a cache line
+_LINES = BLOCK // _LINE
+_LARGEST = np.finfo(np.float64).max
 _RULE, _LABEL, _POINTS, _MEMBERS, _SIDES = map(int, Output)
 
-load, store, filled, gather = simd.accessors(simd.Vector(types.float64, BLOCK))
+load, store, filled, _ = simd.accessors(simd.Vector(types.float64, BLOCK))
+load_line, store_line, filled_line, _ = simd.accessors(simd.Vector(types.float64, _LINE))
 _part = register_jitable(_nrt=False, forceinline=True)  # counting references would be slow
 
 
@@ -32,9 +33,10 @@ class Compiled:
 
     def __init__(self, net: Structure) -> None:
         self._tables = packing.pack(net)
-        self._scores = net.n_outputs if net.gives_scores else 0
-        self._settings = self._scores, net.is_ordered, net.positive, float(net.cutoff)
-        self._slots = len(net.inputs) + len(net.planes) + self._scores + 1
+        self._tested = len(net.tested_planes)
+        scores = net.n_outputs if net.gives_scores else 0
+        self._settings = scores, net.is_ordered, net.positive, float(net.cutoff)
+        self._slots = len(net.used_columns) + 1 + len(net.inputs) + len(net.planes) + scores
         depth = max((len(region.conditions) for region in net.regions), default=0)
         self._sets = len(net.planes) + depth + 1 + len(net.regions).bit_length() + 10
         self._widths = 1, 1, net.n_outputs, len(net.regions), len(net.planes)
@@ -52,7 +54,8 @@ class Compiled:
         cells.flags.writeable = False  # one compiled version serves both kinds of array
         steps = (width, 1) if X.flags.c_contiguous else (1, rows)
         room = np.empty(self._slots * BLOCK + _LINE), np.empty(self._sets, np.int64)
-        arguments = cells, rows, *steps, places, int(wanted), *self._settings, *room, out
+        tests = count if wanted == _SIDES else self._tested
+        arguments = cells, rows, *steps, places, int(wanted), tests, *self._settings, *room, out
         if not _evaluate(*arguments, *self._tables):
             return None
         if as_sets:
@@ -64,23 +67,75 @@ class Compiled:
 @_part
 def _all_finite(cells: np.ndarray, start: int, stop: int) -> bool:
     """Say whether no cell in a range is infinite. NaN is a missing cell, which is allowed."""
-    infinite = False
-    for i in range(np.uint64(start), np.uint64(stop)):
+    rest = stop // (2 * _LINE) * 2  # two lines at a time, so that neither waits for the other
+    high = low = other_high = other_low = filled_line(0.0)
+    for line in range(start // _LINE, rest, 2):
+        x, y = load_line(cells, line), load_line(cells, line + 1)
+        high, low = maximum(x, high), minimum(x, low)
+        other_high, other_low = maximum(y, other_high), minimum(y, other_low)
+    largest = maximum(maximum(high, other_high), 0.0 - minimum(low, other_low))
+    infinite = lanes_above(largest, _LARGEST) != 0
+    for i in range(rest * _LINE, stop):
         infinite |= abs(cells[i]) == np.inf
     return not infinite
 
 
 @_part
-def _read(x: Any, source: Any, codes: np.ndarray, first_code: int) -> Any:
-    """Return an input from its column's cells."""
+def _fetch(cells: np.ndarray, ahead: int, stride: int) -> int:
+    """Ask for two places of a later block, and return the place after them."""
+    simd.prefetch(cells, ahead)
+    simd.prefetch(cells, ahead + stride)
+    return ahead + 2 * stride
+
+
+@_part
+def _copy_columns(
+    cells: np.ndarray, first: int, row_step: int, column_step: int, places: np.ndarray, to: Any
+) -> None:
+    """Copy the used columns of the block that begins at the cell `first`.
+
+    It must not be the last block, and `to` needs a spare vector: the next cell is copied too.
+    """
+    k = 0
+    while k < len(places):
+        place = places[np.uint64(k)]
+        at = first + place * column_step
+        if row_step == 1:
+            store(to, k, load(cells[np.uint64(at) :], 0))
+            for line in range(_LINES):
+                simd.prefetch(cells, at + 4 * BLOCK + line * _LINE)
+        else:
+            for row in range(0, BLOCK, simd.UNZIPPED):
+                simd.unzip(cells, at + row * row_step, row_step, to, k * BLOCK + row, BLOCK)
+            if k + 1 < len(places) and places[np.uint64(k + 1)] == place + 1:
+                k += 1  # the neighbour came along
+        k += 1
+
+
+@_part
+def _read(columns: np.ndarray, source: Any, codes: np.ndarray, values: Any, slot: int) -> None:
+    """Store an input of a block. It goes a line at a time, or else AVX2 runs out of registers."""
+    start, to, constant = source.column * _LINES, slot * _LINES, source.constant
     if source.kind == VALUE:
-        number = where_equal(x, x, minimum(maximum(x, source.low), source.high), source.constant)
-        for k in range(first_code, source.codes_end):
-            number = where_equal(x, codes[k], source.constant, number)
-        return number
-    if source.kind == RANK:
-        return where_above(x, -5e-324, x, source.constant)
-    return where_equal(x, x, 0.0, 1.0) if source.kind == MISSING else equals(x, source.constant)
+        low, high = source.low, source.high
+        for k in range(_LINES):
+            x = load_line(columns, start + k)
+            store_line(values, to + k, where_equal(x, x, minimum(maximum(x, low), high), constant))
+        for c in range(source.codes_start, source.codes_end):
+            for k in range(_LINES):
+                x, number = load_line(columns, start + k), load_line(values, to + k)
+                store_line(values, to + k, where_equal(x, codes[c], constant, number))
+    elif source.kind == RANK:
+        for k in range(_LINES):
+            x = load_line(columns, start + k)
+            store_line(values, to + k, where_above(x, -5e-324, x, constant))
+    elif source.kind == MISSING:
+        for k in range(_LINES):
+            x = load_line(columns, start + k)
+            store_line(values, to + k, where_equal(x, x, 0.0, 1.0))
+    else:
+        for k in range(_LINES):
+            store_line(values, to + k, equals(load_line(columns, start + k), constant))
 
 
 @_part
@@ -94,28 +149,27 @@ def _add_terms(total: Any, values: np.ndarray, terms: np.ndarray, start: int, en
 def _sum(part: Any, values: np.ndarray, terms: np.ndarray, ramps: np.ndarray) -> Any:
     total = _add_terms(filled(part.constant), values, terms, part.terms_start, part.terms_end)
     for r in range(np.uint64(part.ramps_start), np.uint64(part.ramps_end)):
-        ramp = ramps[r]
-        if ramp.above:
-            total = total + ramp.weight * maximum(load(values, ramp.slot) - ramp.threshold, 0.0)
+        weight, bend = ramps[r].weight, ramps[r].threshold
+        # These equal `max(x - bend, 0)` and `max(bend - x, 0)`, in one instruction less.
+        if ramps[r].above:
+            total = total + weight * (maximum(load(values, ramps[r].slot), bend) - bend)
         else:
-            total = total + ramp.weight * maximum(ramp.threshold - load(values, ramp.slot), 0.0)
+            total = total + weight * (bend - minimum(load(values, ramps[r].slot), bend))
     return total
 
 
 @_part
-def _label(points: np.ndarray, classes: int, positive: int, cutoff: float, out: np.ndarray) -> None:
+def _winners(points: np.ndarray, classes: int, positive: int, cutoff: float) -> Any:
     if classes == 2:
-        wins = lanes_above(load(points, positive) - load(points, 1 - positive), cutoff)
-        for i in range(BLOCK):
-            out[i] = (wins >> i & 1) ^ (1 - positive)
-        return
-    best, most = filled(0.0), load(points, 0)
-    for k in range(1, classes):
-        rival = load(points, k)
-        best, most = where_above(rival, most, k, best), maximum(rival, most)
-    store(points, 0, best)
-    for i in range(BLOCK):
-        out[i] = np.int32(points[i])
+        lead = load(points, positive) - load(points, 1 - positive)
+        return where_above(lead, cutoff, positive, 1 - positive)
+    for line in range(_LINES):
+        best, most = filled_line(0.0), load_line(points, line)
+        for k in range(1, classes):
+            rival = load_line(points, k * _LINES + line)
+            best, most = where_above(rival, most, k, best), maximum(rival, most)
+        store_line(points, line, best)
+    return load(points, 0)
 
 
 @kernel(uses=[simd, packing, plain], _nrt=False)
@@ -126,17 +180,19 @@ def _evaluate(
     column_step: int,
     places: np.ndarray,
     wanted: int,
+    n_tests: int,
     n_scores: int,
     ordered: bool,
     positive: int,
     cutoff: float,
-    values: np.ndarray,
+    room: np.ndarray,
     sets: np.ndarray,
     out: np.ndarray,
     inputs: np.ndarray,
     codes: np.ndarray,
     terms: np.ndarray,
-    planes: np.ndarray,
+    plane_sums: np.ndarray,
+    tests: np.ndarray,
     ramps: np.ndarray,
     sums: np.ndarray,
     conditions: np.ndarray,
@@ -144,24 +200,25 @@ def _evaluate(
 ) -> bool:
     """Run the tables of `Packed` over a flat matrix. Return False if a cell is infinite.
 
-    `values` and `sets` are scratch arrays. `out` has a row for each output, and a column for each
+    `room` and `sets` are scratch arrays. `out` has a row for each output, and a column for each
     row of whole blocks; for members and sides, one for each block.
     """
-    values = values[-np.int64(values.ctypes.data) // 8 % _LINE :]  # from the start of a cache line
-    spare = len(inputs) + len(planes)
-    points, wholes = values[(spare + 1) * BLOCK :], out.view(np.int64)
+    columns = room[-np.int64(room.ctypes.data) // 8 % _LINE :]  # from the start of a cache line
+    values = columns[(len(places) + 1) * BLOCK :]
+    points, wholes = values[(len(inputs) + len(plane_sums)) * BLOCK :], out.view(np.int64)
     # The answer of ordered rules is kept as a set of rows for each of its binary digits.
     digits, largest = 0, 0
     for r in range(len(rules)):
         largest |= rules[r].number if wanted == _RULE else rules[r].label
     while largest >> digits:
         digits += 1
-    sides, answer, nested = sets, sets[len(planes) :], sets[len(planes) + digits :]
-    nested[0] = _ALL
+    sides, answer, nested = sets, sets[len(tests) :], sets[len(tests) + digits :]
+    nested[0] = ALL_ROWS
     scoring = n_scores > 0 and wanted in (_POINTS, _LABEL)
     width = len(cells) // max(rows, 1)
-    # The next block is fetched a few lines at a time, so that memory works during the arithmetic.
-    lines = min(width * BLOCK // _LINE // (len(inputs) + len(planes) + 1) + 1, 16)
+    # A later block is fetched bit by bit, so that memory works during the arithmetic.
+    fetches = len(inputs) + len(plane_sums) + n_tests + len(rules)
+    stride = min(width * BLOCK // (2 * fetches + 1) + 1, _LINE)
 
     for block in range((rows + BLOCK - 1) // BLOCK):
         start = block * BLOCK
@@ -169,79 +226,67 @@ def _evaluate(
         # As many cells as the block has; in row order, its own.
         if not _all_finite(cells, start * width, (start + count) * width):
             return False
+        if start + BLOCK < rows:
+            _copy_columns(cells, start * row_step, row_step, column_step, places, columns)
+        else:
+            for i in range(len(places) * BLOCK):
+                row = start + min(i % BLOCK, count - 1)
+                columns[i] = cells[row * row_step + places[i // BLOCK] * column_step]
 
-        x, column, first_code = filled(0.0), -1, 0
         for slot in range(len(inputs)):
-            source = inputs[slot]
-            if source.column != column:
-                column = source.column
-                first = start * row_step + places[column] * column_step
-                if count < BLOCK:
-                    for i in range(BLOCK):
-                        values[spare * BLOCK + i] = cells[first + min(i, count - 1) * row_step]
-                    x = load(values, spare)
-                elif row_step == 1:
-                    x = load(cells[first:], 0)
-                    for line in range(BLOCK // _LINE):
-                        simd.prefetch(cells, first + 4 * BLOCK + line * _LINE)
-                else:
-                    x = gather(cells, first, row_step)
-            store(values, slot, _read(x, source, codes, first_code))
-            first_code = source.codes_end
-            for _ in range(lines):
-                simd.prefetch(cells, ahead)
-                ahead += _LINE
-
+            _read(columns, inputs[slot], codes, values, slot)
+            ahead = _fetch(cells, ahead, stride)
         first_term = 0
-        for p in range(len(planes)):
-            plane = planes[p]
-            if plane.slot >= len(inputs):
-                total = _add_terms(filled(0.0), values, terms, first_term, plane.terms_end)
-                store(values, plane.slot, total)
-            if plane.tested or wanted == _SIDES:
-                sides[p] = lanes_above(load(values, plane.slot), plane.threshold)
-            if wanted == _SIDES:
+        for k in range(len(plane_sums)):
+            total = _add_terms(filled(0.0), values, terms, first_term, plane_sums[k])
+            store(values, len(inputs) + k, total)
+            first_term = plane_sums[k]
+            ahead = _fetch(cells, ahead, stride)
+        for k in range(n_tests):
+            test = tests[k]
+            sides[test.plane] = lanes_above(load(values, test.slot), test.threshold)
+            ahead = _fetch(cells, ahead, stride)
+        if wanted == _SIDES:
+            for p in range(n_tests):
                 wholes[p, block] = sides[p]
-            first_term = plane.terms_end
-            for _ in range(lines):
-                simd.prefetch(cells, ahead)
-                ahead += _LINE
+            continue
 
         for k in range(n_scores):
             store(points, k, 0.0)
         for digit in range(digits):
             answer[digit] = 0
-        left, first_condition, first_sum = _ALL, 0, 0
+        left, first_condition, first_sum = ALL_ROWS, 0, 0
         for r in range(len(rules)):
             rule = rules[r]
-            depth = rule.shared
+            depth = np.int64(rule.shared)
+            inside = nested[depth]
             for c in range(np.uint64(first_condition), np.uint64(rule.conditions_end)):
-                side = sides[np.uint64(conditions[c].plane)] ^ conditions[c].flip
-                nested[np.uint64(depth + 1)] = nested[np.uint64(depth)] & side
+                inside &= sides[conditions[c].plane] ^ conditions[c].flip
                 depth += 1
-            inside = nested[np.uint64(depth)]
+                nested[np.uint64(depth)] = inside
             if wanted == _MEMBERS and rule.number:
                 wholes[rule.number - 1, block] = inside
             if ordered:
                 inside, left = inside & left, left & ~inside
-                given = rule.number if wanted == _RULE else rule.label
-                for digit in range(digits):
-                    answer[digit] |= inside & -(given >> digit & 1)
-            for s in range(first_sum, rule.sums_end if scoring and inside else 0):
-                gained = only_in(inside, _sum(sums[s], values, terms, ramps))
-                store(points, sums[s].output, load(points, sums[s].output) + gained)
+                given, digit = np.int64(rule.number if wanted == _RULE else rule.label), 0
+                while given:
+                    answer[np.uint64(digit)] |= inside & -(given & 1)
+                    given, digit = given >> 1, digit + 1
+            if scoring and inside:
+                for s in range(np.uint64(first_sum), np.uint64(rule.sums_end)):
+                    gained = only_in(inside, _sum(sums[s], values, terms, ramps))
+                    store(points, sums[s].output, load(points, sums[s].output) + gained)
             first_condition, first_sum = rule.conditions_end, rule.sums_end
+            ahead = _fetch(cells, ahead, stride)
 
         if wanted == _POINTS:
             for k in range(n_scores):
                 store(out[k], block, load(points, k))
         elif scoring:
-            _label(points, n_scores, positive, cutoff, wholes[0, start:])
+            simd.store_whole(wholes, block, _winners(points, n_scores, positive, cutoff))
         elif wanted <= _LABEL:
-            given_rows = wholes[0, start:]
-            store(out, block, 0.0)
+            number = filled(0.0)
             for digit in range(digits):
-                with_digit = answer[digit]
-                for i in range(BLOCK):
-                    given_rows[i] |= (with_digit >> i & 1) << digit
+                number = number + only_in(answer[digit], filled(1 << digit))
+            simd.store_whole(wholes, block, number)
     return True

@@ -22,7 +22,7 @@ _EXACT_WHOLES = 2**53  # floats hold every whole number below this
 
 def simplify(net: Net) -> Net:
     """See `PolytopeNet.simplify`."""
-    ramped = {ramp.plane for part in net.sums for ramp in part.ramps}  # their scale matters too
+    ramped = net.ramp_planes  # their scale matters too
     tidied = [_tidy(net.columns, plane, p in ramped) for p, plane in enumerate(net.planes)]
     planes = [plane for plane, _ in tidied]
     boxes = Boxes(net.columns, planes)
