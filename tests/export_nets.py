@@ -24,6 +24,10 @@ def need(program):
     return program
 
 
+def slow(cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
 def as_table(net, rows):
     """Encoded rows as the user's own cells."""
     return [decode(net.columns, row) for row in rows]
@@ -172,8 +176,7 @@ def large_nets():
 
 def rows_for(net, most=600):
     """Rows on the planes and beside them."""
-    with np.errstate(divide="ignore", invalid="ignore"):  # a weight may be zero
-        rows = boundary_rows(net, max(1, min(8, most // (3 * len(net.planes) + 1))))
+    rows = boundary_rows(net, max(1, min(8, most // (3 * len(net.planes) + 1))))
     rows = rows[(np.abs(np.nan_to_num(rows)) < 1e300).all(axis=1)]
     plain = Region((), votes() if net.gives_scores else Label(0))
     rows = np.concatenate(

@@ -3,7 +3,7 @@ import pytest
 from polycarve.export.sql.databases import connect
 from polycarve.export.sql.servers import find_program, private_mariadb, private_postgres
 
-SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in ("mysql", "spark")]
+MYSQL = pytest.param("mysql", marks=pytest.mark.slow)  # Spark has a file of its own
 
 
 @pytest.fixture(scope="session")
@@ -23,15 +23,13 @@ def mysql_address():
         yield address
 
 
-@pytest.fixture(scope="session", params=["sqlite", "duckdb", "postgres", *SLOW])
+@pytest.fixture(scope="session", params=["sqlite", "duckdb", "postgres", MYSQL])
 def dialect(request):
     return request.param
 
 
 @pytest.fixture(scope="session")
 def database(request, dialect):
-    if dialect == "spark":
-        pytest.importorskip("pyspark")
     has_server = dialect in ("postgres", "mysql")
     address = request.getfixturevalue(f"{dialect}_address") if has_server else None
     with connect(dialect, address) as opened:

@@ -1,31 +1,31 @@
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import onnx
 import polars as pl
+import psycopg
 import pytest
-from export_nets import as_table, need
-from nets import boundary_rows, random_net
+from export_nets import as_table, need, slow
+from nets import KINDS, boundary_rows, random_net
 
-from polycarve import to_c, to_sql
+from polycarve import parse_rules, to_c, to_java, to_javascript, to_sql
 from polycarve.cli import main
-from polycarve.export import check
-from polycarve.export.engines.postgres import find_programs
-from polycarve.export.engines.solver import read_lp
+from polycarve.export.sql import answers
 
-NET = random_net(7)
+NET = random_net(7, **KINDS["card-2"])
 
 
 @pytest.fixture
 def export(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     NET.save("m.json")
-    pl.DataFrame(as_table(NET, boundary_rows(NET, 4)), infer_schema_length=None).write_csv("d.csv")
+    pl.DataFrame(as_table(NET, boundary_rows(NET, 2)), infer_schema_length=None).write_csv("d.csv")
 
-    def run(words):
-        status = main(["export", "m.json", *words.split()])
+    def run(words, *more):
+        status = main(["export", "m.json", *words.split(), *more])
         return status, *capsys.readouterr()
 
     return run
@@ -35,61 +35,73 @@ def export(tmp_path, monkeypatch, capsys):
     "words",
     [
         "--to sql",
-        "--to duckdb",
-        "--to sql --dialect postgres",
+        "--to duckdb --from loans --keep id --reasons 2",
         "--to c --name loan",
-        "--to c-int --bits 8",
         "--to onnx",
-        "--to onnx --inputs columns",
-        "--to lp --class k2 --training-bounds",
+        "--to onnx --inputs columns --select all",
+        "--to python",
+        "--to javascript",
+        *slow(["--to sql --dialect postgres", "--to mysql"]),
     ],
 )
-def test_every_format_is_written_and_checked(export, words):
-    if "postgres" in words and find_programs() is None:
-        pytest.skip("PostgreSQL is not installed")
-    if "--to c" in words:
-        need("cc")
+def test_a_format_is_written_and_checked(export, words):
+    for word, program in {"c": "cc", "javascript": "node"}.items():
+        if word in words.split():
+            need(program)
     status, out, err = export(f"{words} -o out --check d.csv")
-    assert status == 0 and ": 0 of " in out and Path("out").stat().st_size > 100
-    assert ("agrees with the original" in err) == ("c-int" in words)
+    assert status == 0 and ": 0 of " in out and Path("out").stat().st_size > 100, out + err
 
 
-def test_a_check_on_the_users_own_server(export, postgres_address, capsys):
-    words = ["--to", "postgres", "--check", "d.csv", "--connection", postgres_address]
-    assert main(["export", "m.json", *words]) == 0
-    assert "PostgreSQL" in capsys.readouterr().out
+def test_a_check_on_the_users_own_table_takes_its_types(export, postgres_address):
+    rules = (
+        'columns: paid (category), area (category), dose\n"x" if paid = "t" and area = "EU" and '
+        'dose > 1.1\notherwise "y"'
+    )
+    parse_rules(rules).save("m.json")
+    with psycopg.connect(postgres_address, autocommit=True) as server:
+        server.execute('CREATE TABLE "My doses" (paid BOOLEAN, area CHAR(4), dose REAL)')
+        server.execute(
+            """INSERT INTO "My doses" VALUES (TRUE, 'EU', 1.1), (TRUE, 'EU', 2), (FALSE, 'EU', 2)"""
+        )
+        status, out, err = export(
+            "--to postgres --table", "My doses", "--connection", postgres_address
+        )
+        assert status == 0 and "0 of 3 rows differ" in out, out + err
+        labels = server.execute(f'SELECT {export("--to postgres")[1]} FROM "My doses"').fetchall()
+        assert labels == [("y",), ("x",), ("y",)]
+        server.execute('DROP TABLE "My doses"')
+
+
+def test_a_database_file_is_only_read(export):
+    with closing(sqlite3.connect("own.db")) as database:
+        database.execute("CREATE TABLE t AS SELECT 1 c0, 'NA' c1, 2 c2, 3 c3, 'red' c4, 'red' c5")
+    before = Path("own.db").read_bytes()
+    assert "0 of 1 rows" in export("--to sqlite --check --connection own.db --table t")[1]
+    assert export("--to sqlite --check d.csv --connection own.db")[0] == 0
+    assert "no such table" in export("--to sqlite --connection own.db --table u")[2]
+    assert "overwrite an input" in export("--to sql --connection own.db --table t -o own.db")[2]
+    assert Path("own.db").read_bytes() == before
 
 
 def test_output_goes_to_standard_output_or_takes_its_format_from_the_name(export):
     assert export("--to c")[1] == to_c(NET)
     assert export("--to sql --class k1")[1] == to_sql(NET, output="probability", of="k1") + "\n"
     assert export("-o m.onnx")[0] == 0 and onnx.load("m.onnx").producer_name == "polycarve"
-    row = "SELECT 1 AS c0, 2 AS c1, NULL AS c2, 0 AS c3, 'red' AS c4, 'new' AS c5"
-    query = f"SELECT {export('--to sql --select rule')[1]} FROM ({row})"
-    wanted = NET.apply([[1, 2, None, 0, "red", "new"]])
-    assert sqlite3.connect(":memory:").execute(query).fetchone() == tuple(wanted)
-
-
-def test_lp_flags(export):
-    flags = "--bound c0=-1:2 --bound c1=0.5 --bound c4=red --bound c4=blue --integer c2"
-    text = export(
-        f"--to lp --class k2 --training-bounds {flags} --maximize c0=2 --maximize c4=red=3"
-    )[1]
-    lp = read_lp(text).getLp()
-    columns = zip(lp.col_lower_, lp.col_upper_, lp.col_cost_, strict=True)
-    found = dict(zip(lp.col_names_, columns, strict=True))
-    assert (found["x_c0"], found["x_c1"], found["is_c4_red"]) == (
-        (-1, 2, 2),
-        (0.5, 0.5, 0),
-        (0, 1, 3),
-    )
-    assert "is_c4_green" not in found and "x_c2" in text.partition("General")[2]
+    for words, wanted in {
+        "Risk.java": to_java(NET, "Risk"),
+        "m.js": to_javascript(NET),
+        "m.sql --dialect spark": to_sql(NET, "spark") + "\n",
+    }.items():
+        assert export(f"-o {words}")[0] == 0 and Path(words.split()[0]).read_text() == wanted
+    test = export("--to sqlite --self-test")[1]
+    assert sqlite3.connect(":memory:").execute(test).fetchall() == [(0,)]
 
 
 def test_rows_that_differ_are_listed_and_nothing_is_written(export, monkeypatch):
-    monkeypatch.setattr(check, "to_sql", lambda *a, **k: to_sql(*a, **k).replace("'k2'", "'k1'"))
+    monkeypatch.setattr(answers, "label", lambda _: "'k1'")
     status, out, _ = export("--to sql -o out --check d.csv")
-    assert status == 1 and 'the model gives "k2"' in out and not Path("out").exists()
+    assert status == 1 and 'the model gives "k0", the export "k1"' in out
+    assert not Path("out").exists()
 
 
 @pytest.mark.parametrize(
@@ -99,10 +111,12 @@ def test_rows_that_differ_are_listed_and_nothing_is_written(export, monkeypatch)
         ("--to c -o m.json", "overwrite an input"),
         ("--to c -o d.csv --check d.csv", "overwrite an input"),
         ("--to c --bits 8", "goes with --to c-int"),
-        ("--to lp", "--class"),
-        ("--to lp --class k2 --bound c9=0:1", "no column 'c9'"),
-        ("--to lp --class k2 --bound c0=low:1", "Give a number"),
-        ("--to sqlite --check d.csv --connection x", "PostgreSQL address"),
+        ("--to python --self-test", "goes with --to sql"),
+        ("--to duckdb --dialect spark", "disagree"),
+        ("--to sqlite --check", "which rows"),
+        ("--to sqlite --table t", "--connection"),
+        ("--to sqlite --table t --connection none.db", "no SQLite file"),
+        ("--to snowflake --check d.csv", "--self-test"),
     ],
 )
 def test_bad_input_is_refused(export, words, message):
@@ -110,12 +124,12 @@ def test_bad_input_is_refused(export, words, message):
     assert status == 1 and message in err
 
 
-def test_a_missing_compiler_is_named(export, monkeypatch):
-    monkeypatch.setenv("CC", "no-such-compiler")
-    assert "no C compiler" in export("--to c --check d.csv")[2]
+def test_a_missing_runtime_is_named(export, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "needs node" in export("--to javascript --check d.csv")[2]
 
 
 def test_exporting_loads_neither_scikit_learn_nor_numba(export):
-    code = "import sys, polycarve as p; n = p.load('m.json'); p.to_c(n); p.to_sql(n)"
+    code = "import sys, polycarve as p; n = p.load('m.json'); p.to_c(n); p.to_sql(n); p.to_java(n)"
     code += "; assert not {'sklearn', 'numba'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

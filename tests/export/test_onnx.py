@@ -5,15 +5,24 @@ from dataclasses import replace
 import numpy as np
 import onnxruntime
 import pytest
-from export_nets import as_table, large_nets, numbers, one_rule, rows_for, straining_nets
-from nets import random_net, reference_index
+from export_nets import (
+    as_table,
+    large_nets,
+    numbers,
+    one_rule,
+    rows_for,
+    slow,
+    straining_nets,
+    value,
+)
+from nets import random_net, reference_index, reference_points
 
 from polycarve import PolycarveError, to_onnx
 from polycarve.export.check import check_onnx
-from polycarve.model.parts import Term
+from polycarve.model.terms import IsLevel, IsMissing, Term
 from polycarve.tables.schema import Column
 
-NETS = straining_nets() | large_nets()
+NETS, LARGE = straining_nets(), large_nets()
 
 
 def run(graph, **inputs):
@@ -21,9 +30,9 @@ def run(graph, **inputs):
 
 
 @pytest.mark.parametrize("inputs", ["matrix", "columns"])
-@pytest.mark.parametrize("name", NETS)
-def test_label_rule_and_probabilities_on_the_planes(name, inputs):
-    net = NETS[name]
+@pytest.mark.parametrize("name", [*NETS, *slow(LARGE)])
+def test_every_output_on_the_planes(name, inputs):
+    net = (NETS | LARGE)[name]
     X = as_table(net, rows_for(net, 600 if net.size < 200 else 60))
     assert check_onnx(net, X, inputs).differences == ()
 
@@ -37,17 +46,29 @@ def test_any_number_of_rows(combine, count):
     assert index.tolist() == [reference_index(net, row) for row in rows]
 
 
+@pytest.mark.parametrize("name", ["card-number", "tree-number"])
+def test_a_value_is_the_float_of_the_definition(name):
+    net = NETS[name]
+    rows = rows_for(net, 200)
+    assert run(to_onnx(net), X=rows)[0].tolist() == [reference_points(net, row)[0] for row in rows]
+
+
+def test_a_weight_that_is_1_as_a_float32_is_kept():
+    net = one_rule(numbers(2), [value(0, 1.00000001), value(1, -1.0)], 0.0)
+    assert run(to_onnx(net), X=np.array([[1e9, 1e9 + 5]]))[0].tolist() == ["yes"]
+
+
 @pytest.mark.parametrize("classes", [(10, -3), ("z", "年"), (True, False), (0.1, 2.0)])
 def test_labels_keep_their_type(classes):
-    net = one_rule(numbers(3), [Term(j, 1.0) for j in range(3)], 0.6, classes)
+    net = one_rule(numbers(3), map(value, range(3)), 0.6, classes)
     labels = run(to_onnx(net), X=np.array([[0.3, 0.2, 0.1], [0.1, 0.2, 0.3]]))[0].tolist()
     assert [(label, type(label)) for label in labels] == [(c, type(c)) for c in classes]
 
 
 def test_columns_take_levels_as_they_are():
     columns = [Column("job", "category", levels=("a", "b")), Column("n", "category", levels=(7, 9))]
-    terms = [Term(0, 1.0, "level", 1), Term(0, 2.0, "missing")]
-    net = one_rule(columns, [*terms, Term(1, 1.0, "level", 1), Term(1, -2.0, "missing")], 1.5)
+    terms = [Term(IsLevel(0, 1), 1.0), Term(IsMissing(0), 2.0)]
+    net = one_rule(columns, [*terms, Term(IsLevel(1, 1), 1.0), Term(IsMissing(1), -2.0)], 1.5)
     job, n = np.array(["b", "b", "c", "", ""], object), np.array([9, 1, 9, 7, math.nan])
     labels = run(to_onnx(net, inputs="columns"), job=job, n=n)[0]
     assert labels.tolist() == ["yes", "no", "no", "yes", "no"]
@@ -68,9 +89,9 @@ def test_operators_are_standard_and_names_are_intact():
         (random_net(0), {"outputs": ["proba"]}, "probabilities"),
         (random_net(0), {"inputs": "frame"}, "matrix"),
         (replace(random_net(0), classes=(1, "a", 2)), {}, "'index'"),
-        (one_rule([Column("label")], [Term(0, 1.0)], 0.0), {"inputs": "columns"}, "'label'"),
+        (one_rule([Column("label")], [value(0)], 0.0), {"inputs": "columns"}, "'label'"),
         (
-            one_rule([Column("k", "category", levels=("",))], [Term(0, 1.0, "level", 0)], 0.5),
+            one_rule([Column("k", "category", levels=("",))], [Term(IsLevel(0, 0), 1.0)], 0.5),
             {"inputs": "columns"},
             "empty text",
         ),

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -41,11 +42,8 @@ def selected(database, net, X, text):
     return [row[1] for row in sorted(database.run(f"SELECT n, {text} FROM {TABLE}"))]
 
 
-@pytest.mark.parametrize("in_steps", [False, True], ids=["expression", "query"])
-@pytest.mark.parametrize("name", NETS)
+@pytest.mark.parametrize(("name", "in_steps"), [*product(NETS, [False]), *product(KINDS, [True])])
 def test_every_output_on_the_planes(database, dialect, name, in_steps):
-    if in_steps and name not in KINDS:
-        pytest.skip("the steps are the same for every shape of rules")
     net = NETS[name]
     assert differences(database, dialect, net, as_table(net, rows_for(net, 200)), in_steps) == ()
 
@@ -67,6 +65,7 @@ def test_rules_that_give_labels_have_a_score_too(database, dialect):
     assert found == net.lead(net.points(X)).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LARGE)
 def test_large_nets_fit_the_engine(database, dialect, name):
     net = long_plane(min(800, database.dialect.max_terms)) if name == "long plane" else LARGE[name]
@@ -74,12 +73,9 @@ def test_large_nets_fit_the_engine(database, dialect, name):
     assert selected(database, net, X, to_sql(net, dialect)) == net.predict(X).tolist()
 
 
-@pytest.mark.parametrize("in_steps", [False, True], ids=["expression", "query"])
-@pytest.mark.parametrize("name", CLASSIFIERS)
+@pytest.mark.parametrize(("name", "in_steps"), [*product(CLASSIFIERS, [True]), ("card-2", False)])
 def test_reason_codes_are_pythons(database, dialect, name, in_steps):
     net = NETS[name]
-    if not (in_steps or database.dialect.has_inner_steps and name.endswith("2")):
-        pytest.skip("the same steps are run as a whole query")
     X, wording = as_table(net, rows_for(net, 100)), {net.columns[0].name: "It's too \\ low"}
     options = {"reasons": 3, "against": net.classes[0], "wording": wording}
     assert differences(database, dialect, net, X, in_steps, **options) == ()
@@ -103,14 +99,18 @@ def test_the_self_test_finds_a_border_that_is_one_float_off():
 def test_dialects_that_cannot_run_here_parse_and_keep_their_text(unrun, name):
     net = NETS[name]
     options = {"reasons": 2, "against": net.classes[0]} if name == "card-2" else {}
-    text = to_sql(net, unrun, output="all", source="risk.loans", keep=["id"], **options)
-    (tree,) = sqlglot.parse(text, UNRUN[unrun])
-    names = {node.name for node in tree.find_all(sqlglot.exp.Identifier)}
-    texts = {node.name for node in tree.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
-    assert {net.columns[j].name for j in net.used_columns} <= names
-    assert not net.gives_scores or set(net.classes) <= texts
+    users = {*(column.name for column in net.columns), *net.classes, *net.columns[-1].levels}
+
+    def found(dialect, grammar):
+        text = to_sql(net, dialect, output="all", source="risk.loans", keep=["id"], **options)
+        (tree,) = sqlglot.parse(text, grammar)
+        kinds = sqlglot.exp.Identifier, sqlglot.exp.Literal, sqlglot.exp.National
+        return users & {node.name for node in tree.find_all(*kinds)}
+
+    assert found(unrun, UNRUN[unrun]) == found("duckdb", "duckdb") != set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unrun", UNRUN)
 def test_their_self_tests_pass_once_translated_for_duckdb(unrun):
     text = to_sql(random_net(3, **KINDS["card-2"]), unrun, self_test=True)
@@ -142,7 +142,7 @@ def test_order_of_the_sum(database, dialect):
 
 
 def test_text_stays_text(database, dialect):
-    classes = ("${spark.app.name} \\' --", "a\\\nb %s ? :x")
+    classes = ("${x} \\' --", "a\\\nb %s ? :x")
     net = one_rule(numbers(1), [value(0)], 0.0, classes)
     assert selected(database, net, [[-1], [1]], to_sql(net, dialect)) == list(classes)
 
@@ -151,8 +151,7 @@ def test_text_stays_text(database, dialect):
 def test_aliases_stay_distinct(database, dialect, classes):
     text = to_sql(one_rule(numbers(1), [value(0)], 0.0, tuple(classes)), dialect, output="all")
     database.load({"c0": (database.types[float], [1.0])})
-    database.run(f"CREATE TEMPORARY {'VIEW' if dialect == 'spark' else 'TABLE'} "
-                 f"aliases_{len(classes[0])} AS SELECT {text} FROM {TABLE}")  # fmt: skip
+    database.run(f"CREATE TEMPORARY TABLE aliases_{len(classes[0])} AS SELECT {text} FROM {TABLE}")
     assert database.run(f"SELECT * FROM aliases_{len(classes[0])}") == [(classes[1], 1, 0, 1)]
 
 

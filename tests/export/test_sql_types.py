@@ -13,22 +13,15 @@ from polycarve.export.sql.writing import plan_query
 from polycarve.model.terms import IsLevel, IsMissing, Rank, Term
 from polycarve.tables.schema import Column, Spelling
 
-RENAMED = {
-    "mysql": {"REAL": "FLOAT", "TIMESTAMP": "DATETIME"},
-    "spark": {"TEXT": "STRING", "DOUBLE PRECISION": "DOUBLE"},
-}
+RENAMED = {"mysql": {"REAL": "FLOAT", "TIMESTAMP": "DATETIME"}}
 
 
 def stored(database, dialect, name, kind, literals):
     """Make the table from SQL's own literals, so that no driver has a say in the cells."""
     kind, name = RENAMED.get(dialect, {}).get(kind, kind), database.dialect.name(name)
     database.drop()
-    if dialect == "spark":
-        rows = (f"SELECT CAST({cell} AS {kind}) AS {name}" for cell in literals)
-        database.run(f"CREATE TEMPORARY VIEW {TABLE} AS {' UNION ALL '.join(rows)}")
-    else:
-        database.run(f"CREATE TEMPORARY TABLE {TABLE} ({name} {kind})")
-        database.run(f"INSERT INTO {TABLE} VALUES {', '.join(f'({cell})' for cell in literals)}")
+    database.run(f"CREATE TEMPORARY TABLE {TABLE} ({name} {kind})")
+    database.run(f"INSERT INTO {TABLE} VALUES {', '.join(f'({cell})' for cell in literals)}")
 
 
 def answers(database, dialect, net, kind, literals):
@@ -81,7 +74,7 @@ def test_other_spellings_and_missing_words(database, dialect):
 
 
 def test_a_real_is_what_the_driver_shows(database, dialect):
-    is_widened = dialect in ("duckdb", "spark")  # their drivers show 1.100000023841858
+    is_widened = dialect == "duckdb"  # its driver shows 1.100000023841858
     found = answers(database, dialect, one_rule(numbers(1), [value(0)], 1.1), "REAL", ["1.1", "2"])
     assert found == ["yes" if is_widened else "no", "yes"]
     net = counted(Column("k", "category", levels=(1.1, 2.5)))
@@ -109,8 +102,9 @@ def test_words_among_numbers_are_missing(database, dialect):
     ("spelling", "literals", "wanted"),
     [
         (Spelling(decimal=","), ["'1.234,5'", "'7'"], [1234.5, 7]),
-        (Spelling(decimal="."), ["'$1,234.5'"], [1234.5]),
-        (Spelling(percent="fraction"), ["'12.5%'"], [0.125]),
+        (Spelling(decimal=".", unit="$"), ["'$1,234.5'", "'($7)'"], [1234.5, -7]),
+        (Spelling(unit="kg"), ["'12 kg'"], [12]),
+        (Spelling(unit="%", percent="fraction"), ["'12.5%'"], [0.125]),
     ],
 )
 def test_numbers_kept_as_formatted_text(database, dialect, spelling, literals, wanted):
@@ -136,10 +130,35 @@ def test_dates_are_days_since_1970(database, dialect, form, kind, literal, fract
     assert database.run(to_sql(net, dialect, self_test=True)) == [(0,)]
 
 
+@pytest.mark.parametrize(("form", "literal"), [("serial", "25570"), ("yyyymmdd", "19700102")])
+def test_a_number_that_means_no_date(database, dialect, form, literal):
+    spelling = Spelling(date_form=form, missing_numbers=(0.0,))
+    net = formula([Column("d", fill=3.0, date=True, spelling=spelling)], [value(0)])
+    assert answers(database, dialect, net, "INTEGER", [literal, "0", "NULL"]) == [1, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("column", "literal"),
+    [
+        (Column("d", date=True, spelling=Spelling(date_order="dmy")), "'04/02/2022'"),
+        (Column("d", spelling=Spelling(time_unit="hours")), "'2:30 PM'"),
+    ],
+)
+def test_a_date_or_time_that_the_engine_would_misread_stops_it(database, dialect, column, literal):
+    stored(database, dialect, "d", "TEXT", [literal])
+    with pytest.raises(database.error):
+        database.run(f"SELECT {to_sql(formula([column], [value(0)]), dialect)} FROM {TABLE}")
+
+
 def test_clock_times_are_hours(database, dialect):
     net = formula([Column("t", spelling=Spelling(time_unit="hours"))], [value(0)])
-    kind = "INTERVAL HOUR TO SECOND" if dialect == "spark" else "TIME"
-    assert answers(database, dialect, net, kind, ["'14:30:00'"]) == [14.5]
+    assert answers(database, dialect, net, "TIME", ["'14:30:00'"]) == [14.5]
+    assert answers(database, dialect, net, "TEXT", ["'9:15'", "'80:00:36'", "'NA'"]) == [
+        9.25,
+        80.01,
+        0,
+    ]
+    assert answers(database, dialect, net, "INTEGER", ["14"]) == [14]
     assert database.run(to_sql(net, dialect, self_test=True)) == [(0,)]
 
 
@@ -158,11 +177,7 @@ def test_the_engine_reads_a_file_by_itself(database, dialect, tmp_path):
     assert [row for row, _, _ in trial.on_file(X, path, report).differences] == [0]
 
 
-@pytest.mark.parametrize(
-    ("column", "cell", "message"),
-    [(Column("other"), "1", "no such column"), (Column("d", date=True), "'1/2/2024'", "ISO date")],
-)
-def test_sqlite_stops_rather_than_guess(column, cell, message):
-    text = to_sql(formula([column], [value(0)]))
-    with pytest.raises(PolycarveError, match=message), connect("sqlite") as database:
-        database.run(f"SELECT {text} FROM (SELECT {cell} AS d)")
+def test_sqlite_does_not_take_a_misspelt_column_for_text():
+    text = to_sql(formula([Column("other")], [value(0)]))
+    with pytest.raises(PolycarveError, match="no such column"), connect("sqlite") as database:
+        database.run(f"SELECT {text} FROM (SELECT 1 AS d)")

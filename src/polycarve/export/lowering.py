@@ -18,7 +18,7 @@ from polycarve.model.odds import with_scores
 from polycarve.model.outcomes import Label, Sum
 from polycarve.model.parts import Region, Structure
 from polycarve.model.terms import Input, IsCode, IsLevel, IsMissing, Rank, Term, Value
-from polycarve.tables.schema import UNSEEN
+from polycarve.tables.schema import UNSEEN, Column
 
 
 @dataclass(frozen=True)
@@ -182,6 +182,12 @@ def inclusive_form(threshold: float) -> float | None:
     return above if is_short else None
 
 
+def missing_flag(column: Column, j: int) -> Flag:
+    """Return the flag that is set where a column, at position `j`, is missing."""
+    # A date's numbers for "missing" are not in days, so whatever converts it must drop them.
+    return Flag(j, None, () if column.spelling.date_form else column.spelling.missing_numbers)
+
+
 def _answer(net: Structure) -> Literal["label", "margin", "highest", "value"]:
     if net.is_regressor:
         return "value"
@@ -192,14 +198,15 @@ def _answer(net: Structure) -> Literal["label", "margin", "highest", "value"]:
 
 def _operand(net: Structure, source: Input) -> Number | Flag:
     column = net.columns[source.column]
+    is_missing = missing_flag(column, source.column)
     match source:
         case Value():
-            codes = column.special + column.spelling.missing_numbers
+            codes = column.special + is_missing.also_missing
             return Number(source.column, float(column.fill), codes, column.limits)
         case Rank():
             return Number(source.column, float(column.fill), (UNSEEN,))
         case IsMissing():
-            return Flag(source.column, None, column.spelling.missing_numbers)
+            return is_missing
         case IsLevel(level=value) | IsCode(code=value):
             return Flag(source.column, value)
     raise TypeError(f"{source!r} has no lowered form.")

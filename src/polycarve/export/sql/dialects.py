@@ -190,7 +190,8 @@ DIALECTS = {
         is_text="typeof({0}) = 'string'",
         microseconds="double(timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', "
         "CAST({0} AS TIMESTAMP_NTZ)))",
-        time_in_unit="(double(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(18, 6))) / {1})",
+        time_in_unit="COALESCE(try_cast(string({0}) AS DOUBLE), "
+        "double(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(18, 6))) / {1})",
         joins_text_with=None,
         max_terms=400,  # the analyser recurses on the JVM's default stack
         max_nesting=20,

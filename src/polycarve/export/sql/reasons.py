@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from polycarve.evaluation.reason_codes import LEAST_COST, ReasonCodes
-from polycarve.export.lowering import Flag, Hinge, Number, Product, Result, lower
+from polycarve.export.lowering import Flag, Hinge, Number, Product, Result, lower, missing_flag
 from polycarve.export.sql.answers import greatest
 from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.expressions import Expressions
@@ -50,8 +50,7 @@ def _words(writer: Expressions, j: int, present: str, absent: str) -> str:
     column, literal = writer.program.net.columns[j], writer.dialect.literal
     if present == absent:
         return literal(present)
-    flags = [Flag(j, None, column.spelling.missing_numbers), *(Flag(j, c) for c in column.special)]
-    test = writer.columns.is_any(flags)
+    test = writer.columns.is_any([missing_flag(column, j), *(Flag(j, c) for c in column.special)])
     return f"CASE WHEN {test} THEN {literal(absent)} ELSE {literal(present)} END"
 
 
