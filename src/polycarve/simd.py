@@ -152,12 +152,11 @@ def only_in(_: Any, lanes: Any, value: Any) -> Any:
     return value(types.int64, value), emit
 
 
-def accessors(vector: Vector) -> tuple[Any, Any, Any, Any]:
+def accessors(vector: Vector) -> tuple[Any, Any, Any]:
     """Return the kernel functions that make and store vectors of one type.
 
     `load(array, row)` and `store(array, row, value)` take a C-ordered array as rows of the vector's
-    width. `filled(number)` has one number in every lane. `gather(array, start, step)` reads items
-    that lie `step` apart. None of them checks its bounds.
+    width. `filled(number)` has one number in every lane. None of them checks its bounds.
     """
     alignment = vector.element.bitwidth // 8
 
@@ -183,19 +182,7 @@ def accessors(vector: Vector) -> tuple[Any, Any, Any, Any]:
             c, builder, args[0], number, vector
         )
 
-    @intrinsic
-    def gather(_: Any, array: Any, start: Any, step: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            place = address(context, builder, signature, args, vector.llvm.element)
-            lanes = vector.llvm(None)
-            for lane in range(vector.width):
-                lanes = builder.insert_element(lanes, builder.load(place), _INDEX(lane))
-                place = builder.gep(place, [args[2]])
-            return lanes
-
-        return vector(array, start, types.intp), emit
-
-    return load, store, filled, gather
+    return load, store, filled
 
 
 @intrinsic

@@ -3,20 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import class_index
-from polycarve.model.odds import even_odds_offsets, scale_of
 from polycarve.model.outcomes import Label, Scores, Sum
 from polycarve.model.parts import Net, Region, Structure
 from polycarve.model.planes import is_level_set
 from polycarve.model.terms import Condition, Rank, Term
 from polycarve.model.text.phrases import as_printed, format_condition
 from polycarve.tables.frames import as_frame
-from polycarve.tables.schema import UNSEEN, Level
+from polycarve.tables.schema import UNSEEN
 
 
 def uncounted(region: Region) -> Region:
@@ -70,16 +66,10 @@ def _after_change(net: Net, changed: Sequence[int]) -> Net:
         uncounted(region) if i in stale else region
         for i, region in enumerate((*net.regions, net.default))
     )
-    training = net.training and replace(net.training, path=(), importances=())
-    net = replace(net, regions=tuple(regions), default=default, training=training)
-    return _without_score_shares(net)
-
-
-def _without_score_shares(net: Net) -> Net:
-    if net.training is None:
-        return net
-    shares = tuple(shares for shares in net.training.shares if shares.column is not None)
-    return replace(net, training=replace(net.training, shares=shares))
+    if training := net.training:
+        shares = tuple(bins for bins in training.shares if bins.column is not None)
+        training = replace(training, path=(), importances=(), shares=shares)
+    return replace(net, regions=tuple(regions), default=default, training=training, interval=None)
 
 
 def drop_rule(net: Net, number: int) -> Net:
@@ -134,109 +124,3 @@ def _find_condition(net: Structure, number: int, wanted: int | str | None) -> Co
         )
         raise PolycarveError(f"Say which threshold of rule {number} to move: {listed}.")
     return found[0]
-
-
-def with_cutoff(net: Net, probability: float, label: Level | None) -> Net:
-    """See `PolytopeNet.with_cutoff`."""
-    if net.is_regressor:
-        raise PolycarveError("A cut-off needs classes, and this model predicts a number.")
-    if not (isinstance(probability, Real) and 0 < probability < 1):
-        raise PolycarveError(f"A cut-off must lie between 0 and 1, not {probability!r}.")
-    if len(net.classes) == 1:
-        return net
-    if net.gives_scores and len(net.classes) > 2:
-        raise PolycarveError(
-            "Points can express a cut-off only for two classes. Fit with combine='first' and "
-            "outcomes='constant', or apply the cut-off to predict_proba."
-        )
-    if label is None and len(net.classes) > 2:
-        raise PolycarveError("With more than two classes, say which one the cut-off is for: label=")
-    k = net.positive if label is None else class_index(net, label)
-    if net.gives_scores:
-        return replace(net, cutoff=_cutoff_points(net, float(probability), k))
-
-    def relabelled(region: Region) -> Region:
-        assert isinstance(region.outcome, Label)
-        if not (p := region.outcome.probabilities):
-            return region
-        rival = max((c for c in range(len(p)) if c != k), key=p.__getitem__)
-        index, precision = k if p[k] >= probability else rival, region.precision
-        if precision is not None and index != region.outcome.index:
-            precision = max(1 - precision, 0) if len(p) == 2 else None
-        return replace(region, outcome=Label(index, p), precision=precision)
-
-    return replace(
-        net, regions=tuple(map(relabelled, net.regions)), default=relabelled(net.default)
-    )
-
-
-_CUTOFF_SLACK = 1e-12  # in log-odds: a probability that equals the cut-off reaches it
-_CUTOFF_STEP = 1e-6  # in log-odds: the cut-off is rounded by less than this, to read well
-_BEYOND_ANY_SCORE = 1e300
-
-
-def _cutoff_points(net: Structure, probability: float, k: int) -> float:
-    """Return the cut-off, in points, from which class `k` has at least this probability."""
-    log_odds = math.log(probability / (1 - probability)) - _CUTOFF_SLACK
-    needed = (log_odds if k == net.positive else -log_odds) - _tilt(net)
-    if abs(needed) >= _BEYOND_ANY_SCORE * net.point_scale:
-        return math.copysign(_BEYOND_ANY_SCORE, needed)
-    points = Decimal(needed / net.point_scale)
-    if net.has_whole_points:  # no score lies between two whole numbers
-        return float(math.floor(points))
-    places = -math.floor(math.log10(_CUTOFF_STEP / net.point_scale))
-    outwards = math.floor if k == net.positive else math.ceil
-    return float(Decimal(outwards(points.scaleb(places))).scaleb(-places))
-
-
-def _tilt(net: Structure) -> float:
-    """Return the positive class's log-odds at 0 points."""
-    offsets = net.point_offsets or (0.0, 0.0)
-    return offsets[net.positive] - offsets[1 - net.positive]
-
-
-def with_scale(net: Net, points_to_double: float, base_score: float) -> Net:
-    """See `PolytopeNet.with_scale`."""
-    if net.is_regressor or not net.gives_scores:
-        raise PolycarveError("Only a model that gives points to classes has a scale of points.")
-    if not (isinstance(points_to_double, Real) and 0 < points_to_double < math.inf):
-        raise PolycarveError(f"points_to_double must be above 0, not {points_to_double!r}.")
-    if not (isinstance(base_score, Real) and math.isfinite(base_score)):
-        raise PolycarveError(f"base_score must be a finite number, not {base_score!r}.")
-    two = len(net.classes) == 2
-    if base_score and not two:
-        raise PolycarveError("base_score is the points at even odds, so it needs two classes.")
-    scale = scale_of(points_to_double)
-    factor = net.point_scale / scale
-    shift = base_score + _tilt(net) / scale if two else 0.0
-
-    def scaled(part: Sum) -> Sum:
-        terms = tuple(Term(source, _short(weight * factor)) for source, weight in part.terms)
-        ramps = tuple(ramp._replace(weight=_short(ramp.weight * factor)) for ramp in part.ramps)
-        return Sum(part.output, _short(part.constant * factor), terms, ramps)
-
-    def shifted(region: Region) -> Region:
-        sums = {part.output: part for part in region.sums}
-        own = sums.get(net.positive, Sum(net.positive))
-        sums[net.positive] = replace(own, constant=_short(own.constant + shift))
-        return replace(region, outcome=Scores(tuple(sums[k] for k in sorted(sums))))
-
-    default, *regions = (with_sums(region, scaled) for region in (net.default, *net.regions))
-    if shift:
-        default, regions = shifted(default), [*map(shifted, regions)] if net.is_ordered else regions
-    offsets = net.point_offsets
-    if two:
-        offsets = even_odds_offsets(scale, base_score, net.positive)
-    return replace(
-        net,
-        regions=tuple(regions),
-        default=default,
-        point_scale=scale,
-        point_offsets=offsets,
-        cutoff=_short(net.cutoff * factor + shift),
-    )
-
-
-def _short(number: float) -> float:
-    """Drop the last digits, which hold only the rounding of a change of scale."""
-    return float(f"{number:.14g}")

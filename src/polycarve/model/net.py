@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.model import contributions, edits, odds
+from polycarve.model import contributions, cutoffs, edits, odds
 from polycarve.model.arguments import check_labels
 from polycarve.model.checks import check_structure
 from polycarve.model.contributions import Contributions
@@ -132,7 +132,8 @@ class PolytopeNet(Structure):
         """
         if (interval := self.interval) is None:
             raise PolycarveError(
-                "This model has no intervals. They come with a fit on a numeric target."
+                "This model has no intervals. They come with a fit on a numeric target, and are "
+                "kept in its model file, but not in rule text or after an edit."
             )
         if not (isinstance(coverage, Real) and 0 < coverage < 1):
             raise PolycarveError(f"coverage must lie between 0 and 1, not {coverage!r}.")
@@ -246,7 +247,14 @@ class PolytopeNet(Structure):
         label : optional
             By default, the positive one of two classes.
         """
-        return edits.with_cutoff(self, probability, label)
+        return cutoffs.with_cutoff(self, probability, label)
+
+    def with_positive(self, label: Level) -> "PolytopeNet":
+        """Return the net whose points, risks and cut-off speak of this one of its two classes.
+
+        The labels and probabilities stay as they are.
+        """
+        return cutoffs.with_positive(self, label)
 
     def with_scale(self, points_to_double: float = 20, base_score: float = 0) -> "PolytopeNet":
         """Return the net with its points on another scale. The probabilities stay as they are.
@@ -258,7 +266,7 @@ class PolytopeNet(Structure):
         base_score : float
             Of two classes, the points at even odds.
         """
-        return edits.with_scale(self, points_to_double, base_score)
+        return cutoffs.with_scale(self, points_to_double, base_score)
 
     def recount(self, X: Any, y: Any, sample_weight: Any = None) -> "PolytopeNet":
         """Return the net with each rule's support and precision measured on these rows.

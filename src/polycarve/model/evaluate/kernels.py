@@ -23,8 +23,8 @@ _LINES = BLOCK // _LINE
 _LARGEST = np.finfo(np.float64).max
 _RULE, _LABEL, _POINTS, _MEMBERS, _SIDES = map(int, Output)
 
-load, store, filled, _ = simd.accessors(simd.Vector(types.float64, BLOCK))
-load_line, store_line, filled_line, _ = simd.accessors(simd.Vector(types.float64, _LINE))
+load, store, filled = simd.accessors(simd.Vector(types.float64, BLOCK))
+load_line, store_line, filled_line = simd.accessors(simd.Vector(types.float64, _LINE))
 _part = register_jitable(_nrt=False, forceinline=True)  # counting references would be slow
 
 
