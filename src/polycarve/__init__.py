@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from polycarve.circuits.cover import cover as cover
     from polycarve.errors import PolycarveError as PolycarveError
     from polycarve.estimators.classifier import PolytopeClassifier as PolytopeClassifier
+    from polycarve.estimators.regressor import PolytopeRegressor as PolytopeRegressor
     from polycarve.evaluation.costs import cost_threshold as cost_threshold
     from polycarve.evaluation.held_out import held_out_score as held_out_score
     from polycarve.evaluation.predictions import Predictions as Predictions
     from polycarve.evaluation.reason_codes import reason_codes as reason_codes
     from polycarve.evaluation.steadiness import steadiness as steadiness
     from polycarve.export.c.targets import to_c as to_c
+    from polycarve.export.excel.workbook import to_excel as to_excel
     from polycarve.export.integer import quantize as quantize
     from polycarve.export.languages.java import to_java as to_java
     from polycarve.export.languages.javascript import to_javascript as to_javascript
@@ -20,10 +22,13 @@ if TYPE_CHECKING:
     from polycarve.export.onnx.writing import to_onnx as to_onnx
     from polycarve.export.optimisation.api import to_lp as to_lp
     from polycarve.export.optimisation.api import to_pyomo as to_pyomo
+    from polycarve.export.pmml.document import to_pmml as to_pmml
     from polycarve.export.sql.writing import to_sql as to_sql
     from polycarve.export.targets import export_model as export_model
     from polycarve.files.read import read_table as read_table
+    from polycarve.large.holding import HeldBack as HeldBack
     from polycarve.large.scoring import evaluate as evaluate
+    from polycarve.large.source import scan_table as scan_table
     from polycarve.model.loading import load as load
     from polycarve.model.loading import parse_rules as parse_rules
     from polycarve.model.net import PolytopeNet as PolytopeNet
@@ -39,6 +44,9 @@ _HOMES = {
     "PolycarveError": "errors",
     "PolytopeClassifier": "estimators.classifier",
     "PolytopeNet": "model.net",
+    "PolytopeRegressor": "estimators.regressor",
+    "HeldBack": "large.holding",
+    "scan_table": "large.source",
     "counterfactual": "reasons.counterfactual",
     "cover": "circuits.cover",
     "distance": "reasons.distance",
@@ -56,10 +64,12 @@ _HOMES = {
     "quantize": "export.integer",
     "read_table": "files.read",
     "to_c": "export.c.targets",
+    "to_excel": "export.excel.workbook",
     "to_java": "export.languages.java",
     "to_javascript": "export.languages.javascript",
     "to_lp": "export.optimisation.api",
     "to_onnx": "export.onnx.writing",
+    "to_pmml": "export.pmml.document",
     "to_pyomo": "export.optimisation.api",
     "to_python": "export.languages.python",
     "to_sql": "export.sql.writing",

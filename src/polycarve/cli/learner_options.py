@@ -4,8 +4,11 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from polycarve.cli import note
 from polycarve.cli.rules import read_model
 from polycarve.errors import PolycarveError, suggest
+from polycarve.model.text import format_level
+from polycarve.tables.options import ESTIMATOR_OPTIONS
 from polycarve.tables.schema import UNSEEN, Level, LevelIndex
 
 
@@ -31,11 +34,32 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
     add("--max-size", **count, help="the most numbers that the model may store (default: chosen)")
     add("--max-terms", **count, help="the most terms in one condition; 1 gives single columns")
     add("--max-regions", **count, help="the most rules")
+    add("--max-bytes", **count, help="the most flash that the model may take as integer C")
     add(
         "--combine",
-        choices=("first", "vote", "auto"),
-        help="the first rule that holds decides (default), rules add points, or the better of both",
+        choices=("auto", "first", "vote"),
+        help="first: the first rule that holds decides; vote: rules add points (default: "
+        "whichever does better)",
     )
+    add(
+        "--outcomes",
+        choices=("sums", "constant"),
+        help="constant: a rule gives all its rows one answer, and never a formula (default: sums)",
+    )
+    add(
+        "--whole-points",
+        action="store_const",
+        const=True,
+        help="a card of tests with small whole points, to add up on paper",
+    )
+    add(
+        "--positive",
+        metavar="CLASS",
+        help="of two classes, the one that points and --threshold speak of (default: the rarer)",
+    )
+    number: dict[str, Any] = {"type": float, "metavar": "POINTS"}
+    add("--points-to-double", **number, help="so many more points double the odds (default: 20)")
+    add("--base-score", **number, help="the points at even odds (default: 0)")
     add(
         "--class-weight",
         action="append",
@@ -46,14 +70,15 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
         "--threshold",
         type=float,
         metavar="P",
-        help="give the rarer of two classes wherever its probability is at least P",
+        help="give the positive class wherever its probability is at least P",
     )
     add(
         "--monotonic",
         dest="monotonic_cst",
         action="append",
         metavar="COLUMN=+1|-1",
-        help="raising the column may only favour (+1) or disfavour (-1) the second class (repeat)",
+        help="raising the column may only raise (+1) or lower (-1) the number, or the probability "
+        "of --positive, or without that of the second class (repeat for more)",
     )
     add("--init", metavar="FILE", help="start from these rules: a model file or rule text")
     add("--fixed", type=_rule_numbers, metavar="1,2", help="the rules of --init to keep unchanged")
@@ -71,12 +96,27 @@ def add_learner_options(parser: argparse.ArgumentParser) -> None:
     add("--quiet", **shown, const=False, help="never show progress")
 
 
-def make_learner(args: argparse.Namespace, columns: Sequence[str], classes: Sequence[Level]) -> Any:
-    """Return the estimator that the flags describe. Flags not given keep its defaults."""
-    from polycarve.estimators.classifier import PolytopeClassifier
+def make_learner(
+    args: argparse.Namespace, columns: Sequence[str], classes: Sequence[Level], **given: Any
+) -> Any:
+    """Return the estimator that the flags describe: with no `classes`, a regressor.
 
-    learner = PolytopeClassifier()
-    options = {name: getattr(args, name) for name in learner.get_params()}
+    `given` options take the place of their flags. Flags not given keep the estimator's defaults.
+    """
+    from polycarve.estimators.classifier import PolytopeClassifier
+    from polycarve.estimators.regressor import PolytopeRegressor
+
+    learner = PolytopeClassifier() if classes else PolytopeRegressor()
+    # The table's own flags have been applied in reading it.
+    names = PolytopeClassifier().get_params().keys() - ESTIMATOR_OPTIONS
+    options = {name: getattr(args, name) for name in sorted(names)} | given
+    options = {name: value for name, value in options.items() if value is not None}
+    if unknown := sorted(options.keys() - learner.get_params()):
+        flag = "--" + unknown[0].replace("_", "-")
+        raise PolycarveError(
+            f"{flag} has no meaning for a target that is a number. Leave it out, or pass "
+            "--task classification."
+        )
     if args.fixed and not args.init:
         raise PolycarveError("--fixed keeps rules of --init. Give --init as well.")
     if args.init:
@@ -91,7 +131,18 @@ def make_learner(args: argparse.Namespace, columns: Sequence[str], classes: Sequ
         if not set(signs.values()) <= {-1, 0, 1}:
             raise PolycarveError("--monotonic takes COLUMN=+1 or COLUMN=-1.")
         options["monotonic_cst"] = {name: int(sign) for name, sign in signs.items()}
-    return learner.set_params(**{k: value for k, value in options.items() if value is not None})
+        _say_directions(options["monotonic_cst"], options.get("positive"), classes)
+    return learner.set_params(**options)
+
+
+def _say_directions(signs: dict[Level, int], positive: Any, classes: Sequence[Level]) -> None:
+    k = 1 if positive is None else LevelIndex(classes).find(positive)
+    if classes and (len(classes) != 2 or k == UNSEEN):
+        return  # the fit will refuse these
+    what = f"the probability of {format_level(classes[k])}" if classes else "the prediction"
+    for name, sign in signs.items():
+        if sign:
+            note(f"A higher {name} never {'lowers' if sign > 0 else 'raises'} {what}.")
 
 
 def _settings(flag: str, given: list[str], what: str, known: Sequence[Level]) -> dict[Level, float]:

@@ -1,1 +1,1 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimators."""

@@ -9,15 +9,12 @@ Throughout, `cells` holds one encoded float64 array of shape (rows,) for each of
 The result depends on the seed and on the set of rows, and not on their order.
 """
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.tables.encode import label_frame
 from polycarve.tables.fingerprint import row_hashes
 from polycarve.tables.schema import Column
 
@@ -86,9 +83,9 @@ def assign_folds(
     target : ndarray of shape (rows,)
         Class positions, or numbers if not `is_class`.
     groups : ndarray of shape (rows,), optional
-        Whole numbers, as from `group_keys`. Rows with the same one stay together.
+        Whole numbers. Rows with the same one stay together.
     time : ndarray of shape (rows,), optional
-        Numbers, as from `time_values`. The folds are then consecutive periods, the latest first,
+        Numbers. The folds are then consecutive periods, the latest first,
         and a group belongs to the period of its first row.
     """
     if time is not None:
@@ -222,7 +219,7 @@ class StreamSplit:
 
     def held(
         self,
-        cells: Sequence[np.ndarray],
+        cells: Iterable[np.ndarray],
         lots: np.ndarray,
         groups: np.ndarray | None = None,
         time: np.ndarray | None = None,
@@ -237,27 +234,3 @@ class StreamSplit:
             return lots < STREAM_SHARE
         hashes = row_hashes(cells, seeds)
         return np.where(np.isin(hashes, self.recurring), lots < STREAM_SHARE, hashes < bound)
-
-
-def group_keys(values: Any) -> np.ndarray:
-    """Return a uint64 for each row's group, the same in any piece of the table.
-
-    The rows that have no group are one more group.
-    """
-    frame = label_frame(values)
-    codes, names = frame.factors(0)
-    # 7 and 7.0 are one group: a piece with an empty cell may be read as floats.
-    texts = (str(int(n) if isinstance(n, float) and n.is_integer() else n) for n in names)
-    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts)
-    return np.frombuffer(digests + bytes(8), "<u8")[codes]
-
-
-def time_values(values: Any) -> np.ndarray:
-    """Return each row's date, time or period as a float64 that grows with time."""
-    time = label_frame(values).numbers(0)
-    if not np.isfinite(time).all():
-        raise PolycarveError(
-            f"Row {np.argmin(np.isfinite(time))} (from 0) has no time, so it cannot be put in "
-            "order. Give it one, or drop the row."
-        )
-    return time

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from polycarve.errors import PolycarveError, require
 from polycarve.files.stream import TablePart
-from polycarve.large.parts import Job, OnThreads, Parts, file_batches, merge_pairwise
+from polycarve.large.parts import Job, OnThreads, Parts, Read, Say, merge_pairwise
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 10
@@ -26,7 +26,7 @@ def opaque(value: Any) -> Any:
 class OnDask(Parts):
     """Parts that Dask's current scheduler or client reads. Each piece is delayed."""
 
-    def _run(self, doing: str, job: Job) -> Any:
+    def _run(self, job: Job, say: Say) -> Any:
         delayed = require("dask", "dask").delayed
         call, work, merge = delayed(_call, pure=False), opaque(job), opaque(job.merge)
         results = (call(work, number, piece) for number, piece in enumerate(self.pieces))
@@ -64,16 +64,28 @@ def connect(address: str) -> Iterator[Any]:
             ) from None
 
 
-@contextmanager
+class OnScheduler(OnDask):
+    """Parts that the workers of the scheduler at an address read."""
+
+    def __init__(self, pieces: Sequence[Any], read: Read, address: str) -> None:
+        super().__init__([opaque(piece) for piece in pieces], read)
+        self._address = address
+
+    def _run(self, job: Job, say: Say) -> Any:
+        with connect(self._address):
+            return super()._run(job, say)
+
+
 def file_parts(
-    pieces: Sequence[TablePart[Any]], scheduler: str | None, n_jobs: int | None = None
-) -> Iterator[Parts]:
-    """Yield a file's parts, to be read here or by the workers of a scheduler."""
+    pieces: Sequence[TablePart[Any]],
+    scheduler: str | None,
+    n_jobs: int | None = None,
+    read: Read = TablePart.read,
+) -> Parts:
+    """Return a file's parts, to be read here or by the workers of a scheduler."""
     if scheduler is None:
-        yield OnThreads(pieces, n_jobs)
-        return
-    with connect(scheduler):
-        yield OnDask([opaque(part) for part in pieces], file_batches)
+        return OnThreads(pieces, read, n_jobs)
+    return OnScheduler(pieces, read, scheduler)
 
 
 def in_order_on(client: Any, work: Callable[[Any], T], pieces: Iterable[Any]) -> Iterator[T]:

@@ -8,14 +8,21 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
+import scipy.sparse
 
 from polycarve.errors import PolycarveError
 from polycarve.large.cluster import OnDask, opaque
-from polycarve.large.parts import Batch
-from polycarve.tables.encode import label_frame
-from polycarve.tables.frames import as_frame
-from polycarve.tables.notes import Findings
-from polycarve.tables.sides import row_weights
+from polycarve.large.source import LongTable
+from polycarve.tables.frames import as_frame, is_sparse, sample_rows
+from polycarve.tables.frames.base import SAMPLE_ROWS
+from polycarve.tables.options import TableOptions
+from polycarve.tables.plan import Batch, Plan
+from polycarve.tables.planning import plan_table
+from polycarve.tables.training import note_leaks_in
+
+Piece = tuple[Any, ...]  # a partition of X, and of each column that is given beside it
+_SAMPLED_PARTITIONS = 16  # from which the columns' types are judged
 
 
 def _by_rows(X: Any) -> Any:
@@ -31,65 +38,132 @@ def _partitions(collection: Any) -> list[Any]:
     return list(pieces.flat) if isinstance(collection, da.Array) else pieces
 
 
-def _lengths(collection: Any) -> tuple[int, ...]:
-    if isinstance(collection, da.Array) and not np.isnan(collection.shape[0]):
-        return collection.chunks[0]
+def _lengths(X: Any) -> tuple[int, ...]:
+    if isinstance(X, da.Array) and not np.isnan(X.shape[0]):
+        return X.chunks[0]
     rows = dask.delayed(lambda partition: partition.shape[0])
-    return dask.compute(*map(rows, _partitions(collection)))
+    return dask.compute(*map(rows, _partitions(X)))
 
 
-def _cut_like(X: Any, column: Any, name: str) -> Sequence[Any]:
-    """Return labels or weights in pieces that match the partitions of `X`, row for row."""
+def _in_order_of(index: pd.Index, column: pd.Series, name: str) -> pd.Series:
+    """Return a series in the order of the rows of X. Dask sorts a frame by its index."""
+    if column.index.equals(index):
+        return column
+    if len(column) == len(index) and index.is_unique and index.isin(column.index).all():
+        return column.loc[index]
+    raise PolycarveError(
+        f"The index of {name} does not match that of X, so rows could get other rows' values. "
+        f"Take both from one frame, or pass {name} as an array in the order of X."
+    )
+
+
+def _matched(name: str, X: Any, column: Any) -> Any:
+    """Return a partition of a column, once it is known to go with the partition of `X`."""
+    if isinstance(X, pd.DataFrame) and isinstance(column, pd.Series):
+        return _in_order_of(X.index, column, name)
+    if len(column) != X.shape[0]:
+        raise PolycarveError(
+            f"A partition of X has {X.shape[0]} rows and that of {name} has {len(column)}. "
+            "Take both from one frame, or repartition them alike."
+        )
+    return column
+
+
+def _cut_like(X: Any, partitions: list[Any], column: Any, name: str) -> Sequence[Any]:
+    """Return a column in pieces that match the partitions of `X`, row for row."""
     lazy = dask.is_dask_collection(column)
     if column is None or (not lazy and np.ndim(column) == 0):
-        return [column] * X.npartitions
-    if not lazy:
+        return [column] * len(partitions)
+    if not lazy and not isinstance(column, pd.Series | pd.DataFrame):
         column = np.asarray(column, object if isinstance(column, list | tuple) else None)
     if column.ndim == 2 and column.shape[1] == 1:
         column = getattr(column, "iloc", column)[:, 0]
     if column.ndim != 1:
         raise PolycarveError(f"{name} has several columns. Give one value a row.")
     sized = isinstance(column, da.Array) and not np.isnan(column.shape[0])
-    if lazy and not sized and column.npartitions == X.npartitions:
-        return _partitions(column)
-    lengths = _lengths(X)
-    own = _lengths(column) if lazy else (len(column),)
-    if sum(own) != sum(lengths):
+    if lazy and not sized:
+        if column.npartitions == len(partitions):
+            match = dask.delayed(partial(_matched, name), pure=False)
+            return list(map(match, partitions, _partitions(column)))
+        column = column.compute()
+    index = None
+    if isinstance(column, pd.Series) and not isinstance(X, da.Array):
+        first, *others = indexes = dask.compute(*(partition.index for partition in partitions))
+        index, lengths = first.append(others), tuple(map(len, indexes))
+    else:
+        lengths = _lengths(X)
+    if len(column) != sum(lengths):
         raise PolycarveError(
-            f"X has {sum(lengths)} rows and {name} has {sum(own)}. Give one value a row."
+            f"X has {sum(lengths)} rows and {name} has {len(column)}. Give one value a row."
         )
-    if not lazy:
-        return [opaque(column[start:end]) for start, end in pairwise(np.cumsum([0, *lengths]))]
-    if not sized:
-        blocks = zip(map(dask.delayed(np.asarray), _partitions(column)), own, strict=True)
-        column = da.concatenate([da.from_delayed(b, (rows,), object) for b, rows in blocks])
-    return _partitions(column.rechunk((lengths,)))
+    if sized:
+        return _partitions(column.rechunk((lengths,)))
+    if index is not None:
+        # An index that only counts the rows says nothing, unless X has the same numbers.
+        counts_rows = column.index.equals(pd.RangeIndex(len(column)))
+        if not counts_rows or index.sort_values().equals(column.index):
+            column = _in_order_of(index, column, name)
+    rows = getattr(column, "iloc", column)
+    return [opaque(rows[start:end]) for start, end in pairwise(np.cumsum([0, *lengths]))]
 
 
-def _batches(piece: tuple[Any, Any, Any]) -> Iterator[Batch]:
-    X, y, weights = piece
-    frame, target = as_frame(X), label_frame(y)
-    if target.rows != frame.rows:
-        raise PolycarveError(
-            f"A partition of X has {frame.rows} rows and that of y has {target.rows}. "
-            "Take both from one frame, or repartition them alike."
-        )
-    weights = None if weights is None else row_weights(weights, frame.rows)
-    yield Batch(frame, target, weights, Findings())
+def aligned_partitions(X: Any, **columns: Any) -> list[Piece]:
+    """Return each partition of `X` with its piece of each column, which may be lazy or at hand.
 
-
-def collection_parts(X: Any, y: Any, sample_weight: Any) -> OnDask:
-    """Return a Dask table's partitions. Labels and weights may be lazy or at hand."""
+    A series is matched to a frame by its index, and anything else by position.
+    """
     X = _by_rows(X)
     if not X.shape[1]:
         raise PolycarveError("The table has no columns. Pass some besides the target.")
-    cut = _cut_like(X, y, "y"), _cut_like(X, sample_weight, "sample_weight")
-    return OnDask(list(zip(_partitions(X), *cut, strict=True)), _batches)
+    partitions = _partitions(X)
+    cut = (_cut_like(X, partitions, column, name) for name, column in columns.items())
+    return list(zip(partitions, *cut, strict=True))
+
+
+def _some_rows(piece: Piece, most: int) -> list[Any]:
+    rows = sample_rows(piece[0].shape[0], most)
+    return [own if np.ndim(own) == 0 else getattr(own, "iloc", own)[rows] for own in piece]
+
+
+def _joined(pieces: Sequence[Any]) -> Any:
+    first = pieces[0]
+    if is_sparse(first):
+        return scipy.sparse.vstack(pieces)
+    if not isinstance(first, pd.Series | pd.DataFrame):
+        return first if np.ndim(first) == 0 else np.concatenate(pieces)
+    joined = pd.concat(pieces)
+    if first.ndim == 1:
+        return joined
+    # Categories that differ between partitions are joined as plain values.
+    return joined.astype(dict.fromkeys(first.select_dtypes("category"), "category"))
+
+
+def _sample(pieces: Sequence[Piece]) -> list[Any]:
+    """Return some rows of some partitions, or of all if those have no target."""
+    for some in (pieces[:: -(-len(pieces) // _SAMPLED_PARTITIONS)], pieces):
+        take = dask.delayed(partial(_some_rows, most=SAMPLE_ROWS // len(some) + 1), pure=False)
+        sample = list(map(_joined, zip(*dask.compute(*map(take, some)), strict=True)))
+        if np.any(pd.notna(sample[1])):
+            break
+    return sample
+
+
+def _batches(plan: Plan, piece: Piece) -> Iterator[Batch]:
+    yield plan.apply(*piece)
+
+
+def scan_collection(
+    X: Any, y: Any, weights: Any, options: TableOptions, groups: Any, time: Any, verbose: bool | str
+) -> LongTable:
+    """Return a Dask frame or array as a table to learn from. Its types are judged on a sample."""
+    pieces = aligned_partitions(X, y=y, sample_weight=weights, groups=groups, time=time)
+    X, y, weights, groups, time = _sample(pieces)
+    plan = plan_table(as_frame(X), options, y=y, groups=groups, time=time, whole=False)
+    note_leaks_in(plan, plan.apply(X, y, weights, groups, time))
+    return LongTable(OnDask(pieces, partial(_batches, plan)), plan, verbose)
 
 
 def _with_index(X: Any, answer: Callable[[Any], np.ndarray], names: Any) -> Any:
-    import pandas as pd
-
     cells = answer(X)
     if cells.ndim == 1:
         return pd.Series(cells, X.index, cells.dtype, names)

@@ -4,47 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
-
-import numpy as np
+from typing import Any, TypeVar
 
 from polycarve.files.source import in_order
-from polycarve.files.stream import TablePart
-from polycarve.tables.encode import label_frame
-from polycarve.tables.frames import Frame, as_frame
-from polycarve.tables.notes import Findings
 
 T = TypeVar("T")
 Place = tuple[int, int]  # a part's number, and a batch's number in it
 
-LONG = 500_000  # rows, from which the commands stream a table
+Read = Callable[[Any], Iterable[Any]]  # turns a piece into one batch of rows or more
+Say = Callable[[str], None]
+
 _THREADS = 2  # each holds a part, and the file readers have threads of their own
-
-
-class Batch(NamedTuple):
-    """Consecutive rows as they were read."""
-
-    frame: Frame
-    target: Frame
-    weights: np.ndarray | None
-    findings: Findings
-
-    def weighty(self) -> "Batch":
-        """Return the rows whose weight is not zero."""
-        if self.weights is None or self.weights.all():
-            return self
-        kept = np.flatnonzero(self.weights)
-        return Batch(
-            self.frame.take(kept), self.target.take(kept), self.weights[kept], self.findings
-        )
-
-
-def file_batches(part: TablePart[Any]) -> Iterator[Batch]:
-    """Read one part of a file or folder."""
-    for table in part.read():
-        yield Batch(
-            as_frame(table.features), label_frame(table.labels), table.weights, table.findings
-        )
 
 
 def merge_pairwise(merge: Callable[[T, T], T], items: Iterable[T]) -> T:
@@ -63,8 +33,8 @@ def merge_pairwise(merge: Callable[[T, T], T], items: Iterable[T]) -> T:
 class Job:
     """What one pass does with each part."""
 
-    read: Callable[[Any], Iterator[Batch]]
-    work: Callable[[Batch, Place], Any]
+    read: Read
+    work: Callable[[Any, Place], Any]
     merge: Callable[[Any, Any], Any]
 
     def __call__(self, number: int, piece: Any) -> Any:
@@ -73,32 +43,33 @@ class Job:
 
 
 class Parts(ABC):
-    """Pieces of a table, each of which `read` turns into one batch or more."""
+    """Pieces of a table, and how to read one."""
 
-    def __init__(self, pieces: Sequence[Any], read: Callable[[Any], Iterator[Batch]]) -> None:
+    def __init__(self, pieces: Sequence[Any], read: Read) -> None:
         self.pieces, self._read = pieces, read
-        self.say: Callable[[str], None] = lambda _: None
 
-    def fold(self, doing: str, work: Callable[[Batch, Place], T], merge: Callable[[T, T], T]) -> T:
+    def fold(
+        self, doing: str, work: Callable[[Any, Place], T], merge: Callable[[T, T], T], say: Say
+    ) -> T:
         """Pass over the table. The result is the same, bit for bit, wherever the work runs."""
-        self.say(doing)
-        return self._run(doing, Job(self._read, work, merge))
+        say(doing)
+        return self._run(Job(self._read, work, merge), lambda more: say(f"{doing}, {more}"))
 
     @abstractmethod
-    def _run(self, doing: str, job: Job) -> Any: ...
+    def _run(self, job: Job, say: Say) -> Any: ...
 
 
 class OnThreads(Parts):
     """Parts that this process reads, a few at a time."""
 
-    def __init__(self, pieces: Sequence[TablePart[Any]], n_jobs: int | None = None) -> None:
-        super().__init__(pieces, file_batches)
+    def __init__(self, pieces: Sequence[Any], read: Read, n_jobs: int | None = None) -> None:
+        super().__init__(pieces, read)
         self._threads = n_jobs if n_jobs and n_jobs > 0 else _THREADS
 
-    def _run(self, doing: str, job: Job) -> Any:
+    def _run(self, job: Job, say: Say) -> Any:
         def told(results: Iterable[T]) -> Iterator[T]:
             for done, result in enumerate(results, 1):
-                self.say(f"{doing}, part {done:,} of {len(self.pieces):,}")
+                say(f"part {done:,} of {len(self.pieces):,}")
                 yield result
 
         # A lone part may be a whole gzipped file. Only on this thread can it be interrupted.

@@ -117,14 +117,14 @@ def _count_file(
     if not all(isinstance(options[name], str | None) for name in ("target", "weight", "by")):
         raise PolycarveError("For a file, y, sample_weight and by must be names of its columns.")
     pieces = ModelSource(path, net, Options(**options), "partial").stream().parts()
-    with file_parts(pieces, scheduler, read=_file_rows) as parts, ThreadPool(1, "auto") as pool:
-        parts.say = pool.say
-        return parts.fold("scoring", partial(_count, net), add)
+    with ThreadPool(1, "auto") as pool:
+        parts = file_parts(pieces, scheduler, read=_file_rows)
+        return parts.fold("scoring", partial(_count, net), add, pool.say)
 
 
 def _partition_rows(name: str | None, piece: tuple[Any, ...]) -> Iterator[_Rows]:
     X, y, weights, by = piece
-    yield _Rows(X, y, weights, name or by, Findings())
+    yield _Rows(X, y, weights, by if name is None else name, Findings())
 
 
 def _count_collection(net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: Any) -> _Counted:
@@ -133,4 +133,5 @@ def _count_collection(net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: 
 
     name = by if isinstance(by, str) else None
     pieces = aligned_partitions(X, y=y, sample_weight=sample_weight, by=None if name else by)
-    return OnDask(pieces, partial(_partition_rows, name)).fold("scoring", partial(_count, net), add)
+    parts = OnDask(pieces, partial(_partition_rows, name))
+    return parts.fold("scoring", partial(_count, net), add, lambda _: None)

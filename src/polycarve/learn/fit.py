@@ -15,7 +15,7 @@ from polycarve.learn.family import Candidate
 from polycarve.learn.finalise.count import counted
 from polycarve.learn.finalise.interval import fit_interval
 from polycarve.learn.options import Options
-from polycarve.learn.pool import ThreadPool
+from polycarve.learn.pool import ThreadPool, one_blas_thread
 from polycarve.learn.selection.choose import choose
 from polycarve.learn.selection.path import PathEntry, size_path
 from polycarve.learn.starting_rules import after_fixed
@@ -30,6 +30,7 @@ class Fit(NamedTuple):
     path: list[PathEntry]
 
 
+@one_blas_thread()
 def learn(source: Source, options: Options, pool: ThreadPool) -> Fit:
     """Learn a net from the source's rows. The source must have the options' columns."""
     sample = sampling.first_sample(source, options.likely_size, options.seed)

@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from numbers import Integral
 from typing import Any, Self, TypeVar
 
@@ -36,6 +38,43 @@ def count_threads(n_jobs: int | None) -> int:
     # This is how joblib and Dask give each of their workers a share of the cores.
     share = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
     return max(min(int(share), cpu_count()), 1) if share.isdecimal() else cpu_count()
+
+
+@cache
+def _blas() -> Any:
+    """Find the BLAS libraries, which takes milliseconds. Kernels call SciPy's."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    """Keeps BLAS to one thread while any fit runs, since the limit is the whole process's.
+
+    The learner's matrices are small, so BLAS's own threads only get in the way of the pool's,
+    and their number would change the last digits of a result.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._fits, self._limit = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._fits:
+                self._limit.enter_context(_blas().limit(limits=1))
+            self._fits += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._fits -= 1
+                if not self._fits:
+                    self._limit.close()
+
+
+one_blas_thread = _BlasLimit().held
 
 
 class ThreadPool:
@@ -71,6 +110,7 @@ class ThreadPool:
             self._executor.shutdown(cancel_futures=True)
         if self._line is not None:
             self._line.close()
+            self._line = None
 
     def map(self, work: Callable[[Any], T], tasks: Iterable[Any], light: bool = False) -> list[T]:
         """Run `work` on each task.

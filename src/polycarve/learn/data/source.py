@@ -11,6 +11,7 @@ import numpy as np
 from polycarve.learn.data.table import Table
 from polycarve.learn.pool import ThreadPool
 from polycarve.tables.schema import Column, Level
+from polycarve.tables.training import TrainingTable
 
 Sums = tuple[Any, ...]  # arrays, which add up over parts
 _PART_ROWS = 32_768  # a column of these stays in the processor's cache
@@ -36,10 +37,11 @@ class Source(ABC):
     classes: tuple[Level, ...]
     class_rows: np.ndarray  # the number of rows of each class
     class_weights: np.ndarray  # their total weight
+    target_name: str | None
 
     @abstractmethod
-    def with_columns(self, columns: tuple[Column, ...]) -> "Source":
-        """Return the same rows under other fills and levels."""
+    def for_fit(self, columns: tuple[Column, ...], pool: ThreadPool) -> "Source":
+        """Return the same rows under a fit's own fills and levels, and with its threads."""
 
     @abstractmethod
     def total(self, work: Callable[[Table], Sums]) -> Sums:
@@ -69,12 +71,21 @@ def draw(part: Table, chance: Chance, seed: Sequence[int]) -> tuple[np.ndarray, 
 class InMemory(Source):
     """A table that is all at hand."""
 
-    def __init__(self, table: Table, pool: ThreadPool) -> None:
-        self._given, self._pool = table, pool
+    def __init__(self, table: Table, pool: ThreadPool, target_name: str | None = None) -> None:
+        self._given, self._pool, self.target_name = table, pool, target_name
         self._starts = range(0, table.rows, _PART_ROWS)
         self.columns, self.classes = table.columns, table.classes
         self.class_rows = np.bincount(table.labels, minlength=len(table.classes))
         self.class_weights = np.bincount(table.labels, table.weights, len(table.classes))
+
+    @classmethod
+    def of(cls, given: TrainingTable, pool: ThreadPool) -> "InMemory":
+        """Return the rows that an estimator has read."""
+        weights = np.ones(given.rows) if given.weights is None else given.weights
+        sides = given.target, weights, given.groups, given.time
+        return cls(
+            Table(given.columns, given.classes, given.frame, *sides), pool, given.target_name
+        )
 
     @cached_property
     def _table(self) -> Table:
@@ -84,8 +95,8 @@ class InMemory(Source):
         whole = table.rows <= _PART_ROWS
         return (table if whole else table.take(slice(start, start + _PART_ROWS))).encoded()
 
-    def with_columns(self, columns: tuple[Column, ...]) -> Source:
-        return InMemory(replace(self._given, columns=columns), self._pool)
+    def for_fit(self, columns: tuple[Column, ...], pool: ThreadPool) -> Source:
+        return InMemory(replace(self._given, columns=columns), pool, self.target_name)
 
     def total(self, work: Callable[[Table], Sums]) -> Sums:
         table = self._table

@@ -45,7 +45,7 @@ def counted(
     net = with_support(replace(net, positive=options.positive), counts)
     if options.threshold is not None:
         net = net.with_cutoff(options.threshold)
-    training = Training(rows, digest(hashes), path, shares=_shares(net, sample))
+    training = Training(rows, digest(hashes), path, source.target_name, shares=_shares(net, sample))
     return with_importances(replace(net, training=training), sample.frame, sample.weights)
 
 
