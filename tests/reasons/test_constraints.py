@@ -30,6 +30,8 @@ def solve(program, costs=(), pinned=None):
                 "missing": np.isnan(cell),
                 "level": cell == level,
             }
+            if not v.low <= inputs[role] <= v.high:
+                return None
             box[i] = inputs[role]
     found = milp(
         cost,

@@ -9,7 +9,7 @@ border of a sum than about 1e-7 of a column's spread. The model checks each coun
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Literal
@@ -22,14 +22,15 @@ from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name, format_number
 from polycarve.reasons import arguments
-from polycarve.reasons.logic.counts import Count
-from polycarve.reasons.logic.demands import Demand, Disagree, HasClass, InRange, RuleFires
+from polycarve.reasons.logic.demands import Demand, HasClass, InRange, RuleFires
+from polycarve.reasons.logic.disagreement import disagreements
 from polycarve.reasons.logic.pairing import on_common_columns, premise, with_twin
 from polycarve.reasons.milp.domains import MISSING, Bounds, Domain, distinct, read_domains
 from polycarve.reasons.milp.outline import View
 from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.question import Question
 from polycarve.reasons.search.rounding import rounded
+from polycarve.reasons.search.tree import Answer
 from polycarve.reasons.words import format_cell, format_short
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import UNSEEN, Column, Level
@@ -128,7 +129,7 @@ def always(
     views = on_common_columns(net, premise(net, when)) if when else (View.of(net),)
     scope = _Scope(views[0].columns, bounds, missing, time_limit)
     given = [HasClass(view, (1,)) for view in views[1:]]
-    if given and scope.verdict("", given, []):
+    if given and scope.verdict("", [given], []):
         raise PolycarveError(f"No row within the bounds has {when}. Correct the conditions.")
     broken: Demand
     if net.is_regressor:
@@ -144,7 +145,7 @@ def always(
             HasClass.other_than(views[0], k),
         )
     statement = f"{claim} whenever {when}" if when else f"{claim} for every row"
-    return scope.verdict(statement, [*given, broken], views[:1])
+    return scope.verdict(statement, [[*given, broken]], views[:1])
 
 
 def ignores(
@@ -168,8 +169,8 @@ def ignores(
     what = "prediction" if net.is_regressor else "label"
     statement = f"{format_name(net.columns[j].name)} never changes the {what}"
     statement += _allowance(net, within, " by more than")
-    differ = Disagree(*views, within) if j in net.used_columns else Count([], 1, 1)
-    return scope.verdict(statement, [differ], views)
+    cases = disagreements(*views, within) if j in net.used_columns else ()
+    return scope.verdict(statement, cases, views)
 
 
 def agree(
@@ -194,7 +195,7 @@ def agree(
     views = on_common_columns(first, second)
     scope = _Scope(views[0].columns, bounds, missing, time_limit)
     statement = "the two models agree" + _allowance(first, within, " to within")
-    return scope.verdict(statement, [Disagree(*views, within)], views)
+    return scope.verdict(statement, disagreements(*views, within), views)
 
 
 def never_fires(
@@ -213,7 +214,7 @@ def never_fires(
     view.net.numbered_region(rule)
     scope = _Scope(view.columns, bounds, missing, time_limit)
     statement = f"{f'rule {rule}' if rule else 'the default'} never fires"
-    return scope.verdict(statement, [RuleFires(view, rule)], [view])
+    return scope.verdict(statement, [[RuleFires(view, rule)]], [view])
 
 
 def _allowance(net: PolytopeNet, within: float, words: str) -> str:
@@ -223,6 +224,12 @@ def _allowance(net: PolytopeNet, within: float, words: str) -> str:
     if within and not net.is_regressor:
         raise PolycarveError("within applies to a predicted number, not to classes. Leave it out.")
     return f"{words} {format_number(float(within))}" if within else ""
+
+
+def _typical_cell(column: Column) -> float:
+    if column.kind == "number":
+        return column.fill
+    return round(column.fill) if column.levels else UNSEEN
 
 
 class _Scope:
@@ -254,23 +261,32 @@ class _Scope:
         codes = (code for code in column.special if domain.low <= code <= domain.high)
         return domain._replace(states=(*domain.states, *codes))
 
-    def verdict(self, statement: str, against: Sequence[Demand], views: Sequence[View]) -> Verdict:
-        """Look for a row that meets the demands `against`; if there is none, that is the proof."""
-        # Starting from a typical row keeps a counter-example plausible.
-        typical = [
-            c.fill if c.kind == "number" else round(c.fill) if c.levels else UNSEEN
-            for c in self._columns
-        ]
-        cost = Cost(self._columns, np.array(typical, float))
-        question = Question(against, cost, self._domain, self._bounds)
-        result = question.solve(self._deadline, any_row=True)
+    def verdict(
+        self, statement: str, cases: Iterable[Sequence[Demand]], views: Sequence[View]
+    ) -> Verdict:
+        """Look for a row that meets all the demands of some case. If none does, that is proof."""
         statement += " within the bounds" if self._bounds else ""
         statement += "" if self._blank else ", if no cell is empty"
-        if result.answer is None and result.proved:
-            return Verdict(statement, "proved", tolerance=result.tolerance)
-        if result.answer is None:
-            return Verdict(statement, "unknown")
-        row = rounded(question, result.answer, _ROUNDING_COST).row
+        # Starting from a typical row keeps a counter-example plausible.
+        cost = Cost(self._columns, np.array(list(map(_typical_cell, self._columns)), float))
+        proved, tolerance, late = True, 0.0, False
+        for demands in cases:
+            if late:
+                return Verdict(statement, "unknown")
+            question = Question(demands, cost, self._domain, self._bounds)
+            result = question.solve(self._deadline, any_row=True)
+            if result.answer is not None:
+                return self._refuted(statement, question, result.answer, views)
+            proved, tolerance = proved and result.proved, max(tolerance, result.tolerance)
+            late = time.monotonic() > self._deadline
+        if proved:
+            return Verdict(statement, "proved", tolerance=tolerance)
+        return Verdict(statement, "unknown")
+
+    def _refuted(
+        self, statement: str, question: Question, answer: Answer, views: Sequence[View]
+    ) -> Verdict:
+        row = rounded(question, answer, _ROUNDING_COST).row
         if self._twin_of is None:
             rows = [decode(self._columns, row)]
         else:

@@ -12,8 +12,7 @@ from polycarve.model.terms import Term
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
-from polycarve.reasons.milp.program import ONE, Linear
-from polycarve.tables.schema import UNSEEN, LevelIndex
+from polycarve.reasons.milp.program import Linear
 
 
 class Demand(ABC):
@@ -40,17 +39,10 @@ class _OnNet(Demand):
         outline.add_net(self.view)
 
 
-def _labels(view: View, rows: np.ndarray) -> np.ndarray:
-    return view.net.predict_index(view.own_rows(rows), encoded=True)
-
-
-def _numbers(view: View, rows: np.ndarray) -> np.ndarray:
-    return view.net.predict(view.own_rows(rows), encoded=True)
-
-
-def _require_outside(
+def require_outside(
     formulation: Formulation, value: Linear, low: float, high: float, apart: bool = False
 ) -> None:
+    """Ask that a value be below `low` or above `high`. For `apart`, see `Formulation.compare`."""
     ways = [
         (value * sign, end * sign) for sign, end in [(1, high), (-1, low)] if math.isfinite(end)
     ]
@@ -75,7 +67,7 @@ class HasClass(_OnNet):
     def holds(self, rows: np.ndarray) -> np.ndarray:
         wanted = np.zeros(len(self.view.net.classes), bool)
         wanted[list(self.classes)] = True
-        return wanted[_labels(self.view, rows)]
+        return wanted[self.view.predict(rows)]
 
 
 @dataclass(frozen=True)
@@ -91,10 +83,10 @@ class InRange(_OnNet):
         if self.inside:
             outputs.require_range(outputs.lead, self.low, self.high)
         else:
-            _require_outside(formulation, outputs.lead, self.low, self.high)
+            require_outside(formulation, outputs.lead, self.low, self.high)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
-        numbers = _numbers(self.view, rows)
+        numbers = self.view.predict(rows)
         if self.inside:
             return (self.low <= numbers) & (numbers <= self.high)
         return (numbers < self.low) | (numbers > self.high)
@@ -114,45 +106,6 @@ class RuleFires(_OnNet):
         if self.view.net.is_ordered:
             return fired == self.number
         return fired[:, self.number - 1] if self.number else np.ones(len(rows), bool)
-
-
-@dataclass(frozen=True)
-class Disagree(Demand):
-    """Two nets give different labels, or numbers that are more than `within` apart."""
-
-    first: View
-    second: View
-    within: float = 0.0
-
-    def note(self, outline: Outline) -> None:
-        outline.add_net(self.first)
-        outline.add_net(self.second)
-
-    def _twins(self) -> list[int]:
-        """Return where each of the first net's classes is among the second's, or `UNSEEN`."""
-        return list(map(LevelIndex(self.second.net.classes).find, self.first.net.classes))
-
-    def impose(self, formulation: Formulation) -> None:
-        first, second = (Outputs(formulation, v, apart=True) for v in (self.first, self.second))
-        if first.net.is_regressor:
-            gap = first.lead - second.lead
-            _require_outside(formulation, gap, -self.within, self.within, apart=True)
-            return
-        own, others = (formulation.one_of(len(o.net.classes)) for o in (first, second))
-        for outputs, flags in (first, own), (second, others):
-            for k, flag in enumerate(flags):
-                outputs.require_class([k], flag)
-        for flag, twin in zip(own, self._twins(), strict=True):
-            if twin != UNSEEN:
-                formulation.program.require(ONE - flag - others[twin])
-
-    def holds(self, rows: np.ndarray) -> np.ndarray:
-        if self.first.net.is_regressor:
-            with np.errstate(all="ignore"):
-                return (
-                    np.abs(_numbers(self.first, rows) - _numbers(self.second, rows)) > self.within
-                )
-        return np.array(self._twins())[_labels(self.first, rows)] != _labels(self.second, rows)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,11 @@ class View:
             own[:, j] = [self.own_cell(j, cell) for cell in own[:, j]]
         return own
 
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        """Return the position of each row's label, or its number, shape (rows,)."""
+        predict = self.net.predict if self.net.is_regressor else self.net.predict_index
+        return predict(self.own_rows(rows), encoded=True)
+
     def reader(self, source: Input) -> Reader:
         """Return one of the net's inputs as a function of the problem's cell."""
         column = self.net.columns[source.column]

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from polycarve.model.outcomes import Label, Ramp, Scores, Sum
 from polycarve.model.parts import Region
@@ -16,15 +17,27 @@ from polycarve.reasons.milp.paths import opposite, rule_paths
 from polycarve.reasons.milp.program import ONE, ZERO, Linear, total, weighted_sum
 
 
+class Contest(NamedTuple):
+    """One class beats another where `lead > threshold` if `above`, else where it is not."""
+
+    lead: Linear
+    threshold: float
+    above: bool
+
+    @property
+    def advantage(self) -> Linear:
+        """By how much it wins. A win needs more than 0 if `above`, and otherwise 0 will do."""
+        return (self.lead - self.threshold) * (1.0 if self.above else -1.0)
+
+
 class Outputs:
     """What a net gives the row that a formulation's variables describe.
 
-    Each `require_...` method takes a flag, `when`, and asks nothing where that is 0. For `apart`,
-    see `Formulation.compare`.
+    Each `require_...` method takes a flag, `when`, and asks nothing where that is 0.
     """
 
-    def __init__(self, formulation: Formulation, view: View, apart: bool = False) -> None:
-        self.formulation, self.view, self.net, self._apart = formulation, view, view.net, apart
+    def __init__(self, formulation: Formulation, view: View) -> None:
+        self.formulation, self.view, self.net = formulation, view, view.net
         self._inputs: dict[Input, Linear] = {}
         self._planes: dict[int, Linear] = {}
         self._sides: dict[tuple[Condition, bool], Linear] = {}
@@ -79,7 +92,7 @@ class Outputs:
         losers = [k for k in everyone if k not in classes]
         for winner, flag in zip(classes, self.formulation.one_of(len(classes), when), strict=True):
             for loser in losers:
-                self._require_win(winner, loser, flag)
+                self.formulation.compare(*self.contest(winner, loser), flag)
 
     def require_rule(self, number: int, when: Linear = ONE) -> None:
         """Ask that the rule with this printed number fires. Rule 0 is the default."""
@@ -89,13 +102,12 @@ class Outputs:
         for condition in self.net.numbered_region(number).conditions:
             self.formulation.program.require(self._side(condition) - when)
 
-    def _require_win(self, winner: int, loser: int, when: Linear) -> None:
-        compare = self.formulation.compare
+    def contest(self, winner: int, loser: int) -> Contest:
+        """Return the comparison by which one class beats another, in a net that gives scores."""
         if len(self.net.classes) == 2:
-            compare(self.lead, self.net.cutoff, winner == self.net.positive, when, self._apart)
-        else:  # a tie goes to the earlier class
-            lead = self.scores[max(winner, loser)] - self.scores[min(winner, loser)]
-            compare(lead, 0.0, winner > loser, when, self._apart)
+            return Contest(self.lead, self.net.cutoff, winner == self.net.positive)
+        lead = self.scores[max(winner, loser)] - self.scores[min(winner, loser)]
+        return Contest(lead, 0.0, winner > loser)  # a tie goes to the earlier class
 
     def _deciding(self, wanted: Collection[int], when: Linear) -> dict[int, Linear]:
         """Ask that one of some ordered rules decides, and return for each a flag that it does.

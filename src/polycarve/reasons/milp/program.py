@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 DUAL_NORM = {1: math.inf, 2: 2, math.inf: 1}
+_LARGEST_SWITCH = 100.0  # in steps of an amount
 
 
 class Linear:
@@ -206,9 +207,19 @@ class Program:
         return free + priced
 
     def unit(self, expression: Linear) -> float:
-        """Return the most that one step of one variable moves an expression."""
-        steps = (abs(w) * self.variables[index].unit for index, w in expression.terms.items())
-        return max(steps, default=0.0) or 1.0
+        """Return the most that one step of one variable moves an expression.
+
+        A binary counts only up to a point, or a knock-out rule of -1e9 points would coarsen the
+        tolerance on every amount beside it.
+        """
+        switched = smooth = 0.0
+        for index, weight in expression.terms.items():
+            variable = self.variables[index]
+            if variable.kind != "real" and variable.high - variable.low <= 1:
+                switched = max(switched, abs(weight))
+            else:
+                smooth = max(smooth, abs(weight) * variable.unit)
+        return max(smooth, min(switched, _LARGEST_SWITCH * smooth)) or switched or 1.0
 
     def is_whole(self, expression: Linear) -> bool:
         """Say whether an expression takes only whole values, with weights that add exactly."""

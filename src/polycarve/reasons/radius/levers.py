@@ -164,7 +164,7 @@ class Levers:
         return cells
 
     def distance(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """Return the cost of going from some cells to others, as `Cost` counts it, shape (rows,)."""
+        """Return the cost from some cells to others, as `Cost` counts it, shape (rows,)."""
         columns = [self.net.columns[j] for j in self.net.used_columns]
         scales = np.array([self.cost.scale(j) for j in self.net.used_columns])
         on_scale = np.array([c.kind == "number" or c.ordered for c in columns], bool)

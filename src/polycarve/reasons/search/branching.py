@@ -30,12 +30,16 @@ class Review(NamedTuple):
 
 
 class Brancher:
-    """Branches where rounding either way breaks the rows that hold the cost up."""
+    """Branches where rounding either way breaks the rows that hold the cost up.
+
+    `smooth_rows` has the positions of the rows with a real variable.
+    """
 
     def __init__(self, program: Program, relaxation: Relaxation) -> None:
         self._lp = relaxation
         self._integer = np.array([variable.kind != "real" for variable in program.variables], bool)
         self._binary = self._integer & (relaxation.high - relaxation.low <= 1)
+        self.smooth_rows = np.unique(relaxation.rows[~self._integer[relaxation.columns]])
         # The entries of the integer variables, in the rows that always apply.
         kept = self._integer[relaxation.columns] & ~np.isin(relaxation.rows, relaxation.lazy)
         self._rows, self._columns = relaxation.rows[kept], relaxation.columns[kept]

@@ -18,6 +18,7 @@ FEASIBILITY = 1e-9  # HiGHS may break a scaled row by this much
 _LARGEST_M = 1e6  # in units of its row
 _SPARE_M = 1e-5  # added to a big-M value, so that a row that is off never binds
 _LARGEST_COST = 1e12
+_LARGEST_WEIGHT = 1e13  # in units of its row; beside a larger one, floats lose the others
 _ROUNDING = 1e-14  # the share of its terms' sizes by which a sum here may be off
 _OPTIONS = {
     "output_flag": False,
@@ -91,6 +92,7 @@ class Relaxation:
         self._highs.addCols(len(variables), self._costs * self.units, *ends, 0, [], [], [])
         self.rows, self.columns, self.weights = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
         self.least, self.equal, self._sent = np.zeros(0), np.zeros(0, bool), np.zeros(0)
+        self._broken = False
         self._load(program)
 
     def _load(self, program: Program) -> None:
@@ -127,7 +129,8 @@ class Relaxation:
         self.weights = np.concatenate([self.weights, weights])
         self.least, self._sent = np.append(self.least, least), np.append(self._sent, least)
         self.equal = np.append(self.equal, equal)
-        self._broken = self._highs.getNumRow() != len(self.least)  # HiGHS refused some number
+        refused = self._highs.getNumRow() != len(self.least)
+        self._broken |= refused or not np.abs(scaled).max(initial=0) <= _LARGEST_WEIGHT
 
     def add_tangents(self, values: np.ndarray, share: float) -> bool:
         """Bound the squares that a solution puts too low by this share of their sum, if any.

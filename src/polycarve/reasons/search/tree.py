@@ -133,14 +133,15 @@ class Tree:
         rows = rows[(lp.switch[rows] < 0) | (np.abs(values[lp.switch[rows]] - lp.on[rows]) < 0.5)]
         if branch := self._brancher.tie(rows, values, low < high):
             return _split(node, branch, low, high)
-        room = dict(node.room)
-        for r in rows.tolist():
-            room[r] = max(
-                room.get(r, 0.0), (_LAST_ROOM if r in room else _FIRST_ROOM) + rounding[r]
-            )
-        if all(extra <= 2 * node.room.get(r, 0.0) for r, extra in room.items()):
-            return self._close(node.bound)
-        return [node._replace(room=room)]
+        # Room would rule out a tie of whole numbers that the net may well accept, so it comes last.
+        for chosen in np.intersect1d(rows, self._brancher.smooth_rows), rows:
+            room = dict(node.room)
+            for r in chosen.tolist():
+                wanted = (_LAST_ROOM if r in room else _FIRST_ROOM) + rounding[r]
+                room[r] = max(room.get(r, 0.0), wanted)
+            if any(extra > 2 * node.room.get(r, 0.0) for r, extra in room.items()):
+                return [node._replace(room=room)]
+        return self._close(node.bound)
 
 
 def _split(node: Node, branch: Branch, low: np.ndarray, high: np.ndarray) -> list[Node]:
