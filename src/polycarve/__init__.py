@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from polycarve.export.sql.writing import to_sql as to_sql
     from polycarve.export.targets import export_model as export_model
     from polycarve.files.read import read_table as read_table
+    from polycarve.files.training import open_table as open_table
     from polycarve.large.holding import HeldBack as HeldBack
     from polycarve.large.scoring import evaluate as evaluate
     from polycarve.large.source import scan_table as scan_table
@@ -46,6 +47,7 @@ _HOMES = {
     "PolytopeNet": "model.net",
     "PolytopeRegressor": "estimators.regressor",
     "HeldBack": "large.holding",
+    "open_table": "files.training",
     "scan_table": "large.source",
     "counterfactual": "reasons.counterfactual",
     "cover": "circuits.cover",
