@@ -160,6 +160,11 @@ def _kind(params: Mapping[str, Any], init: PolytopeNet | None) -> dict[str, Any]
             "whole_points gives a card whose points add up, and with combine='first' or ordered "
             "starting rules nothing is added. Leave out one or the other."
         )
+    if whole and (params["fixed"] is not None or params.get("base_score", 0) != 0):
+        raise PolycarveError(
+            "whole_points fits its own scale of points, which fixed and base_score would set. "
+            "Leave out one or the other."
+        )
     return {"combine": "vote" if whole else combine, "outcomes": outcomes, "whole_points": whole}
 
 
@@ -180,6 +185,7 @@ def _check_two_classes(
         "threshold": params.get("threshold") is not None,
         "positive": params.get("positive") is not None,
         "base_score": params.get("base_score", 0) != 0,
+        "whole_points": bool(params.get("whole_points")),
     }
     for name, is_given in given.items():
         if is_given and len(classes) > 2:

@@ -152,10 +152,10 @@ TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no 
 
 # Choosing a candidate
 
-ERROR_WORTH = 3.0  # nats for a wrong label: log-loss alone can be content with one label for all
-AUTOMATIC_SLACK = (
-    0.025  # of the loss: on a long table, a gain below this is real but not worth reading
-)
+ERROR_WORTH = 1.0  # nats for a wrong label, since labels matter as well as probabilities
+NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
+AUTOMATIC_DOUBLING_PRICE = 0.003  # of the cost: a smaller gain is not worth twice the reading
+DOUBLING_PRICE = 0.0005  # where the user has allowed the size, this only breaks ties
 
 # Rounding ordered rules
 
@@ -174,3 +174,68 @@ INTERVAL_QUANTILES = 201  # a 99% interval still has its own two
 INTERVAL_TERMS = 3  # the spread needs only a rough model
 INTERVAL_TERM_EVIDENCE = 16  # a squared t of 4: the best of many inputs is then no fluke
 INTERVAL_FLOOR = 0.25  # of the mean absolute residual, where a straight line would reach zero
+
+# Sums: the penalty. Weights are for one scale of a covariate.
+
+LOG_ODDS_RIDGE = 0.3  # a prior of about 2 in log-odds, which keeps a clean border finite
+NUMBER_RIDGE = 9.0  # a prior of a third of the target's standard deviation
+LASSO = 2.0  # times the Laplace rate that fits the z-scores, which selection has inflated
+LASSO_CORNER = 1.5  # in z-scores: a weight below this is shrunk as by a ridge
+PRIOR_Z = 3.0  # stands in for one more link of each kind
+STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the penalty by
+
+# Sums: what a part must gain to be kept. More is asked of the best of many tries.
+
+OUTPUT_PRICE = 0.2
+PLANE_TERM_PRICE = 0.8
+CUT_PRICE = 1.4
+
+# Sums: Newton steps
+
+HESSIAN_ROWS, HESSIAN_ROWS_PER_LINK = 3_000, 6  # the gradient is exact, so this may be rough
+SQUARED_GRADIENT_SHARE = 0.15  # see `Objective.factor_weights`
+SAMPLING_DAMPING = 0.2  # sampled rows: a rare level that the sample missed still has curvature
+FIRST_DAMPING = 0.05  # sampled rows
+TRUSTED_GAIN = 0.4  # of the promised gain; after less, the damping rises
+FIRST_BFGS_STEPS, BFGS_STEPS = 3, 15  # the structure changes before more steps would pay
+BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and above float32 noise
+
+# Sums: growing and pruning
+
+OVERGROWTH = 1.4  # times the size: pruning needs a choice
+LEAST_ROOM = 5  # for a step within a gate
+PRUNED_AT_ONCE = 0.3  # of the size, while the quadratic model holds
+SHORTLIST, ROOM_PER_SHORTLISTED = 14, 6  # cuts of each kind whose gain is worked out exactly
+GATE_DEPTH = 3  # a longer rule is hard to read
+PARENT_GATES = 10  # gates in which a cycle looks for cuts; later cycles draw others
+SCANNED_NUMBERS, SCANNED_OUTPUTS = 48, 32  # likewise for a wide table, and for many classes
+CUT_MARKS = 512  # rows whose quantiles are the cuts to try
+LEAST_CUT_ROWS = 8  # on each side, so that a cut cannot single out an outlier
+DIRECTION_COVARIATES = 24  # among which a cycle looks for oblique planes
+DIRECTION_PAIRS, KNOWN_DIRECTIONS = 3, 3
+DIRECTION_TERMS = (3, 8)  # a plane starts short, and gains terms in later cycles
+OBLIQUE_SHORTLIST = 8  # for each output that is searched
+SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is more room
+
+# Sums: climbing through the sizes
+
+SUM_FOLDS_BY_ROWS = ((1_000, 5), (4_000, 3))  # more folds where noise is large and they are cheap
+LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
+DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
+REFIT_SUM_CYCLES = 3
+LOOSENING_STEP = 0.1  # of the way to no penalty: small enough to measure a slope
+SUM_CLASSES = 200  # with more, the constants alone fill a screen and a pass is slow
+TREE_SIZE_PER_LEAF = 2  # a model tree's size is this times its leaves squared
+LEAST_LEAF_ROWS = 10  # fewer cannot fit a slope
+WHOLE_POINTS_LINES = 10  # what can be added up at a bedside
+MOST_WHOLE_POINTS = 9  # one digit
+WHOLE_POINT_PRICE = 0.2  # for each point of the largest line, since small numbers add up faster
+
+# Sums: rounding
+
+SUM_ROUNDING_ERRORS = 0.35  # standard errors that a weight may move; the others make up for it
+SUM_ROUNDING_EVIDENCE = 5_000  # rows: more would justify digits that change nothing
+POOLING_SLACK = 2  # times the usual slack is allowed for a level to share another's line
+CUT_ROUNDING_LOSS = 0.3  # nats that a shorter threshold may cost
+LIMIT_SLACK = 0.05  # scales by which a limit may lie outside the training range
+DRIFTING_GAP = 0.02  # scales: columns this close are two readings of one clock or meter

@@ -1,8 +1,9 @@
 """The one rule for choosing a candidate.
 
-A held-out row costs its loss, and more if its label is wrong. The best candidate has the lowest
-mean cost. If no size was asked for, each of a candidate's numbers has a price as well, and the
-choice is the smallest candidate within one standard error of the best.
+A held-out row costs its loss, and more if its label is wrong. A candidate's demerit is the
+logarithm of its mean cost, plus a small price for each doubling of its size. Each family puts
+forward its candidate of least demerit. The first family's is chosen, unless a later one beats it
+by more than a standard error.
 """
 
 from collections.abc import Sequence
@@ -20,17 +21,31 @@ def row_costs(candidate: Candidate, options: Options) -> np.ndarray:
     return candidate.losses + tuning.ERROR_WORTH * candidate.errors
 
 
+def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) -> float:
+    """Return how bad a mean cost is at a size. A difference of 0.01 is about 1% of the cost."""
+    if matrix.n_classes:
+        shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
+        entropy = -shares @ np.log(np.maximum(shares, 1e-300))
+        left = cost / (entropy + tuning.ERROR_WORTH * (1 - shares.max()) + 1e-12)
+    else:
+        variance = matrix.mean(np.square(matrix.target - matrix.mean(matrix.target)))
+        left = np.sqrt(cost / ((1 + tuning.ERROR_WORTH) * variance + 1e-300))
+    price = tuning.AUTOMATIC_DOUBLING_PRICE if options.automatic else tuning.DOUBLING_PRICE
+    return float(np.log(left + tuning.NEGLIGIBLE_COST) + price * np.log2(max(size, 1)))
+
+
 def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Options) -> Candidate:
-    """Return the candidate to refit. All are compared on the rows that all have held out."""
-    candidates = sorted(candidates, key=lambda candidate: candidate.size)
-    costs = np.array([row_costs(candidate, options) for candidate in candidates])
-    costs[:, np.isnan(costs).any(axis=0)] = np.nan
-    means = np.array([matrix.mean(own) for own in costs])
-    if not options.automatic:
-        return candidates[means.argmin()]
-    nat = 1 if matrix.n_classes else 2 * means.min()  # as under a normal likelihood
-    means += nat * matrix.price * np.array([candidate.size for candidate in candidates])
-    best = means.argmin()
-    noise = np.array([matrix.standard_error(own - costs[best]) for own in costs])
-    near = means - means[best] <= np.maximum(noise, tuning.AUTOMATIC_SLACK * means[best])
-    return candidates[near.argmax()]
+    """Return the candidate to refit. The candidates come in the order of their families."""
+
+    def alone(candidate: Candidate) -> float:
+        return demerit(matrix.mean(row_costs(candidate, options)), candidate.size, matrix, options)
+
+    families = dict.fromkeys(candidate.family for candidate in candidates)
+    best, *others = (min((c for c in candidates if c.family is f), key=alone) for f in families)
+    for other in others:
+        leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
+        cost = matrix.mean(row_costs(other, options) + 0 * leads)
+        to_beat = demerit(cost + matrix.mean(leads), best.size, matrix, options)
+        if demerit(cost + matrix.standard_error(leads), other.size, matrix, options) < to_beat:
+            best = other
+    return best

@@ -1,0 +1,81 @@
+"""Sums of terms, steps, bends and ramps: a scorecard for classes, and a formula for a number."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.families.sums import Climber, Sums
+from polycarve.learn.family import Candidate
+from polycarve.learn.options import Options
+from polycarve.learn.pool import ThreadPool
+from polycarve.learn.scores.problem import Problem, make_problem
+from polycarve.learn.scores.run import Run
+from polycarve.learn.scores.space import Space, plain_covariates, read_covariates
+from polycarve.learn.scores.warm_start import region_covariates, warm_start
+from polycarve.model.net import PolytopeNet
+
+
+class Scorecard(Sums):
+    """The main family. It wins wherever the target changes smoothly."""
+
+    depth = tuning.GATE_DEPTH
+
+    def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
+        if options.combine != "auto":
+            return options.combine == "vote" and not options.whole_points
+        return matrix.n_classes != 1 and matrix.n_classes <= tuning.SUM_CLASSES
+
+    def climber(self, matrix: TrainingMatrix, options: Options) -> Climber:
+        problem = self.problem(matrix, options)
+        runs: dict[int, Run] = {}
+
+        def climb(fold: int, size: int, strength: float) -> Run:
+            if fold not in runs:
+                runs[fold] = Run(problem, fold)
+            runs[fold].trainer.strength = strength
+            runs[fold].advance(size)
+            return runs[fold]
+
+        return climb
+
+    def refit(
+        self, candidate: Candidate, matrix: TrainingMatrix, options: Options, pool: ThreadPool
+    ) -> PolytopeNet:
+        start = candidate.state
+        run = Run(self.problem(matrix, options, start.net.space), None, start)
+        run.improve(start.size, tuning.REFIT_SUM_CYCLES)
+        return self.finish(run, start.size)
+
+    def finish(self, run: Run, size: int) -> PolytopeNet:
+        """Return the run's network as a net."""
+        return run.rounded_net(size)
+
+    def problem(
+        self, matrix: TrainingMatrix, options: Options, space: Space | None = None
+    ) -> Problem:
+        """Return the problem, in the `space` of an earlier search if there was one."""
+        space, init = space or self._space(matrix, options), options.init
+        values = read_covariates(space.covariates, matrix)
+        if init is None:
+            return make_problem(matrix, options, space, values)
+        inside = init.members(matrix.table.frame)[matrix.table_rows]
+        values[len(values) - len(init.regions) :] = inside.T
+        problem = make_problem(matrix, options, space, values)
+        return replace(problem, start=warm_start(problem, init))
+
+    def _space(self, matrix: TrainingMatrix, options: Options) -> Space:
+        covariates, signs = plain_covariates(matrix, options)
+        given = region_covariates(options.init) if options.init else []
+        has_sums = options.outcomes == "sums" and not options.whole_points
+        return Space(
+            covariates=[*covariates, *given],
+            signs=np.append(signs, np.zeros(len(given), int)),
+            bases=((),),
+            has_terms=has_sums,
+            has_ramps=has_sums,
+            depth=self.depth,
+            max_terms=options.max_terms,
+            max_regions=options.max_regions,
+        )

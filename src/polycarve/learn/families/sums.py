@@ -1,0 +1,71 @@
+"""What the families whose rules give sums have in common: the climb through the sizes."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.family import Candidate, Family
+from polycarve.learn.options import Options
+from polycarve.learn.pool import ThreadPool
+from polycarve.learn.scores.run import Run, pooled_candidate
+from polycarve.learn.selection.choose import demerit, row_costs
+
+# Returns a fold's run, taken to a size, given that size and the strength of the penalty.
+Climber = Callable[[int, int, float], Run]
+
+
+class Sums(Family):
+    """The folds climb side by side, and their held-out rows set the penalty for the next size."""
+
+    @abstractmethod
+    def climber(self, matrix: TrainingMatrix, options: Options) -> Climber:
+        """Return what takes a fold to the next size. It may keep each fold's last run."""
+
+    def largest_size(self, matrix: TrainingMatrix, options: Options) -> int:
+        """Return where the climb ends."""
+        most = tuning.LARGEST_AUTOMATIC_SUM if options.automatic else tuning.LARGEST_SUM
+        return min(options.max_size, most)
+
+    def search(
+        self,
+        matrix: TrainingMatrix,
+        options: Options,
+        pool: ThreadPool,
+        rivals: Sequence[Candidate],
+    ) -> list[Candidate]:
+        count = next((n for most, n in tuning.SUM_FOLDS_BY_ROWS if matrix.rows < most), 2)
+        folds, climb = range(min(count, matrix.folds.count)), self.climber(matrix, options)
+        constants = max(matrix.n_classes - 1, 1)
+        enough = max(tuning.LEAST_AUTOMATIC_CLIMB, 4 * constants)
+        patience = tuning.AUTOMATIC_PATIENCE if options.automatic else tuning.PATIENCE
+        is_light = matrix.rows < tuning.THREADED_FROM_ROWS
+        candidates, strength, best, idle = [], 1.0, np.inf, 0
+        for size in _sizes(constants, self.largest_size(matrix, options), options):
+            pool.say(f"trying sums of size {size}")
+            runs = pool.map(lambda fold: climb(fold, size, strength), folds, is_light)  # noqa: B023
+            candidate, change = pooled_candidate(self, runs, size)
+            candidates.append(candidate)
+            strength = float(np.clip(strength * change, *tuning.STRENGTHS))
+            own = demerit(matrix.mean(row_costs(candidate, options)), size, matrix, options)
+            best, idle = min(best, own), 0 if own < best else idle + 1
+            if idle >= patience and size >= enough:
+                break
+        return candidates
+
+
+def _sizes(constants: int, largest: int, options: Options) -> list[int]:
+    """Return rising sizes that end on `largest`. Starting rules are not pruned on the way."""
+    sizes, room = [largest], float(largest)
+    least = options.init.size if options.init else constants + 1
+    while True:
+        is_small = room < 1.2 * tuning.DOUBLING_SIZES_BELOW
+        room /= 2 if is_small else 2 ** (1 / tuning.STEPS_PER_DOUBLING)
+        if round(room) < least:
+            break
+        sizes.append(round(room))
+    if options.init and least < sizes[-1]:
+        sizes.append(max(least, constants))
+    return sizes[::-1]

@@ -1,0 +1,87 @@
+"""A card to add up on paper: each line is one test, and gives a few whole points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.families.scorecard import Scorecard
+from polycarve.learn.options import UNLIMITED, Options
+from polycarve.learn.scores.network import Network
+from polycarve.learn.scores.run import Run
+from polycarve.learn.scores.thresholds import rounding_variance, with_short_thresholds
+from polycarve.learn.scores.trainer import inverted
+from polycarve.model.net import PolytopeNet
+from polycarve.model.odds import even_odds_offsets
+
+_LINE_SIZE = 3  # a term, a threshold and the points
+
+
+class WholePoints(Scorecard):
+    """All points are positive and start from 0. The scale of odds is fitted to them."""
+
+    depth = 1
+
+    def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
+        return options.whole_points
+
+    def largest_size(self, matrix: TrainingMatrix, options: Options) -> int:
+        lines = options.max_regions
+        if options.automatic and lines == UNLIMITED:
+            lines = tuning.WHOLE_POINTS_LINES
+        return min(super().largest_size(matrix, options), _LINE_SIZE * lines + 1)
+
+    def finish(self, run: Run, size: int) -> PolytopeNet:
+        net, thresholds = with_short_thresholds(run.trainer, run.fitted.net)
+        net, _, covariance, _ = run.trainer.fit(_with_positive_steps(net))
+        constant, exact = net.links.weights[0], net.links.weights[1:]
+        hessian = inverted(covariance[1:, 1:])
+        points, scale = _whole_points(exact, hessian / rounding_variance(run.trainer))
+        constant += covariance[0, 1:] @ hessian @ (scale * points - exact)
+
+        blueprint = run.problem.blueprint
+        scale = np.log(2) / float(f"{np.log(2) / scale:.3g}")
+        even_odds = round(float(-constant / scale), 2) + 0.0
+        offsets = even_odds_offsets(scale, even_odds, blueprint.bare.positive)
+        bare = replace(blueprint.bare, point_scale=scale, point_offsets=offsets, cutoff=even_odds)
+        whole = net.with_weights(np.append(0.0, points))
+        blueprint = replace(blueprint, bare=bare, centre=0.0, scale=1.0)
+        return blueprint.net(whole, 0 * covariance, thresholds, lambda exact, _: round(exact) + 0.0)
+
+
+def _with_positive_steps(net: Network) -> Network:
+    """Turn round the steps that take points away. The constant is the first link."""
+    units, weights = list(net.units), net.links.weights.copy()
+    for p in np.flatnonzero(weights[1:] < 0) + 1:
+        (test,) = units[p].gate
+        if net.space.covariates[test.covariate].terms:  # a given region has no other side
+            units[p] = units[p]._replace(gate=(test._replace(side=-test.side),))
+            weights[0], weights[p] = weights[0] + weights[p], -weights[p]
+    return Network(net.space, tuple(units), net.links._replace(weights=weights))
+
+
+def _whole_points(exact: np.ndarray, hessian: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return small whole numbers, and the log-odds of a point, that come nearest to some weights.
+
+    Each scale in turn is rounded, and then improved by moving one line by one point.
+    """
+    if not exact.any():
+        return exact, 1.0
+    pull, moves = hessian @ exact, np.vstack([np.eye(len(exact)), -np.eye(len(exact))])
+
+    def merit(points: np.ndarray) -> np.ndarray:
+        """Return the nats that each row of points explains at its best scale, less their price."""
+        explained = np.square(points @ pull) / (2 * (points @ hessian * points).sum(axis=1) + 1e-30)
+        largest = np.abs(points).max(axis=1)
+        is_allowed = (largest <= tuning.MOST_WHOLE_POINTS) & (points * exact >= 0).all(axis=1)
+        return np.where(is_allowed, explained - tuning.WHOLE_POINT_PRICE * largest, -np.inf)
+
+    found = []
+    for largest in np.arange(1, tuning.MOST_WHOLE_POINTS + 0.3, 0.25):
+        near = np.round(exact * largest / np.abs(exact).max())[None]
+        while (best := merit(near := np.vstack([near[0], near[0] + moves])).argmax()) > 0:
+            near = near[[best]]
+        found.append(near[0])
+    points = found[merit(np.array(found)).argmax()]
+    return points, float(points @ pull / (points @ hessian @ points))

@@ -1,0 +1,131 @@
+"""One cycle of the search: grow a network past its size, fit it, and prune it back."""
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.scores import stepwise
+from polycarve.learn.scores.descent import Penalty
+from polycarve.learn.scores.network import Network
+from polycarve.learn.scores.proposals import Proposals, Summary
+from polycarve.learn.scores.space import CONSTANT
+from polycarve.learn.scores.stepwise import Costs
+from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate, inverted
+
+
+def cycle(trainer: Trainer, summary: Summary, net: Network, size: int) -> Fitted:
+    """Return a better network of at most `size`."""
+    room = round(tuning.OVERGROWTH * size) - net.size
+    if room > 0:
+        net = _grown(trainer, summary, _with_largest_leads(net), max(room, tuning.LEAST_ROOM))
+    fitted = pruned(trainer, trainer.fit(net), size)
+    trainer.measure_noise(fitted)
+    return fitted
+
+
+def costs_of(net: Network, unit_sizes: np.ndarray) -> Costs:
+    """Return the sizes and prices. What was picked from many cuts must gain more than a term."""
+    links = net.links
+    prices = np.where(links.is_output, tuning.OUTPUT_PRICE, tuning.PLANE_TERM_PRICE)
+    tests = net.wiring.units["depth"] + net.wiring.units["is_ramp"]
+    unit_prices = tuning.CUT_PRICE * tests * ~net.is_base
+    return Costs(links.unit, net.link_sizes.astype(float), prices, unit_sizes, unit_prices)
+
+
+def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Network:
+    """Add the links that together gain most, and take the first steps with them."""
+    trace, _ = evaluate(trainer.rows, net, with_units=True)
+    proposals = Proposals(net, trainer, summary, trace, room)
+    wide, origins = net.extended(proposals.units, proposals.links)
+    links, n_old = wide.links, len(net.links.unit)
+    # A new ramp's plane has no effect until the ramp has a weight, so it waits.
+    waits = (links.unit >= len(net.units)) & ~links.is_output
+    old, new = np.flatnonzero(origins < n_old), np.flatnonzero((origins >= n_old) & ~waits)
+    if not len(new):
+        return net
+
+    moving = np.append(old, new)
+    hessian = trainer.gram(wide, trainer.sample(trace.fitted, len(old) + room), moving)
+    information = np.ones(len(origins))
+    information[moving] = hessian.diagonal()
+    penalty = trainer.penalty(wide, information)
+    hessian.flat[:: len(moving) + 1] += penalty.curvature(links.weights)[moving]
+    gradient = evaluate(trainer.rows, wide)[1] / trainer.dispersion
+    gradient += penalty.gradient(links.weights)
+    coupling = hessian[n_old:, :n_old]
+    response = coupling @ inverted(hessian[:n_old, :n_old])
+
+    unit_sizes = [0] * len(net.units) + [net.unit_size(unit, False) for unit in proposals.units]
+    costs = costs_of(wide, np.bincount(links.unit, wide.link_sizes * waits) + unit_sizes)
+    costs.unit_prices[: len(net.units)] = 0
+    costs.unit_prices[:] += np.bincount(links.unit, costs.link_prices * waits * (links.index > 0))
+    chosen = np.zeros(len(new), bool)
+    promised = stepwise.select(
+        hessian[n_old:, n_old:] - response @ coupling.T,
+        gradient[new] - response @ gradient[old],
+        wide.required_signs()[new],
+        Costs(links.unit[new], costs.link_sizes[new], costs.link_prices[new], *costs[3:]),
+        room,
+        chosen,
+    )
+    if not chosen.any():
+        return net
+
+    kept = np.ones(len(origins), bool)
+    kept[new[~chosen]] = False
+    grown, kept = wide.keeping(kept)
+    within, places = np.flatnonzero(kept[moving]), (kept.cumsum() - 1)[moving[kept[moving]]]
+    covariance = np.zeros((kept.sum(), kept.sum()))
+    covariance[np.ix_(places, places)] = inverted(hessian[np.ix_(within, within)])
+    penalty = Penalty(*(part[kept] for part in penalty))
+    fitted, gained = trainer.descend(grown, penalty, covariance, tuning.FIRST_BFGS_STEPS)
+    trainer.damping *= 4 if gained < tuning.TRUSTED_GAIN * promised else 0.5
+    trainer.measure_noise(fitted)
+    return fitted.net
+
+
+def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
+    """Remove links until the network obeys its size and signs, and every link pays its price."""
+    while True:
+        net = fitted.net
+        is_rule = np.array([bool(unit.gate) for unit in net.units], bool) & ~net.is_base
+        excess, excess_rules = net.size - size, int(is_rule.sum()) - net.space.max_regions
+        if excess > 0 or excess_rules > 0:
+            fitted = trainer.fit(net)
+            net = fitted.net
+        links = net.links
+        weights, covariance = links.weights.copy(), fitted.covariance.copy()
+        kept = weights * net.required_signs() >= 0
+        if kept.all():
+            costs = costs_of(net, np.array([net.unit_size(u, True) for u in net.units], float))
+            costs.unit_sizes[links.unit[net.is_constant]] = np.inf
+            costs.link_sizes[~links.is_output & (links.index == CONSTANT)] = np.inf
+            most = np.bincount(links.unit).max(initial=0) + 1
+            stepwise.prune(
+                *(covariance, weights, net.wiring.starts, costs, is_rule),
+                *(min(excess, tuning.PRUNED_AT_ONCE * net.size) * 1.0, excess_rules),
+                *(kept, np.empty((most, most))),
+            )
+        if kept.all():
+            return fitted
+        smaller, kept = net.with_weights(weights).keeping(kept)
+        penalty = Penalty(*(part[kept] for part in fitted.penalty))
+        fitted, _ = trainer.descend(smaller, penalty, covariance[kept][:, kept], tuning.BFGS_STEPS)
+        if fitted.net.is_monotonic and smaller.size <= size and excess_rules <= 0:
+            return fitted
+
+
+def _with_largest_leads(net: Network) -> Network:
+    """Let a plane's largest weight be its fixed one, so that a lead that has faded can be pruned."""
+    links = net.links
+    is_large = ~links.is_output & (links.index != CONSTANT) & (np.abs(links.weights) > 2)
+    if not is_large.any():
+        return net
+    units, index, weights = list(net.units), links.index.copy(), links.weights.copy()
+    for u in np.unique(links.unit[is_large]):
+        own = links.unit == u
+        p = np.abs(weights * (own & is_large)).argmax()
+        scale, lead, sign = abs(weights[p]), int(index[p]), float(np.sign(weights[p]))
+        index[p], weights[p] = units[u].lead, units[u].sign
+        weights[own] *= np.where(links.is_output[own], scale, 1 / scale)
+        units[u] = units[u]._replace(lead=lead, sign=sign)
+    return Network(net.space, tuple(units), links._replace(index=index, weights=weights))

@@ -1,0 +1,182 @@
+"""Kernels that pass rows through a network, a block at a time.
+
+An array of shape (items, rows) is read as `load(array, item * blocks + block)`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polycarve.jit import kernel
+from polycarve.learn.kernels import lanes
+from polycarve.learn.kernels.lanes import (
+    FOLD,
+    WIDTH,
+    accumulate,
+    aligned,
+    collect,
+    exceeds,
+    exp2,
+    load,
+    log,
+    maximum,
+    minimum,
+    store,
+    total,
+)
+from polycarve.learn.objectives import LOGISTIC, SQUARED
+from polycarve.learn.scores.network import Wiring
+from polycarve.learn.scores.rows import Rows
+
+_LOG2_E = 1 / np.log(2)
+_LOWEST_LOG_ODDS = -30.0  # squares of smaller probabilities are subnormal, and those are slow
+
+
+class Work(NamedTuple):
+    """Scratch space for one block. Each array is float32, with a row for each item."""
+
+    values: np.ndarray  # (units, WIDTH)
+    is_on: np.ndarray  # (units, WIDTH): 1 where the gate holds and a ramp has begun
+    scores: np.ndarray  # (outputs, WIDTH), and later the loss's gradient along each
+    weights: np.ndarray  # (links,)
+    sums: np.ndarray  # (links, FOLD)
+
+    @classmethod
+    def of(cls, wiring: Wiring, outputs: int) -> "Work":
+        """Allocate for a network."""
+        units, links = len(wiring.units), len(wiring.index)
+        space = aligned(2 * units + outputs + links // (WIDTH // FOLD) + 1, WIDTH)
+        sums = space[2 * units + outputs :].reshape(-1, FOLD)
+        scores, weights = space[2 * units : 2 * units + outputs], np.empty(links, np.float32)
+        return cls(space[:units], space[units : 2 * units], scores, weights, sums)
+
+
+class Trace(NamedTuple):
+    """What a pass found for each row. The arrays are float32."""
+
+    values: np.ndarray  # (units, rows)
+    fitted: np.ndarray  # (outputs, rows)
+    losses: np.ndarray  # (rows,)
+
+
+@kernel(uses=[lanes], _nrt=False)
+def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work) -> None:
+    """Work out the units, and add them to `work.scores`."""
+    starts, index, weights, t = wiring.starts, wiring.index, work.weights, 0
+    for u in range(len(wiring.units)):
+        unit = wiring.units[u]
+        value = load(x, unit.lead * blocks + block) * unit.sign
+        for p in range(starts[2 * u], starts[2 * u + 1]):
+            value = value + load(x, index[p] * blocks + block) * weights[p]
+        is_on = exceeds(value, 0.0 if unit.is_ramp else -np.inf)
+        for _ in range(unit.depth):
+            test, t = wiring.tests[t], t + 1
+            past = load(x, test.covariate * blocks + block) - test.cut
+            is_on = is_on * exceeds(past * test.side, 0.0)
+        value = value * is_on
+        store(work.values, u, value)
+        store(work.is_on, u, is_on)
+        for p in range(starts[2 * u + 1], starts[2 * u + 2]):
+            store(work.scores, index[p], load(work.scores, index[p]) + value * weights[p])
+
+
+@kernel(uses=[lanes], _nrt=False)
+def sweep(
+    rows: Rows, wiring: Wiring, weights: np.ndarray, work: Work, gradient: np.ndarray, trace: Trace
+) -> float:
+    """Return the summed loss, and fill in its `gradient`. A `trace` that has rows is filled too."""
+    blocks, outputs, scores = len(rows.weights) // WIDTH, len(rows.target), work.scores
+    starts, index, is_traced = wiring.starts, wiring.index, len(trace.losses) > 0
+    for p in range(len(weights)):
+        work.weights[p] = weights[p]
+    summed = 0.0
+    for b in range(blocks):
+        for k in range(outputs):
+            store(scores, k, load(rows.offsets, k * blocks + b))
+        _forward(rows.values, blocks, b, wiring, work)
+
+        score, target = load(scores, 0), load(rows.target, b)
+        if rows.objective == SQUARED:
+            loss = (score - target) * (score - target) * 0.5
+        elif rows.objective == LOGISTIC:
+            odds = exp2(maximum(minimum(score, 0.0 - score), _LOWEST_LOG_ODDS) * _LOG2_E)
+            loss = maximum(score, 0.0) - target * score + log(1.0 + odds)
+            store(scores, 0, maximum(exceeds(score, 0.0), odds) / (1.0 + odds))
+        else:
+            for k in range(1, outputs):
+                score = maximum(score, load(scores, k))
+            loss = all_odds = score * 0.0
+            for k in range(outputs):
+                behind = load(scores, k) - score
+                odds = exp2(maximum(behind, _LOWEST_LOG_ODDS) * _LOG2_E)
+                loss, all_odds = loss - behind * load(rows.target, k * blocks + b), all_odds + odds
+                store(scores, k, odds)
+            loss, share = loss + log(all_odds), 1.0 / all_odds
+            for k in range(outputs):
+                store(scores, k, load(scores, k) * share)
+
+        weight = load(rows.weights, b)
+        summed += total(loss * weight)
+        if is_traced:
+            store(trace.losses, b, loss)
+            for u in range(len(trace.values)):
+                store(trace.values, u * blocks + b, load(work.values, u))
+            for k in range(outputs):
+                store(trace.fitted, k * blocks + b, load(scores, k))
+        for k in range(outputs):
+            store(scores, k, (load(scores, k) - load(rows.target, k * blocks + b)) * weight)
+        for u in range(len(wiring.units)):
+            value, pull = load(work.values, u), weight * 0.0
+            for p in range(starts[2 * u + 1], starts[2 * u + 2]):
+                residual = load(scores, index[p])
+                accumulate(work.sums, p, value, residual)
+                pull = pull + residual * work.weights[p]
+            for p in range(starts[2 * u], starts[2 * u + 1]):
+                x = load(rows.values, index[p] * blocks + b)
+                accumulate(work.sums, p, x, pull * load(work.is_on, u))
+    for p in range(len(weights)):
+        gradient[p] = collect(work.sums, p)
+    return summed
+
+
+class Sample(NamedTuple):
+    """Rows whose factors, multiplied out and summed, stand for the Hessian of the scores."""
+
+    rows: np.ndarray  # (sample,): positions
+    factors: np.ndarray  # float32 (outputs, sample)
+    resolution: float  # the curvature that one sampled row stands for
+
+
+@kernel(uses=[lanes], _nrt=False)
+def jacobian(
+    values: np.ndarray,
+    used: np.ndarray,
+    sample: Sample,
+    wiring: Wiring,
+    work: Work,
+    x: np.ndarray,
+    places: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """Write each link's effect on the scores, times the factors, to the row `places[link]`.
+
+    A place of -1 skips the link. `used` lists the covariates that the network reads, and `x` is
+    scratch space of shape (covariates, WIDTH). The weights are those of `work`.
+    """
+    blocks, starts, index = len(sample.rows) // WIDTH, wiring.starts, wiring.index
+    for b in range(blocks):
+        for c in used:
+            for lane in range(WIDTH):
+                x[c, lane] = values[c, np.uint64(sample.rows[b * WIDTH + lane])]
+        _forward(x, blocks // blocks, b - b, wiring, work)  # not literals, which compile again
+        for u in range(len(wiring.units)):
+            value = load(work.values, u)
+            pull = value * 0.0
+            for p in range(starts[2 * u + 1], starts[2 * u + 2]):
+                factor = load(sample.factors, index[p] * blocks + b)
+                store(result, places[p] * blocks + b, value * factor)
+                pull = pull + factor * work.weights[p]
+            pull = pull * load(work.is_on, u)
+            for p in range(starts[2 * u], starts[2 * u + 1]):
+                if places[p] >= 0:
+                    store(result, places[p] * blocks + b, load(x, index[p]) * pull)

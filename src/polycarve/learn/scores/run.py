@@ -1,0 +1,124 @@
+"""One fold's search, and the candidate that the folds make together."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.family import Candidate, Family
+from polycarve.learn.scores.cycle import costs_of, cycle, pruned
+from polycarve.learn.scores.network import Network
+from polycarve.learn.scores.problem import Problem
+from polycarve.learn.scores.proposals import Summary
+from polycarve.learn.scores.thresholds import rounding_variance, with_short_thresholds
+from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
+from polycarve.model.net import PolytopeNet
+
+
+class Checkpoint(NamedTuple):
+    """What a refit carries on from."""
+
+    net: Network
+    size: int  # that it was allowed
+    strength: float
+    dispersion: float
+
+
+class HeldOut(NamedTuple):
+    """A fold's results on its held-out rows. The arrays have shape (held-out rows,)."""
+
+    losses: np.ndarray
+    errors: np.ndarray
+    predictions: np.ndarray
+    loosening: np.ndarray  # how the loss changes when the penalty is loosened a little
+
+
+class Run:
+    """Searches the rows that a fold does not hold out, or all rows if `fold` is None."""
+
+    def __init__(self, problem: Problem, fold: int | None, start: Checkpoint | None = None) -> None:
+        matrix, self.problem = problem.matrix, problem
+        train = np.ones(matrix.rows, bool) if fold is None else matrix.folds.train(fold)
+        rows = problem.rows.take(np.flatnonzero(train))
+        # The seed has dealt the folds. It is kept out of here, so that refits agree more often.
+        self.trainer = Trainer(rows, problem.objective, 0 if fold is None else fold + 1)
+        is_usable = np.array([bool(c.terms) for c in problem.start.space.covariates])
+        features = slice(1, len(matrix.features) + 1)
+        is_usable[features] = np.bincount(matrix.best_features(fold), minlength=features.stop - 1)
+        self._summary = Summary.of(rows.values, is_usable)
+        if fold is not None:
+            self.held = np.flatnonzero(matrix.folds.held(fold))
+            self._held_rows = problem.rows.take(self.held)
+            x = self._held_rows.values[features]  # as the net's limits will hold them
+            np.clip(x, self._summary.low[features, None], self._summary.high[features, None], x)
+        if start is not None:
+            self.trainer.strength, self.trainer.dispersion = start.strength, start.dispersion
+        self.fitted = self.trainer.fit(start.net if start else problem.start)
+        self.trainer.measure_noise(self.fitted)
+
+    def advance(self, size: int) -> None:
+        """Run one cycle."""
+        self.fitted = cycle(self.trainer, self._summary, self.fitted.net, size)
+
+    def improve(self, size: int, cycles: int) -> None:
+        """Run several cycles, and keep the best network within the size."""
+        best = self.fitted = pruned(self.trainer, self.fitted, size)
+        for _ in range(cycles):
+            self.advance(size)
+            best = min(best, self.fitted, key=self._priced_loss)
+        self.fitted = best
+
+    def _priced_loss(self, fitted: Fitted) -> float:
+        costs = costs_of(fitted.net, np.zeros(0))
+        prices = costs.link_prices.sum() + costs.unit_prices.sum()
+        return fitted.loss / self.trainer.dispersion + prices
+
+    def checkpoint(self, size: int) -> Checkpoint:
+        """Return what a refit needs, which holds no rows."""
+        return Checkpoint(self.fitted.net, size, self.trainer.strength, self.trainer.dispersion)
+
+    def held_out(self) -> HeldOut:
+        """Score the network on the held-out rows."""
+        net, penalty, covariance, _ = self.fitted
+        objective, count, weights = self.problem.objective, len(self.held), net.links.weights
+        looser = weights + tuning.LOOSENING_STEP * covariance @ penalty.gradient(weights)
+        _, fitted, losses = evaluate(self._held_rows, net)[0]
+        loosening = evaluate(self._held_rows, net.with_weights(looser))[0].losses - losses
+        target = self.problem.matrix.target[self.held]
+        errors = objective.errors(fitted[:, :count], target, self.problem.options)
+        predictions = objective.centre + objective.scale * fitted[0, :count].astype(float)
+        losses = losses[:count] if self.problem.matrix.n_classes else errors
+        return HeldOut(losses, errors, predictions, loosening[:count])
+
+    def rounded_net(self, size: int) -> PolytopeNet:
+        """Return the network as a net with short numbers."""
+        net, thresholds = with_short_thresholds(self.trainer, self.fitted.net)
+        fitted = self.trainer.fit(net)
+        if not fitted.net.is_monotonic:
+            fitted = pruned(self.trainer, fitted, size)
+        covariance = fitted.covariance * rounding_variance(self.trainer)
+        return self.problem.blueprint.net(fitted.net, covariance, thresholds)
+
+
+def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Candidate, float]:
+    """Return the folds' candidate, and what their rows say the penalty should be multiplied by."""
+    matrix, blueprint = runs[0].problem.matrix, runs[0].problem.blueprint
+    results = np.full((len(HeldOut._fields), matrix.rows), np.nan)
+    for run in runs:
+        results[:, run.held] = run.held_out()
+    losses, errors, predictions, loosening = results
+    evidence = matrix.mean(loosening) / (matrix.standard_error(loosening) + 1e-30)
+    doublings = np.sign(evidence) * np.clip(abs(evidence) - 1, 0, 1)  # none within one error
+    net = runs[0].fitted.net
+    candidate = Candidate(
+        family,
+        net.size + blueprint.overhead,
+        losses,
+        errors,
+        partial(blueprint.rough_net, net),
+        runs[0].checkpoint(size),
+        None if matrix.n_classes else predictions,
+    )
+    return candidate, float(2**doublings)
