@@ -1,60 +1,68 @@
-"""From a table of loans to rules, a report, the reasons for each refusal, and a database view.
+"""From a raw file of loans to a scorecard, a validation report, reason codes and checked SQL.
 
-Needs the extras `explain` and `plot`. Writes credit.json, credit.html and credit.db in the current
-folder.
+Needs the extra `plot`. In the current folder it writes the simulated loans.csv and later.csv, and
+then credit.json, credit.html, decisions.csv and credit.sql.
 """
 
-import sqlite3
-from contextlib import closing
+from pathlib import Path
 
-import numpy as np
-import polars as pl
+from loans import write_tables
 
 import polycarve
+from polycarve.export.check import check_sql
 from polycarve.report import report
 
+COSTS = {"bad": 5}  # a loan that goes bad costs as much as five good ones refused
+WORDING = {
+    "income": ["Income is too low for this loan", "Income was not declared"],
+    "amount": "The amount requested is too high",
+    "years_employed": ["Time in employment is too short", "No record of employment"],
+    "savings": "Savings are too low",
+    "arrears": "Payments on other credit are in arrears",
+}
 
-def loans(rows: int, seed: int) -> tuple[pl.DataFrame, np.ndarray]:
-    """Simulate loans, which go bad if they outweigh the income, or are long and uncushioned."""
-    rng = np.random.default_rng(seed)
-    income = rng.lognormal(10.6, 0.35, rows).round(-2)
-    amount = rng.uniform(1000, 25000, rows).round(-2)
-    months = rng.choice([12, 24, 36, 48, 60], rows)
-    savings = rng.choice(["none", "some", "ample"], rows)
-    stretched = amount + rng.normal(0, 1200, rows) > 0.5 * income
-    exposed = (savings == "none") & (months > 36)
-    bad = rng.random(rows) < np.where(stretched | exposed, 0.85, 0.04)
-    income[rng.random(rows) < 0.02] = np.nan  # not declared
-    columns = {"age": rng.integers(18, 75, rows), "income": income, "amount": amount}
-    table = pl.DataFrame({**columns, "months": months, "savings": savings})
-    return table.fill_nan(None), np.where(bad, "refuse", "approve")
+write_tables()
 
-
-X, y = loans(3000, seed=0)
-X_new, y_new = loans(1000, seed=1)
-net = polycarve.PolytopeClassifier(max_size=16).fit(X, y).net_
+# Age and region may not decide. A larger loan may never look safer, nor a higher income riskier.
+model = polycarve.PolytopeClassifier(
+    combine="vote",
+    positive="bad",
+    drop=["age", "region"],
+    monotonic_cst={"amount": 1, "income": -1},
+    threshold=1 / (1 + COSTS["bad"]),
+)
+net = model.fit("loans.csv", "status", time="opened").net_
 net.save("credit.json")
-print(net.rules())
-report(net, X_new, y_new, title="Loans, on held-out rows").save("credit.html")
+print(net, end="\n\n")
 
-# An applicant can ask for less, or for a shorter loan.
-refused = X_new.head(20).filter(net.predict(X_new.head(20)) == "refuse").to_dicts()
-limits = {"frozen": ["age", "income", "savings"], "bounds": "training"}
-offers = [polycarve.counterfactual(net, row, "approve", **limits) for row in refused]
-for row, offer in zip(refused, offers, strict=True):
-    print(f"\n{polycarve.explain(net, row)}\n{offer}")
+# Validate on the next year's loans, which took no part in the fit.
+later = polycarve.read_table("later.csv")
+result = polycarve.evaluate(net, later, later["status"], by="region", costs=COSTS)
+for name in ("measures", "cutoffs", "fairness", "drift"):
+    print(result.tables[name], end="\n\n")
+page = report(
+    net,
+    later,
+    later["status"],
+    by="region",
+    costs=COSTS,
+    steadiness=polycarve.steadiness(model, "loans.csv", "status", time="opened", resamples=5),
+    wording=WORDING,
+    title="Loans: validation on 2024",
+)
+page.save("credit.html")
 
-with closing(sqlite3.connect("credit.db", isolation_level=None)) as database:
-    database.executescript(f"""
-        DROP TABLE IF EXISTS applications;
-        DROP VIEW IF EXISTS decisions;
-        CREATE TABLE applications ({", ".join(X.columns)});
-        CREATE VIEW decisions AS
-            SELECT rowid AS id, {polycarve.to_sql(net, "sqlite", output="all")} FROM applications;
-        BEGIN;
-    """)
-    database.executemany("INSERT INTO applications VALUES (?, ?, ?, ?, ?)", X_new.rows())
-    database.commit()
-    print("\nIn the database:")
-    for line in database.execute("SELECT rule, label, COUNT(*) FROM decisions GROUP BY 1, 2"):
-        print("  rule {}: {} {} applications".format(*line))
+answers = polycarve.Predictions(net, points=True, reasons=3, wording=WORDING)
+decisions = answers(later, later.select("loan_id"))
+decisions.write_csv("decisions.csv")
+for loan, _, points, *reasons in decisions.filter(prediction="bad").head(3).rows():
+    print(f"{loan} is refused, with {points:.0f} points: {'. '.join(filter(None, reasons))}.")
+
+# The query is written only if SQLite gives every row the same answers and reasons as Python.
+options = {"source": "applications", "reasons": 3, "wording": WORDING}
+check = check_sql(net, later, "sqlite", **options)
+print(f"\n{check}")
+if not check:
+    raise SystemExit(1)
+query = polycarve.to_sql(net, "sqlite", output="all", keep=["loan_id"], **options)
+Path("credit.sql").write_text(query + "\n", encoding="utf-8")

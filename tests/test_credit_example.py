@@ -3,23 +3,27 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
 import polycarve
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "credit_to_sql.py"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-def test_loans_become_rules_a_report_reasons_and_a_view(tmp_path, monkeypatch):
+def test_a_raw_file_becomes_a_card_a_report_reasons_and_sql(tmp_path, monkeypatch, recwarn):
     monkeypatch.chdir(tmp_path)
-    names = runpy.run_path(str(EXAMPLE))
-    net, X = polycarve.load("credit.json"), names["X_new"]
-    assert (net.predict(X) == names["y_new"]).mean() > 0.85
-    assert "Loans, on held-out rows" in Path("credit.html").read_text(encoding="utf-8")
+    monkeypatch.syspath_prepend(EXAMPLES)
+    runpy.run_path(str(EXAMPLES / "credit_to_sql.py"))
+    later, decisions = pd.read_csv("later.csv"), pd.read_csv("decisions.csv")
+    assert polycarve.load("credit.json").rules().startswith('Points for "bad"')
+    assert roc_auc_score(later.status == "bad", decisions.points) > 0.77
+    assert "Loans: validation on 2024" in Path("credit.html").read_text(encoding="utf-8")
+    assert decisions.query("prediction == 'bad'").reason_1.notna().all()
 
-    assert names["refused"]
-    for row, offer in zip(names["refused"], names["offers"], strict=True):
-        assert (net.predict(row)[0], net.predict(offer.row)[0]) == ("refuse", "approve")
-        assert all(offer.row[name] == row[name] for name in names["limits"]["frozen"])
-
-    with closing(sqlite3.connect("credit.db")) as database:
-        decisions = database.execute("SELECT label, rule FROM decisions ORDER BY id").fetchall()
-    assert decisions == list(zip(net.predict(X), net.apply(X), strict=True))
+    with closing(sqlite3.connect(":memory:")) as database:
+        later.to_sql("applications", database)
+        found = pd.read_sql(Path("credit.sql").read_text(encoding="utf-8"), database)
+    shared = ["loan_id", "reason_1", "reason_2", "reason_3"]
+    assert found.label.tolist() == decisions.prediction.tolist()
+    assert found[shared].fillna("").values.tolist() == decisions[shared].fillna("").values.tolist()

@@ -68,6 +68,6 @@ def test_explain_can_keep_to_the_rows_of_one_class(capsys):
 def test_bounds_read_ranges_values_levels_and_times():
     net = polycarve.parse_rules("1 if a + b + c > 0 and day > 2021-03-04 and job = 'x'\nelse 0")
     texts = ["a=-1.5..", "b=:2", "c=3", "job=x,y", "job=z", "day=2021-03-04T10:30"]
-    bounds = read_bounds(net, ["training", *texts], lambda _: {"a": (0, 1)})
+    bounds = read_bounds(net, texts)
     assert [end.isoformat() for end in bounds.pop("day")] == ["2021-03-04T10:30:00"] * 2
     assert bounds == {"a": [-1.5, None], "b": [None, 2], "c": [3, 3], "job": ["x", "y", "z"]}

@@ -233,6 +233,12 @@ def test_many_dates_become_periods_and_many_numbers_bands(by, first, count):
     assert (next(iter(groups)), len(groups)) == (first, count)
 
 
+def test_columns_of_the_table_can_be_named_and_a_vanishing_weight_is_none():
+    table = pl.DataFrame({"debt": [7, 1, 1, 4], "y": ["bad", "bad", "good", "good"]})
+    table = table.with_columns(w=pl.Series([3, 1, 1, 1e-200]))
+    assert evaluate(polycarve.parse_rules(RULES), table, "y", "w").accuracy == 0.8
+
+
 def test_missing_labels_are_left_out_and_strange_ones_are_wrong():
     net, X = polycarve.parse_rules(RULES), pl.DataFrame({"debt": [7, 1, 1, 1]})
     with pytest.warns(UserWarning, match="count as wrong: 1 .'fine'"):
@@ -248,6 +254,8 @@ def test_missing_labels_are_left_out_and_strange_ones_are_wrong():
         ({"y": ["x", "y"]}, "No label"),
         ({"y": ["bad"]}, "one label a row"),
         ({"sample_weight": [0, 0]}, "no row with any weight"),
+        ({"sample_weight": [1e200, 1]}, "Divide them"),
+        ({"y": "status"}, "no column 'status'"),
         ({"by": "det"}, "Did you mean 'debt'"),
         ({"by": [1]}, "by has 1"),
         ({"costs": {"bda": 5}}, "Did you mean 'bad'"),

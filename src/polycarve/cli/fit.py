@@ -24,7 +24,7 @@ from polycarve.evaluation.steadiness import RESAMPLES, steadiness
 from polycarve.evaluation.summary import positive_name
 from polycarve.model.arguments import class_index
 from polycarve.model.net import PolytopeNet
-from polycarve.model.text import format_level, format_net
+from polycarve.model.text import format_net
 from polycarve.tables.schema import Level
 from polycarve.tables.training import TrainingTable
 
@@ -116,11 +116,6 @@ def _verbose(args: argparse.Namespace) -> bool | str:
 
 def _learner(table: "TrainingTable | LongTable", args: argparse.Namespace) -> Any:
     """Return the estimator that the flags describe, and say if it will predict a number."""
-    if len(table.classes) == 1:
-        raise PolycarveError(
-            f"Every row has the label {format_level(table.classes[0])}, so there is nothing to "
-            "learn. Give rows of at least two classes, or check --target."
-        )
     learner = make_learner(args, [column.name for column in table.columns], table.classes)
     if args.costs is not None:
         _use_costs(learner, tuple(table.classes), args)

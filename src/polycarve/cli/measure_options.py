@@ -58,7 +58,7 @@ def add_threshold_options(parser: argparse.ArgumentParser) -> None:
     """Add `--threshold` and `--positive`, for a model that has been fitted."""
     add = parser.add_argument
     add("--threshold", type=float, metavar="P", help="give the positive class from probability P")
-    add("--positive", metavar="CLASS", help="the class for --threshold (default: the model's own)")
+    add("--positive", metavar="CLASS", help="the class in question (default: the model's own)")
 
 
 def with_threshold(

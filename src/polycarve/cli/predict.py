@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a model file or rule text")
     add("file", help="the table, a folder of Parquet files, or - for standard input")
-    add("-o", "--output", help="a .csv, .tsv, .jsonl or .parquet file (default: standard output)")
+    add("-o", "--output", help="a .csv, .tsv, .jsonl, .parquet or .xlsx file (default: print it)")
     add("--probabilities", action="store_true", help="add each class's probability")
     add("--points", action="store_true", help="add the points on the model's card")
     add(
@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
         reasons=args.reasons,
         wording=read_wording(args.wording),
         against=args.against,
-        typed=name.endswith((".parquet", ".pq", ".parq", ".jsonl", ".ndjson")),
+        typed=name.endswith((".parquet", ".pq", ".parq", ".jsonl", ".ndjson", ".xlsx")),
     )
     carry = args.keep_all or args.keep or ()
     stream = ModelSource(args.file, net, table_options(args), carry=carry).stream()

@@ -25,7 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    net = with_threshold(load(args.model), args.threshold, args.positive)
+    net = load(args.model)
+    if args.positive is not None and len(net.classes) == 2:
+        net, args.positive = net.with_positive(args.positive), None
+    net = with_threshold(net, args.threshold, args.positive)
     options = vars(table_options(args))
     result = evaluate(net, args.file, costs=args.costs, scheduler=args.scheduler, **options)
     if not result.labelled:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.evaluation import measures
+from polycarve.evaluation import drift
 from polycarve.evaluation.costs import Costs, class_costs
 from polycarve.evaluation.linear import linear_net
 from polycarve.evaluation.refitting import refit, seed_of, table_for
 from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.evaluation.splits import N_FOLDS, assign_folds
-from polycarve.evaluation.summary import positive_name, summarise
+from polycarve.evaluation.summary import summarise
 from polycarve.evaluation.tally import Sample, Tally
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
@@ -146,13 +146,11 @@ def score_of(
     result = summarise(net, folds, class_costs(net, costs), weighted)
     peer = summarise(net, linear, None, weighted) if linear else None
     title = f"Held-out score ({method}, {result.rows:,} {'weighted rows' if weighted else 'rows'})"
-    tables = {**result.tables, "measures": _headlines(title, net, result, peer)}
+    tables = {**result.tables, "measures": _headlines(title, result, peer)}
     return HeldOutScore(**{**vars(result), "tables": tables}, method=method, linear=peer)
 
 
-def _headlines(
-    title: str, net: PolytopeNet, result: Evaluation, linear: Evaluation | None
-) -> ResultTable:
+def _headlines(title: str, result: Evaluation, linear: Evaluation | None) -> ResultTable:
     """Keep the measures that fit on a screen below the model, and add the linear model's."""
     table = result.tables["measures"]
     rows, headings = [row for row in table.rows if row["key"] in _HEADLINES], list(table.headings)
@@ -160,6 +158,5 @@ def _headlines(
         theirs = {row["key"]: row["shown"] for row in linear.tables["measures"].rows}
         rows = [{**row, "shown_linear": theirs[row["key"]]} for row in rows]
         headings.insert(2, Heading("shown_linear", "linear model", "s"))
-    missing = {key: result.measures[key] for key in _HEADLINES if key in result.measures}
-    notes = measures.missing_notes(missing, measures.headings(positive_name(net) or "a class"))
-    return ResultTable(title, table.about, tuple(headings), tuple(rows), notes)
+    notes = (note for note in table.notes if drift.NO_SHARES not in note)
+    return ResultTable(title, table.about, tuple(headings), tuple(rows), tuple(notes))

@@ -261,10 +261,12 @@ def measures_table(
         "The interval shows how far the figure could move on other rows of the same kind."
     )
     filled = tuple(column for column in columns if any(row[column.key] for row in rows))
-    return ResultTable(title, about, filled, tuple(rows), missing_notes(measures, named))
+    return ResultTable(title, about, filled, tuple(rows), _missing_notes(measures, named))
 
 
-def missing_notes(measures: Mapping[str, Measure], named: Mapping[str, Heading]) -> tuple[str, ...]:
+def _missing_notes(
+    measures: Mapping[str, Measure], named: Mapping[str, Heading]
+) -> tuple[str, ...]:
     """Return a sentence for each reason that measures are missing."""
     titles: dict[str, list[str]] = {}
     for key, measure in measures.items():

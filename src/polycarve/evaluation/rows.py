@@ -25,6 +25,7 @@ from polycarve.tables.sides import row_weights
 from polycarve.tables.target import encode_target
 
 _MOST_STRAYS = 5  # that are remembered, for a message
+_MOST_WEIGHT = 1e100  # the intervals multiply sums of weights, which must not overflow
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Counts(Additive):
     def of(cls, net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: Frame | None) -> "Counts":
         """Count a table. `y` and `sample_weight` may be None, and `by` has one column."""
         cells = encode(net.columns, X)
-        weights = row_weights(sample_weight, len(cells))
+        weights = _weights(sample_weight, len(cells))
         targets = _targets(net, y, len(cells))
         rows, groups = Sample.of(cells, targets, weights), tuple[GroupTallies, ...]()
         if by is not None:
@@ -88,6 +89,14 @@ class Counts(Additive):
         return replace(result, origin="training" if same else "other")
 
 
+def _weights(sample_weight: Any, rows: int) -> np.ndarray:
+    """Return the weights. One too small to be squared counts as 0."""
+    weights = row_weights(sample_weight, rows)
+    if weights.max(initial=0) > _MOST_WEIGHT:
+        raise PolycarveError(f"A weight is over {_MOST_WEIGHT:g}. Divide them all by the largest.")
+    return np.where(weights < 1 / _MOST_WEIGHT, 0.0, weights)
+
+
 def _targets(net: PolytopeNet, y: Any, rows: int) -> np.ndarray:
     """Return the targets as `Sample` holds them."""
     if y is None:
@@ -100,17 +109,28 @@ def _targets(net: PolytopeNet, y: Any, rows: int) -> np.ndarray:
     return targets if net.is_regressor else np.where(frame.factors(0)[0] < 0, np.nan, targets)
 
 
+def _named(X: Any, given: Any, use: str) -> Any:
+    """Return the column of `X` that a text names. Anything else is returned as it is."""
+    if not isinstance(given, str):
+        return given
+    frame = as_frame(X)
+    if given not in frame.names:
+        raise PolycarveError(f"X has no column {given!r} {use}. {suggest(given, frame.names)}")
+    j = frame.names.index(given)
+    return frame.data[given] if hasattr(frame.data, "columns") else frame.data[:, j]
+
+
 def by_column(X: Any, by: Any) -> tuple[str, Frame | None]:
     """Return the name and the cells of the groups: a column of `X` by name, or their values."""
     if by is None:
         return "", None
-    if not isinstance(by, str):
-        return str(getattr(by, "name", None) or "group"), label_frame(by)
-    frame = as_frame(X)
-    if by not in frame.names:
-        raise PolycarveError(f"X has no column {by!r} to split by. {suggest(by, frame.names)}")
-    j = frame.names.index(by)
-    return by, label_frame(frame.data[by] if hasattr(frame.data, "columns") else frame.data[:, j])
+    name = by if isinstance(by, str) else str(getattr(by, "name", None) or "group")
+    groups = label_frame(_named(X, by, "to split by"))
+    if groups.content(0) == "text":
+        reading = choose_reading(groups, 0, TableOptions())
+        if reading.column.date:
+            groups = label_frame(np.floor(reading.numbers(groups, 0)).astype("datetime64[D]"))
+    return name, groups
 
 
 def evaluate_rows(
@@ -125,8 +145,5 @@ def evaluate_rows(
     """Do what `polycarve.evaluate` does, for a table in memory."""
     net, (name, groups) = as_net(model), by_column(X, by)
     each = class_costs(net, costs)
-    if groups is not None and groups.content(0) == "text":
-        reading = choose_reading(groups, 0, TableOptions())
-        if reading.column.date:
-            groups = label_frame(np.floor(reading.numbers(groups, 0)).astype("datetime64[D]"))
+    y, sample_weight = _named(X, y, "of targets"), _named(X, sample_weight, "of weights")
     return Counts.of(net, X, y, sample_weight, groups).evaluation(net, name, each)

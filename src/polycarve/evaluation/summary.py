@@ -41,13 +41,17 @@ def summarise(
     found["psi"] = Measure(score[0]) if score else Measure(reason=drift.NO_SHARES)
 
     answers, tables, curve = tally.answers, dict[str, ResultTable](), None
-    baseline = "baseline"
+    baseline, notes = "baseline", tuple[str, ...]()
     if tally.labelled and isinstance(answers, NumberTally):
         baseline = "the mean"
         tables["bands"] = breakdowns.prediction_bands(answers.calibration)
     elif tally.labelled and isinstance(answers, ClassTally):
         names = [format_level(label) for label in net.classes]
-        baseline = f"always {names[answers.confusion[:-1].sum(axis=1).argmax()]}"
+        weights = answers.confusion[:-1].sum(axis=1)
+        commonest, cheapest = weights.argmax(), (weights * (1 if costs is None else costs)).argmax()
+        baseline = f"always {names[commonest]}"
+        if cheapest != commonest:
+            notes = (f"The baseline's cost is that of always {names[cheapest]}, which is cheaper.",)
         tables["classes"] = breakdowns.class_table(answers, names)
         tables["confusion"] = breakdowns.confusion_table(answers, names)
         tables["bands"] = breakdowns.probability_bands(answers, positive)
@@ -62,7 +66,7 @@ def summarise(
     title += f", with {positive} as the positive class" if positive else ""
     first = measures.measures_table(title, found, positive or "a class", baseline)
     label = net.classes[net.positive] if positive else None
-    tables = {"measures": first, **tables}
+    tables = {"measures": replace(first, notes=notes + first.notes), **tables}
     return Evaluation(tally.rows, tally.labelled, weighted, label, "unknown", found, tables, curve)
 
 
