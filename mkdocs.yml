@@ -63,6 +63,7 @@ nav:
       - Python: reference/polycarve.md
       - Pictures and pages: reference/pictures.md
       - Circuits and memory: reference/networks.md
+      - The grammar of rule text: reference/rule-text.md
       - The model file: file-format.md
       - Architecture: architecture.md
   - Benchmarks:

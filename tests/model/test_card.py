@@ -209,3 +209,39 @@ def test_rule_text_of_version_0_2_gives_the_same_answers(combine):
 def test_a_typo_on_a_card_gives_its_line(right, typo, line, message):
     with pytest.raises(PolycarveError, match=f"line {line}: .*{message}"):
         parse_rules(CARD.replace(right, typo, 1))
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        ("+0.0031 each up to 4000, then +0.01 each (250 to 18000)", "+3.1 per 1000 up to 4000,"),
+        ("-0.00025 each (0 to 90000)", "-2.5 per 10000 "),
+        ("+2400 each (0.05 to 0.16)", "+24 per 0.01 "),
+        ("+6 per 12 (0 to 72)", "+0.5 each "),
+        ("+0.02 each day (2020-01-01 to 2024-01-01)", "+2 per 100 days "),
+        ("+0.03 each (0 to 5)", "+0.03 each "),
+    ],
+)
+def test_a_slope_is_given_for_a_step_that_suits_its_column(typed, printed):
+    net = parse_rules(f"Formula:\n x {typed}")
+    assert printed in net.rules() and parse_rules(net.rules()) == net
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slope_of_any_size_on_a_range_of_any_size_reads_back(seed):
+    rng = np.random.default_rng(seed)
+    numbers = rng.normal(size=(60, 4)) * 10.0 ** rng.integers(-9, 9, (60, 1))
+    numbers[::2] = [[float(f"{x:.2g}") for x in row] for row in numbers[::2]]
+    numbers[:5, :2] = [[5e-324, 1e-310], [1.7e308, -1.7e308], [1e300, 1], [1e-300, 1], [1, 0]]
+    for (slope, weight, *_), (*_, bend, span) in zip(
+        numbers.tolist(), numbers[::-1].tolist(), strict=True
+    ):
+        column, plane = Column("x", limits=(0.0, abs(span))), Plane((Term(Value(0), 1.0),), bend)
+        card = Region((), Scores((Sum(0, 1.0, (Term(Value(0), slope),), (Ramp(0, weight),)),)))
+        net = PolytopeNet((column,), (), (plane,), (), card, "vote")
+        assert parse_rules(net.rules()) == net
+
+
+def test_the_full_text_numbers_the_steps_of_a_card():
+    net = parse_rules(CARD)
+    assert "2. +9 if age > 70" in net.rules(full=True) and "> 70" not in net.drop_rule(2).rules()

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--full",
         action="store_true",
-        help="print every digit and level, and the details of unused columns",
+        help="print every rule's number, every digit and level, and the details of unused columns",
     )
     parser.add_argument("--simplify", action="store_true", help="remove idle conditions and rules")
     parser.add_argument(

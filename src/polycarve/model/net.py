@@ -188,8 +188,8 @@ class PolytopeNet(Structure):
         Parameters
         ----------
         full : bool
-            Also give every digit of the probabilities, every level of every category, and the
-            fill values of the columns that no rule reads.
+            Also give every rule's number, every digit of the probabilities, every level of every
+            category, and the fill values of the columns that no rule reads.
         """
         return format_net(self, full)
 

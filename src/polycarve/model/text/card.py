@@ -26,12 +26,17 @@ from polycarve.model.text.phrases import (
 )
 from polycarve.model.text.spelling import (
     CARD_WORDS,
+    decimal_product,
     decimal_sum,
     format_name,
     format_number,
     format_signed,
     format_value,
 )
+from polycarve.tables.schema import Column
+
+_FAINT_SLOPE = 0.1  # points for a step of 1; a fainter slope is given for a longer step
+_LEAST_UNIT = 1e-12
 
 Subject = int | tuple[Term, ...]  # what a line is about: a column's position, or a sum
 
@@ -114,10 +119,15 @@ def _slopes(
 ) -> list[Phrase]:
     """Write a slope and its ramps. Rising bends make one phrase, with each stretch's slope."""
     column = net.columns[subject] if isinstance(subject, int) else None
-    unit = " level" if column and column.ordered else " day" if column and column.date else ""
+    word = " level" if column and column.ordered else " day" if column and column.date else ""
+    weights = [slope or 0.0, *(ramp.weight for ramp in ramps)]
+    unit = _unit(column, max(map(abs, weights))) if column else 1.0
 
     def each(weight: float) -> str:
-        return f"{format_signed(weight)} each{unit}"
+        points = decimal_product(weight, unit)
+        if unit == 1 or math.isinf(points) or decimal_product(points, unit, divide=True) != weight:
+            return f"{format_signed(weight)} each{word}"
+        return f"{format_signed(points)} per {format_number(unit)}{word and ' days'}"
 
     phrases = [] if slope is None else [[each(slope)]]
     start = -math.inf
@@ -140,6 +150,21 @@ def _slopes(
         if phrase[-1] == "then flat":  # that goes without saying
             phrase[-2:] = [phrase[-2].removesuffix(",")]
     return phrases
+
+
+def _unit(column: Column, slope: float) -> float:
+    """Return the power of ten to give a slope's points for: 1, unless that would mislead.
+
+    A share between 0.05 and 0.16 never moves by 1, and 0.003 points for a dollar are hard to read.
+    """
+    span = column.limits[1] - column.limits[0] if column.limits else 1.0
+    if not (_LEAST_UNIT < span < 1 / _LEAST_UNIT and slope):
+        return 1.0
+    within_span = math.floor(math.log10(span / 2))  # at least two steps fit
+    if span < 1:
+        return float(f"1e{within_span}")
+    whole_points = -math.floor(math.log10(slope))
+    return 10.0 ** max(min(within_span, whole_points), 0) if slope < _FAINT_SLOPE else 1.0
 
 
 def _levels(net: Structure, terms: Sequence[Term]) -> Iterator[Phrase]:

@@ -68,7 +68,7 @@ class _Page:
         self.has_card = not net.is_ordered and any(p.terms or p.ramps for p in net.default.sums)
         self.is_model_tree = net.is_ordered and any(p.terms or p.ramps for p in net.sums)
         self.numbered = len(net.regions)  # the later rules stand on their columns' lines
-        while self.has_card and self.only is not None and self._is_step(self.numbered):
+        while not full and self.has_card and self.only is not None and self._is_step(self.numbered):
             self.numbered -= 1
         self.branches = nest(net, count=self.numbered)
         self.names = self._long_sums()

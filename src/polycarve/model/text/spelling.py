@@ -64,6 +64,12 @@ def decimal_sum(*numbers: float) -> float:
     return float(exact) if abs(exact) <= sys.float_info.max else math.inf
 
 
+def decimal_product(number: float, factor: float, divide: bool = False) -> float:
+    """Multiply or divide numbers as they are written. An overflow gives infinity."""
+    exact = Fraction(repr(float(number))) * Fraction(repr(float(factor))) ** (-1 if divide else 1)
+    return float(exact) if abs(exact) <= sys.float_info.max else math.inf
+
+
 def format_value(column: Column, number: float) -> str:
     """Write a value of a number column: as a date, if it is one and no digit is lost."""
     if column.date and -719_162 <= number < 2_932_896:  # the years 1 to 9999

@@ -8,7 +8,7 @@ from polycarve.model.text.parse.conditions import Chain, ConditionReader
 from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
 from polycarve.model.text.parse.sums import DraftSum, amount, finite, indicator, total
 from polycarve.model.text.parse.tokens import Statement, Token, fail
-from polycarve.model.text.spelling import KEYWORDS
+from polycarve.model.text.spelling import KEYWORDS, decimal_product
 from polycarve.tables.schema import Level
 
 Step = tuple[Token, float, list[Chain]]  # points, and where they are given
@@ -62,7 +62,7 @@ class CardLine:
         statement = self._statement
         while True:
             after_number = statement.peek(1 + (statement.peek().key in ("+", "-"))).key
-            if after_number == "each":
+            if after_number in ("each", "per"):
                 self._slopes()
             elif after_number == "if":
                 yield self._step()
@@ -75,11 +75,16 @@ class CardLine:
         return (amount(self._column, self._subject),) if self._column else self._terms
 
     def _slope(self) -> float:
-        if self._statement.accept("flat"):
+        statement = self._statement
+        if statement.accept("flat"):
             return 0.0
-        slope = self._statement.number()
-        self._statement.expect("each")
-        if self._statement.accept("level", "day") == "day" and self._column:
+        slope = statement.number()
+        if statement.expect("each", "per") == "per":
+            token, unit = statement.peek(), statement.number()
+            if unit <= 0:
+                fail(token, "the step after 'per' must be above 0, as in +3 per 1000.")
+            slope = finite(decimal_product(slope, unit, divide=True), token)
+        if statement.accept("level", "day", "days") in ("day", "days") and self._column:
             self._column.date = True
         return slope
 
@@ -138,7 +143,7 @@ class CardLine:
             else:
                 level = statement.level(f"points such as '+2 each', or {A_LEVEL}", bare=True)
             if type(level) in (int, float) and statement.peek().key not in (",", ":", "+", "-"):
-                statement.unexpected("'each' or 'if'")
+                statement.unexpected("'each', 'per' or 'if'")
             terms.append(indicator(column, token, level))
         statement.accept(":")
         points = statement.number()
