@@ -51,7 +51,8 @@ nav:
       - Explanations: explanations.md
       - The report and the tour: report.md
       - Pictures: pictures.md
-      - SQL, C and ONNX: export.md
+      - Exporting: export.md
+      - SQL: sql.md
       - Microcontrollers: microcontrollers.md
       - Optimisation: optimisation.md
   - Background:

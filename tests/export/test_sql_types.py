@@ -1,13 +1,14 @@
 """SQL agrees with Python on a user's own table, with the types that the engine gave it."""
 
 import datetime
+import gzip
 import math
 
 import pytest
 from export_nets import formula, numbers, one_rule, value
 
 from polycarve import PolycarveError, read_table, to_sql
-from polycarve.export.sql.checking import Trial
+from polycarve.export.sql.checking import Trial, check_sql
 from polycarve.export.sql.databases import TABLE, connect
 from polycarve.export.sql.writing import plan_query
 from polycarve.model.terms import IsLevel, IsMissing, Rank, Term
@@ -27,8 +28,9 @@ def stored(database, dialect, name, kind, literals):
 def answers(database, dialect, net, kind, literals):
     """Return SQL's labels, once they are seen to be Python's for what the driver shows."""
     stored(database, dialect, net.columns[0].name, kind, literals)
-    report = Trial(database, net, plan_query(net, dialect, "all"), False).on_table(TABLE)
-    assert report.differences == () and report.rows == len(literals)
+    for in_steps in (False, True):
+        report = Trial(database, net, plan_query(net, dialect, "all"), in_steps).on_table(TABLE)
+        assert report.differences == () and report.rows == len(literals)
     return [row[0] for row in database.run(f"SELECT {to_sql(net, dialect)} FROM {TABLE}")]
 
 
@@ -128,6 +130,14 @@ def test_dates_are_days_since_1970(database, dialect, form, kind, literal, fract
     days = (datetime.date(2024, 7, 1) - datetime.date(1970, 1, 1)).days + fraction
     assert answers(database, dialect, net, kind, [literal, "NULL"]) == [days, 3]
     assert database.run(to_sql(net, dialect, self_test=True)) == [(0,)]
+
+
+def test_a_file_whose_types_stop_the_query_is_named_but_is_no_wrong_answer(tmp_path):
+    path = tmp_path / "days.csv.gz"
+    path.write_bytes(gzip.compress(b"d\n24/12/2022\n"))
+    net = formula([Column("d", date=True, spelling=Spelling(date_order="dmy"))], [value(0)])
+    report = check_sql(net, [["24/12/2022"]], file=path)
+    assert report and "not an ISO date: 24/12/2022" in report.remark
 
 
 @pytest.mark.parametrize(("form", "literal"), [("serial", "25570"), ("yyyymmdd", "19700102")])

@@ -103,13 +103,14 @@ def run(args: argparse.Namespace) -> int:
         if not report:
             note("Nothing was written, since the check failed.")
             return 1
-    data = content.encode() if isinstance(content, str) else content
     if to_file:
         with atomic_open(args.output) as file:
-            file.write(data)
+            file.write(content.encode() if isinstance(content, str) else content)
         note(f"Wrote {args.output}.")
-    elif to_screen:
-        sys.stdout.buffer.write(data)
+    elif to_screen and isinstance(content, str):
+        sys.stdout.write(content)
+    elif to_screen and isinstance(content, bytes):
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
     return 0
 

@@ -81,6 +81,10 @@ def predict(row):
 
 def encode(column, cell):
     """Return a cell as a number: NaN if it is missing, and a level's position or -1."""
+    if type(cell) in (int, float) and column["kind"] == "number" and not math.isinf(cell):
+        return math.nan if cell in column["numbers"] else float(cell)
+    if type(cell) is str and column["texts"].get(cell, -1) >= 0:
+        return column["texts"][cell]
     if cell is None or type(cell).__name__ == "NAType" or cell != cell:
         return math.nan
     if column["kind"] == "category":

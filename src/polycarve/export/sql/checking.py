@@ -22,7 +22,7 @@ from polycarve.export.comparison import (
     model_answers,
     rows_to_check,
 )
-from polycarve.export.sql.databases import TABLE, Database, Typed, connect
+from polycarve.export.sql.databases import SEPARATORS, TABLE, Database, Typed, connect, file_kind
 from polycarve.export.sql.query import Query, table_name
 from polycarve.export.sql.steps import finished, with_tables
 from polycarve.export.sql.writing import plan_query, to_sql
@@ -111,12 +111,12 @@ class Trial:
         """Check again on the engine's own reading of a file, if it can read the same rows."""
         database, title = self.database, self.database.dialect.title
         try:
-            if path.suffix.lower() not in (".csv", ".tsv", ".parquet") or not path.is_file():
+            if file_kind(path) not in (*SEPARATORS, ".parquet") or not path.is_file():
                 raise ValueError(path)
-            database.read_file(path, self.key)
+            database.read_file(path, self.key, self._used_names())
             counts = (f"count({database.dialect.name(name)})" for name in self._used_names())
             count = database.run(f"SELECT {', '.join(['count(*)', *counts])} FROM {TABLE}")[0][0]
-        except (database.error, csv.Error, ValueError):
+        except (database.error, csv.Error, KeyError, OSError, ValueError):
             count = None
         if count != report.rows:
             remark = f"{title} cannot read this file as it is, so polycarve chose the types."

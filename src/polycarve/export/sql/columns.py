@@ -104,7 +104,8 @@ class ColumnReader:
         dialect, spelling = self.dialect, column.spelling
         plain = dialect.number.format(name)
         if not (dialect.is_text and is_formatted(column)):
-            return plain
+            quick = dialect.quick_number if "inputs" in self.steps else None
+            return quick.format(name) if quick else plain
         unit, exponent = unit_spelling(column)
         changes = {unit: exponent, " ": ""} if unit else {" ": ""}
         changes |= {".": "", ",": "."} if spelling.decimal == "," else {",": ""}

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import gzip
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from polycarve.export.sql.dialects import find_dialect
 from polycarve.export.sql.servers import private_mariadb, private_postgres
 
 TABLE = "polycarve_rows"
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
 Typed = Mapping[str, tuple[str, Sequence[Any]]]  # a column's SQL type and cells, by its name
 
 
@@ -67,16 +69,16 @@ class Database(ABC):
         insert = f"INSERT INTO {TABLE} VALUES ({', '.join([self.marker] * len(columns))})"
         self.connection.cursor().executemany(insert, list(zip(*columns, strict=True)))
 
-    def read_file(self, path: Path, key: str) -> None:
-        """Hold a file as the engine's own import would, with its rows numbered from 0 in `key`.
+    def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
+        """Hold these columns of a file as the engine's own import would, and `key`: 0, 1, ...
 
         Without a reader of its own, an engine imports every cell of a CSV file as text.
         """
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-            names, *rows = filter(None, csv.reader(file, delimiter=delimiter))
-        cells = zip(names, zip(*rows, strict=True), strict=True)
-        texts = {name: (self.types[str], own) for name, own in cells if name}
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            header, *rows = filter(None, csv.reader(file, delimiter=SEPARATORS[file_kind(path)]))
+        cells = zip(header, zip(*rows, strict=True), strict=True)
+        texts = {name: (self.types[str], own) for name, own in cells if name in names}
         self.load({key: (self.types[int], range(len(rows))), **texts})
 
 
@@ -111,9 +113,9 @@ class DuckDB(Database):
         self.connection.register("polycarve_arrays", arrays)
         self.run(f"INSERT INTO {TABLE} SELECT * FROM polycarve_arrays")
 
-    def read_file(self, path: Path, key: str) -> None:
+    def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
         self.drop()
-        reader = "read_parquet" if path.suffix.lower() == ".parquet" else "read_csv"
+        reader = "read_parquet" if file_kind(path) == ".parquet" else "read_csv"
         numbered = f"SELECT row_number() OVER () - 1 AS {key}, * FROM {reader}(?)"
         self.connection.execute(f"CREATE TEMPORARY TABLE {TABLE} AS {numbered}", [str(path)])
 
@@ -134,12 +136,11 @@ class Postgres(Database):
             for row in zip(*columns, strict=True):
                 copy.write_row(row)
 
-    def read_file(self, path: Path, key: str) -> None:
+    def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
         """COPY needs types, so give each column the first that the server reads it as."""
-        super().read_file(path, key)
+        super().read_file(path, key, names)
         gaps = ", ".join(map(self.dialect.literal, USUAL_GAPS))
-        for column in self.connection.execute(f"SELECT * FROM {TABLE} LIMIT 0").description[1:]:
-            name = self.dialect.name(column.name)
+        for name in map(self.dialect.name, names):
             is_code = self.run(f"SELECT bool_or({name} ~ '^0[0-9]+$') FROM {TABLE}")[0][0]
             kinds = () if is_code else ("bigint", "float8", "boolean", "time", "timestamp")
             for kind in (*kinds, "text"):
@@ -226,16 +227,20 @@ class Spark(Database):
         rows = list(zip(*(cells for _, cells in columns.values()), strict=True))
         self.connection.createDataFrame(rows, ", ".join(layout)).createOrReplaceTempView(TABLE)
 
-    def read_file(self, path: Path, key: str) -> None:
+    def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
         reader, place = self.connection.read, str(path.resolve())
-        if path.suffix.lower() == ".parquet":
+        if file_kind(path) == ".parquet":
             frame = reader.parquet(place)
         else:
-            separator = "\t" if path.suffix.lower() == ".tsv" else ","
             options = {"header": True, "inferSchema": True, "multiLine": True, "escape": '"'}
-            frame = reader.csv(place, sep=separator, **options)
+            frame = reader.csv(place, sep=SEPARATORS[file_kind(path)], **options)
         numbered = frame.coalesce(1).selectExpr(f"monotonically_increasing_id() AS {key}", "*")
         numbered.createOrReplaceTempView(TABLE)
+
+
+def file_kind(path: Path) -> str:
+    """Return a file's ending, before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def clock(duration: datetime.timedelta) -> str:

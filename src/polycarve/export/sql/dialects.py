@@ -30,6 +30,7 @@ class Dialect:
 
     # Cells. Each gives NULL for a missing one.
     number: str  # as the double that Python gets from the engine's driver
+    quick_number: str | None = None  # the same, but longer: for where each column is read once
     text: str  # of a cell of any type
     exact_text: str = "{0}"  # so that comparisons tell upper case from lower
     trimmed: str = "rtrim({0})"
@@ -143,6 +144,8 @@ DIALECTS = {
         beside_double=format_number,
         # Through text, a REAL 1.1 is the 1.1 that clients show, and not 1.10000002.
         number="NULLIF({0}::text, 'NaN')::float8",
+        quick_number="NULLIF(CASE WHEN pg_typeof({0}) IN ('float8', 'int4', 'int8') "
+        "THEN {0}::float8 ELSE {0}::text::float8 END, 'NaN')",
         text="{0}::text",
         is_text="pg_typeof({0})::text SIMILAR TO 'text|char%|money'",
         microseconds="(extract(epoch FROM {0}) * 1000000)::float8",

@@ -1,6 +1,7 @@
 """A lowered net's sums, tests and branches as SQL expressions that round as Python does."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
 from polycarve.errors import PolycarveError
@@ -22,6 +23,7 @@ class Expressions:
         self.program, self.dialect, self.steps = program, dialect, steps
         self.columns = ColumnReader(program.net, dialect, steps)
         self._sides: dict[Condition, str] = {}
+        self.points = cache(self._points)  # each class's probability reads them all
 
     # Sums
 
@@ -153,7 +155,7 @@ class Expressions:
 
         return write(self.program.branches(self.dialect.max_nesting))
 
-    def points(self, output: int) -> str:
+    def _points(self, output: int) -> str:
         """Write the points of one output."""
         totals = dict(self.program.totals(output))
         sums = {rule: self.sum(total.constant, total.products) for rule, total in totals.items()}

@@ -21,6 +21,8 @@ OUTPUTS = ("label", "score", "probability", "rule", "all")
 _STEPS = ("inputs", "ramps", "points")
 # Without steps, each class's probability repeats the other classes' sums.
 _MOST_REPEATED_NUMBERS = 20_000
+# The size from which a label among many sums names them. At 470, DuckDB is then 15 times as fast.
+_LONG = 200
 
 
 class Output(NamedTuple):
@@ -111,10 +113,12 @@ class Query:
             )
         inline, written = Expressions(self.program, self.dialect, Steps(Aliases(self.dialect))), []
         for output in self.outputs:
-            if self._repeats_sums(output) and self.dialect.has_inner_steps:
+            is_long = self.program.answer == "highest" and self.program.net.size > _LONG
+            needs_steps = self._repeats_sums(output) or (is_long and output.field == "label")
+            if needs_steps and self.dialect.has_inner_steps:
                 steps = self._steps()
-                share = output.write(Expressions(self.program, self.dialect, steps))
-                written.append(self._subquery(steps, share))
+                last = output.write(Expressions(self.program, self.dialect, steps))
+                written.append(self._subquery(steps, last))
             else:
                 written.append(output.write(inline))
         for n in range(1, self.reasons + 1):

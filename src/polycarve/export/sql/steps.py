@@ -70,9 +70,12 @@ class Steps:
         self._aliases = aliases
         self._steps: dict[str, dict[str, str]] = {step: {} for step in order}
 
+    def __contains__(self, step: str) -> bool:
+        return step in self._steps
+
     def name(self, step: str, wanted: str, expression: str) -> str:
         """Return what stands for an expression: its name, or else the expression itself."""
-        if step not in self._steps:
+        if step not in self:
             return expression
         values = self._steps[step]
         if expression not in values:
