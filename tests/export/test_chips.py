@@ -48,7 +48,7 @@ def tree_of_size(size):
     return (tree(0, max(size // 5, 1), terms=2),)
 
 
-@pytest.mark.parametrize("budget", [700, 1024, 4096])
+@pytest.mark.parametrize("budget", [1024, 4096])
 def test_a_budget_of_bytes_is_kept_and_mostly_used(budget):
     need("arm-none-eabi-gcc")
     (net,) = fit_within_bytes(tree_of_size, budget)

@@ -5,6 +5,7 @@ from polycarve.errors import PolycarveError
 MAX_FILE_COLUMNS = 100_000
 MAX_CELL_BYTES = 4_000_000
 MAX_ROW_BYTES = 32_000_000
+SHEET_ROWS, SHEET_COLUMNS, SHEET_TEXT, SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15  # Excel's own
 MAX_SHEET_CELLS = 50_000_000  # in the rectangle round a sheet's values
 MAX_WORKBOOK_BYTES = 2_000_000_000  # unzipped
 MAX_EXPANDED_CELLS = 200_000_000  # of a sparse file, once its zeros are written out

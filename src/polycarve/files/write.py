@@ -1,9 +1,11 @@
 """Write a table that arrives in pieces."""
 
 import gzip
+import io
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -12,13 +14,13 @@ import polars as pl
 from polycarve.atomic import atomic_open
 from polycarve.errors import PolycarveError, require
 from polycarve.files.formats.parquet import SUFFIXES
+from polycarve.files.limits import SHEET_COLUMNS, SHEET_DIGITS, SHEET_ROWS, SHEET_TEXT
 from polycarve.tables.cells.parse import as_text
 
 _FORMULA = r"^(\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])"
 _NUMBER = r"^ *[-+]\p{Sc}?[0-9.,' \u00a0]*([0-9.][eE][-+]?[0-9]+)? ?[%\p{Sc}]?$"
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]{1,2})?$"
 _ONLY_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json", ".dta", ".sav", ".sas7bdat")
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_576, 16_384, 32_767  # Excel's limits
-_SHEET_DIGITS = 15
 
 
 def defuse(cells: pl.Series) -> pl.Series:
@@ -79,18 +81,19 @@ def _write_text(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
 
 
 def _write_workbook(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
-    """Write one sheet. Text stays text: no cell becomes a formula, a link or a number."""
+    """Write one sheet. No text becomes a formula or a link, and no code such as 007 a number."""
     xlsxwriter = require("xlsxwriter", "excel")
     settings = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with xlsxwriter.Workbook(file, settings) as book:
+    zipped = io.BytesIO()  # a failed write would leave the library's archive open on our file
+    with _disk_errors(xlsxwriter), xlsxwriter.Workbook(zipped, settings) as book:
         sheet, row = book.add_worksheet("predictions"), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
         formats = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         for frame in frames:
             frame = pl.DataFrame([_for_sheet(column) for column in frame])
-            if row + frame.height >= _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
+            if row + frame.height >= SHEET_ROWS or frame.width > SHEET_COLUMNS:
                 raise PolycarveError(
-                    f"A sheet holds at most {_SHEET_ROWS - 1:,} rows of {_SHEET_COLUMNS:,} "
+                    f"A sheet holds at most {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} "
                     "columns. Write .csv or .parquet instead."
                 )
             if not row:
@@ -102,6 +105,15 @@ def _write_workbook(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
             for cells in frame.iter_rows():
                 row += 1
                 sheet.write_row(row, 0, cells)
+    file.write(zipped.getbuffer())
+
+
+@contextmanager
+def _disk_errors(xlsxwriter: Any) -> Iterator[None]:
+    try:
+        yield
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _for_sheet(column: pl.Series) -> pl.Series:
@@ -109,13 +121,18 @@ def _for_sheet(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if dtype.is_float():
         return column.fill_nan(None)
-    short = dtype.is_integer() and (column.cast(float).abs() < 10**_SHEET_DIGITS).all()
+    short = dtype.is_integer() and (column.cast(float).abs() < 10**SHEET_DIGITS).all()
     if short or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
         return column
     text = as_text(column)
-    if (text.str.len_chars() > _SHEET_TEXT).any():
+    few_digits = text.str.count_matches("[0-9]") <= _SHEET_DIGITS
+    if (text.str.contains(_PLAIN_NUMBER) & (few_digits | text.str.contains("[.]"))).all():
+        return text.cast(
+            pl.Float64
+        )  # a text file's numbers, which are carried as they were written
+    if (text.str.len_chars() > SHEET_TEXT).any():
         raise PolycarveError(
-            f"Column {column.name!r} has a cell of over {_SHEET_TEXT:,} characters, which a sheet "
+            f"Column {column.name!r} has a cell of over {SHEET_TEXT:,} characters, which a sheet "
             "cannot hold. Write .csv or .parquet instead."
         )
     return text

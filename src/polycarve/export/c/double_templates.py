@@ -65,7 +65,7 @@ static inline int $m_missing(double x)
     return cell.bits << 1 > 0xFFE0000000000000ull;
 }
 """,
-    "is": "static inline int $m_is(double x, double value) { return !$m_missing(x) && x == value; }",
+    "is": "static inline int $m_is(double x, double code) { return !$m_missing(x) && x == code; }",
     "held": """
 static inline double $m_held(double x, double low, double high)
 {

@@ -70,8 +70,9 @@ static int $m_walk(const int16_t *row, int32_t *points, unsigned char *fired)
     unsigned step = $(start);
 ?slots     uint16_t slots[$(slots)];
     (void)row, (void)points, (void)fired;
-?scores     for (int k = 0; k < $M_OUTPUTS; k++) ((volatile int32_t *)points)[k] = 0; /* no memset */
-?amount     for (unsigned i = 0; i < $(amount_records); i++) { /* amounts, held within their limits */
+?scores     for (int k = 0; k < $M_OUTPUTS; k++)
+?scores         ((volatile int32_t *)points)[k] = 0; /* so that no compiler calls memset */
+?amount     for (unsigned i = 0; i < $(amount_records); i++) { /* amounts, within their limits */
 ?amount         int cell = row[$(amount_column)];
 ?amount         if (cell < $(amount_floor)) {
 ?amount             slots[i] = (uint16_t)$(amount_fill);
@@ -83,10 +84,10 @@ static int $m_walk(const int16_t *row, int32_t *points, unsigned char *fired)
 ?amount         const unsigned along = ((unsigned)cell - (unsigned)low) << $(amount_shift);
 ?amount         slots[i] = (uint16_t)(along + (unsigned)$(amount_lift));
 ?amount     }
-?match     for (unsigned i = 0; i < $(match_records); i++) /* levels, missing cells and special codes */
+?match     for (unsigned i = 0; i < $(match_records); i++) /* levels, missing cells and codes */
 ?match         slots[$(amount_records) + i] = (uint16_t)((unsigned)(row[$(match_column)]
 ?match             == $(match_code)) << 15);
-?excess     for (unsigned i = 0; i < $(excess_records); i++) { /* how far a sum lies past its threshold */
+?excess     for (unsigned i = 0; i < $(excess_records); i++) { /* how far a sum is above 0 */
 ?excess         const int32_t excess = $(excess_sum);
 ?excess         slots[$(first_excess) + i] = (uint16_t)(excess > 0 ? excess >> $(excess_shift) : 0);
 ?excess     }
@@ -152,8 +153,10 @@ void $m_scale(const int32_t *readings, int16_t *row)
 ?coarse             q = (q >> 1) + (q & 1);
 ?coarse             up = 0;
 ?coarse         }
-?rescaled         uint32_t gap = q < origin ? (uint32_t)origin - (uint32_t)q : (uint32_t)q - (uint32_t)origin;
-?rescaled         gap = gap > (uint32_t)1 << 17 >> up ? (uint32_t)1 << 17 : gap << up; /* no overflow */
+?rescaled         uint32_t gap = q < origin ? (uint32_t)origin - (uint32_t)q
+?rescaled             : (uint32_t)q - (uint32_t)origin;
+?rescaled         /* Anything past 17 bits is clamped anyway, and must not overflow. */
+?rescaled         gap = gap > (uint32_t)1 << 17 >> up ? (uint32_t)1 << 17 : gap << up;
 ?rescaled         q = (q < origin ? -(int32_t)gap : (int32_t)gap) - $(reading_rest);
 ?reading         row[column] = $M_CLAMP(q);
 ?reading     }

@@ -1,0 +1,61 @@
+"""The sheet "Lists": the user's text, and where each column stands in the pasted table."""
+
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import Any
+
+from polycarve.export.cells import MISSING, USUAL_GAPS, level_numbers, level_texts
+from polycarve.export.excel.sheet import HEADING, Sheet, letters
+from polycarve.export.excel.spelling import Lookup
+from polycarve.model.parts import Structure
+
+
+class Lists:
+    """Writes the sheet, and keeps the addresses of its ranges.
+
+    Attributes
+    ----------
+    names, classes : str
+        The used columns' names, and the classes.
+    places : list of str
+        For each used column, the cell with its position among the pasted headings.
+    levels : dict of int to str
+        By a category's position.
+    lookups : dict of int to (Lookup, Lookup)
+        By a used column's position: the texts and the numbers that it knows.
+    """
+
+    def __init__(self, sheet: Sheet, net: Structure, headings: str) -> None:
+        """`headings` is the range of the pasted table's first row."""
+        self._sheet, self._free = sheet, count()
+        columns = {j: net.columns[j] for j in net.used_columns}
+        self.names = self._list("column", [column.name for column in columns.values()])
+        self._list("place in Rows", [])
+        rows = range(2, len(columns) + 2)
+        sheet.formulas(1, 1, (f"{{=MATCH(TRUE,EXACT({headings},A{row}),0)}}" for row in rows))
+        self.places = [f"Lists!$B${row}" for row in rows]
+        self.classes = self._list("class", net.classes)
+        self.levels: dict[int, str] = {}
+        self.lookups: dict[int, tuple[Lookup, Lookup]] = {}
+        gaps: dict[tuple[str, ...], Lookup] = {}  # most numbers share one list
+        for j, column in columns.items():
+            if column.kind == "number":
+                if (words := (*USUAL_GAPS, *column.spelling.missing)) not in gaps:
+                    gaps[words] = Lookup(self._list("missing", words), "")
+                self.lookups[j] = gaps[words], gaps[words]
+            else:
+                codes = [*range(len(column.levels)), MISSING]
+                self.levels[j] = self._list(column.name, column.levels)
+                texts = self._lookup("as text", level_texts(column, codes))
+                self.lookups[j] = texts, self._lookup("as a number", level_numbers(column, codes))
+
+    def _list(self, title: str, cells: Sequence[Any]) -> str:
+        column = next(self._free)
+        self._sheet.values(0, column, [title], **HEADING)
+        self._sheet.values(1, column, cells)
+        self._sheet.fit(column, [title])
+        return f"Lists!${letters(column)}$2:${letters(column)}${max(len(cells), 1) + 1}"
+
+    def _lookup(self, title: str, codes: Mapping[Any, int]) -> Lookup:
+        cells = self._list(title, list(codes))
+        return Lookup(cells, self._list("level", [code + 1 for code in codes.values()]))
