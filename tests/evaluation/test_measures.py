@@ -235,7 +235,7 @@ def test_many_dates_become_periods_and_many_numbers_bands(by, first, count):
 
 def test_columns_of_the_table_can_be_named_and_a_vanishing_weight_is_none():
     table = pl.DataFrame({"debt": [7, 1, 1, 4], "y": ["bad", "bad", "good", "good"]})
-    table = table.with_columns(w=pl.Series([3, 1, 1, 1e-200]))
+    table = table.with_columns(w=pl.Series([3.0, 1, 1, 1e-200]))
     assert evaluate(polycarve.parse_rules(RULES), table, "y", "w").accuracy == 0.8
 
 

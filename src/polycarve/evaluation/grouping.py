@@ -14,6 +14,7 @@ from polycarve.model.net import PolytopeNet
 from polycarve.tables.frames import Frame
 
 MAX_GROUPS = 1_000
+_ALL_SCORES = 2**19  # that are told apart in all the groups together, in 25 MB
 _MOST_NUMBERS = 100  # that stay apart: they may be codes, of which a band would mean nothing
 _MOST_BANDS = 20
 _FINEST = 1e-6  # of the range: the narrowest band that is tried
@@ -51,8 +52,9 @@ class GroupTallies:
         order = np.argsort(codes, kind="stable")
         found, starts = np.unique(codes[order], return_index=True)
         _check_count(len(found))
+        limit = min(FEWER_SCORES, _ALL_SCORES // max(len(found), 1))
         tallies = {
-            keys[code] if code >= 0 else None: Tally.of(net, rows.take(members), FEWER_SCORES)
+            keys[code] if code >= 0 else None: Tally.of(net, rows.take(members), limit)
             for code, members in zip(found, np.split(order, starts[1:]), strict=False)
         }
         return cls(tallies, content == "date", width)

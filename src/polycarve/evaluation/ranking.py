@@ -67,7 +67,8 @@ class Histogram:
 
     def __add__(self, other: "Histogram") -> "Histogram":
         scores, sums = np.append(self.scores, other.scores), np.hstack([self.sums, other.sums])
-        return self._pooled(scores, sums, self.limit, max(self.cleared_bits, other.cleared_bits))
+        limit, bits = min(self.limit, other.limit), max(self.cleared_bits, other.cleared_bits)
+        return self._pooled(scores, sums, limit, bits)
 
     @property
     def weight(self) -> np.ndarray:

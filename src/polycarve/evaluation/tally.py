@@ -171,7 +171,7 @@ class NumberTally(Additive):
     def of(cls, net: PolytopeNet, rows: Sample, given: np.ndarray, limit: int) -> "NumberTally":
         """Count the predictions, shape (rows,)."""
         targets, weights, errors = rows.targets, rows.weights, given - rows.targets
-        covered = Mean()
+        covered, most = Mean(), min(limit, FEWER_SCORES)
         if net.interval is not None:
             low, high = net.predict_interval(Encoded(rows.cells), COVERAGE).T
             covered = Mean.of(((low <= targets) & (targets <= high)).astype(float), weights)
@@ -179,8 +179,8 @@ class NumberTally(Additive):
             float(rows.squares.sum()),
             *(Mean.of(values, weights) for values in (targets, errors, abs(errors), errors**2)),
             covered,
-            Histogram.of(targets, targets, weights, rows.squares, FEWER_SCORES),
-            Histogram.of(given, targets, weights, rows.squares, min(limit, FEWER_SCORES)),
+            Histogram.of(targets, targets, weights, rows.squares, most),
+            Histogram.of(given, targets, weights, rows.squares, most),
         )
 
 
