@@ -68,7 +68,7 @@ def _rises(net: PolytopeNet, condition: Condition, rows: np.ndarray) -> list[Ris
     if len(parts) == 1:  # every row that meets it has the whole cost
         return [(parts[0], border - max(abs(border), 1.0), border)] if abs(border) < 1e300 else []
     numbers = [net.columns[j] for j in columns if net.columns[j].kind == "number"]
-    if numbers and not any(map(has_median, numbers)):
+    if not columns or (numbers and not any(map(has_median, numbers))):
         return []
     with np.errstate(all="ignore"):
         sums = np.array([_sum(net, terms, rows) for terms in parts])
