@@ -10,7 +10,9 @@ import polars as pl
 from polycarve.files.matching import ModelSource
 from polycarve.files.options import Options
 from polycarve.files.read import read_table
+from polycarve.files.series import as_series
 from polycarve.files.training import TrainingSource
+from polycarve.tables.encode import decode, encode
 
 
 def shop(rows=40, seed=0):
@@ -55,9 +57,36 @@ def train(path, target="y", **options):
     return noted(lambda: TrainingSource(path, Options(target=target, **options)).read())
 
 
+def prepared(X, y, groups=None, task="classification", **options):
+    """Return the table that an estimator with these options would learn from, and the notes."""
+    from polycarve.estimators.inputs import training_table
+
+    return noted(training_table, X, y, groups=groups, task=task, params=options)
+
+
+def names(table):
+    return [column.name for column in table.columns]
+
+
+def rows_of(table):
+    """Return a training table's features as its model will see them."""
+    matrix = encode(table.columns, table.frame)
+    return [tuple(decode(table.columns, row).values()) for row in matrix]
+
+
+def cells_of(table, name):
+    return [row[names(table).index(name)] for row in rows_of(table)]
+
+
+def batch_rows(batch):
+    """Return a streamed batch's features and target."""
+    columns = [as_series(cells) for cells in (*batch.frame.data, *batch.target.data)]
+    return list(zip(*columns, strict=True))
+
+
 def for_model(path, net, labels="no", **options):
     return noted(lambda: ModelSource(path, net, Options(**options), labels).read())
 
 
-def first_table(part):
-    return next(part.read())
+def first_rows(part):
+    return batch_rows(next(part.read()))

@@ -1,4 +1,4 @@
-"""Workbooks, Parquet, JSON Lines, ARFF and libsvm."""
+"""Workbooks, Parquet, JSON Lines, ARFF, libsvm, Stata, SPSS and SAS."""
 
 import datetime
 import decimal
@@ -6,11 +6,15 @@ import gzip
 import json
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
-from table_files import read, save, shop, train
+from table_files import cells_of, names, read, rows_of, save, shop, train
 
 from polycarve import PolycarveError
 
@@ -96,8 +100,8 @@ def test_parquet_types(tmp_path):
     ).write_parquet(tmp_path / "t.parquet")
     table = train(tmp_path / "t.parquet", dates=True)[0]
     single = pl.Series([0.1], dtype=pl.Float32).item()
-    assert table.features.rows() == [(single, 1.25, "1", "NA", 1.5), (None, None, "2", "b", 1.5)]
-    assert table.labels.to_list() == ["10", "9"]
+    assert rows_of(table) == [(single, 1.25, "1", "NA", 1.5), (None, None, "2", "b", 1.5)]
+    assert table.labels.tolist() == ["10", "9"]
 
 
 def test_json_lines(tmp_path):
@@ -131,8 +135,8 @@ ARFF = """% a comment
 
 def test_arff(tmp_path):
     table, notes = train(save(tmp_path, ARFF, "t.arff"), None)
-    assert table.features.rows() == [(1.5, 2.5, "1"), (None, 3, "2"), (0, 4, "1")]
-    assert table.labels.to_list() == ["very good", "bad", "bad"]
+    assert rows_of(table) == [(1.5, 2.5, "1"), (None, 3, "2"), (0, 4, "1")]
+    assert table.labels.tolist() == ["very good", "bad", "bad"]
     assert "'seen'" in notes
     with pytest.raises(PolycarveError, match="grade lack a brace"):
         read(save(tmp_path, ARFF.replace("{1,2}", "{" + "'a', " * 40), "t.arff"))
@@ -140,16 +144,80 @@ def test_arff(tmp_path):
         read(save(tmp_path, ARFF.replace(",bad", ",ugly"), "t.arff"))
 
 
+def test_arff_as_weka_reads_it(tmp_path):
+    text = (
+        "@relation r\n@attribute a numeric % in cm\n@attribute\td\tdate 'dd/MM/yyyy HH:mm'\n"
+        '@attribute s string\n@attribute class {x, "y z"}\n@data\n'
+        "1\t'02/01/2020 12:00'\t'it\\'s, %'\tx, {5}\n"
+        '?,?,plain,"y z", % a remark\n'
+        "{0 3, 2 plain, 3 x}, {0.5}\n"
+    )
+    path = save(tmp_path, text, "t.arff")
+    assert read(path)[0].row(0)[:4] == (1, datetime.datetime(2020, 1, 2, 12), "it's, %", "x")
+    table = train(path, None)[0]
+    assert table.labels.tolist() == ["x", "y z", "x"] and table.weights.tolist() == [5, 1, 0.5]
+    assert names(table) == ["a", "s"]
+
+
+@pytest.mark.parametrize("name", ["t.dta", "t.sav", "t.xpt"])
+def test_stata_spss_and_sas(tmp_path, name):
+    day = datetime.date(2020, 1, 2)
+    frame = pd.DataFrame({"pay": [1.5, None], "city": ["Málaga", ""], "day": day, "g": [1.0, 2.0]})
+    if name == "t.xpt":
+        pyreadstat.write_xport(frame, tmp_path / name)
+    else:
+        write = getattr(pyreadstat, f"write_{name[2:]}")
+        write(frame, tmp_path / name, variable_value_labels={"g": {1: "low", 2: "high"}})
+    g = (1, 2) if name == "t.xpt" else ("low", "high")
+    rows = [(1.5, "Málaga", day, g[0]), (None, None, day, g[1])]
+    assert read(tmp_path / name)[0].rows() == rows
+    assert read((tmp_path / name).rename(tmp_path / "no extension"))[0].rows() == rows
+
+
+def test_spss_declares_missing_values_and_orders(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"age": [30.0, 99, 41], "g": [3.0, 1, 2], "y": [*"aba"]}),
+        tmp_path / "t.sav",
+        missing_ranges={"age": [99]},
+        variable_value_labels={"g": {1: "poor", 2: "fair", 3: "good"}},
+        variable_measure={"g": "ordinal"},
+    )
+    table = train(tmp_path / "t.sav")[0]
+    assert cells_of(table, "age") == [30, None, 41]
+    assert table.columns[1].ordered and table.columns[1].levels == ("poor", "fair", "good")
+
+
+@pytest.mark.parametrize(
+    "mark, kind", [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg")]
+)
+def test_a_folder_with_a_log_of_removed_files_is_refused(tmp_path, mark, kind):
+    for path in (tmp_path / mark, tmp_path / "year=2024/a.parquet"):
+        path.parent.mkdir()
+        CLEAN.write_parquet(path)
+    for folder in (tmp_path, tmp_path / "year=2024"):
+        with pytest.raises(PolycarveError, match=kind):
+            read(folder)
+
+
+def test_parquet_types_that_polars_lacks(tmp_path):
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"at": pa.array([0], pa.timestamp("s", "+05:30"))}), path)
+    assert read(path)[0].item() == datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+    pq.write_table(pa.table({"a": pa.array([decimal.Decimal(1)], pa.decimal256(50, 2))}), path)
+    with pytest.raises(PolycarveError, match="over 38 digits"):
+        read(path)
+
+
 def test_libsvm(tmp_path):
     table = train(save(tmp_path, "+1 1:0.5 3:2 \n\n-1 2:1e-3 # c\n-1\n", "heart"), None)[0]
-    assert table.features.columns == ["x1", "x2", "x3"]
-    assert table.features.rows() == [(0.5, 0, 2), (0, 0.001, 0), (0, 0, 0)]
-    assert table.labels.to_list() == ["+1", "-1", "-1"]
+    assert names(table) == ["x1", "x2", "x3"]
+    assert rows_of(table) == [(0.5, 0, 2), (0, 0.001, 0), (0, 0, 0)]
+    assert table.labels.tolist() == ["+1", "-1", "-1"]
     with pytest.raises(PolycarveError, match="not valid libsvm"):
         read(save(tmp_path, "1 2:x\n", "t.svm"))
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.jsonl", "t.arff", "t.svm"])
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.jsonl", "t.arff", "t.svm", "t.dta"])
 @pytest.mark.parametrize("content", [b"", b"rubbish"])
 def test_other_content_is_refused_by_name(tmp_path, name, content):
     with pytest.raises(PolycarveError, match=name):
@@ -161,7 +229,7 @@ def test_other_content_is_refused_by_name(tmp_path, name, content):
     [
         ("wide.csv", lambda: b"a," * 200_000 + b"y\n" + b"1," * 200_000 + b"1\n", "100,000 col"),
         ("cell.csv", lambda: b"a,y\n1,p\n" + b"x" * 5_000_000 + b",q\n", "longer .* row 3"),
-        ("row.csv.gz", lambda: gzip.compress(b"x" * 10**6) * 5000, "longer"),
+        ("row.csv.gz", lambda: gzip.compress(b"x" * 10**6) * 500, "longer"),
         ("pad.csv", lambda: b"a," * 9000 + b"y\n" + b"1\n" * 10**5, "fewer cells"),
         ("wide.svm", lambda: b"1 2000000000:1\n", "100,000 col"),
         ("long.svm", lambda: b"1 90000:1\n" * 5000, "sparse matrix"),

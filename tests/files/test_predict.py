@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,9 @@ from polycarve.cli import main
 from polycarve.evaluation.predictions import Predictions
 from polycarve.files.formats.text import delimited
 from polycarve.model.net import PolytopeNet
-from polycarve.model.parts import Condition, Plane, Region, Term, Training
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region, Training
+from polycarve.model.terms import Condition, IsLevel, Plane, Term, Value
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
@@ -27,9 +30,9 @@ COLUMNS = Column("Total Pay", low=0, high=9), Column("ok", "category", levels=("
 NET = PolytopeNet(
     COLUMNS,
     ("+1", "-1"),
-    (Plane((Term(0, 1.0), Term(1, 5.0, "level", 1)), 5.5),),
-    (Region((Condition(0),), 0, (0.8, 0.2)),),
-    Region(label=1, probabilities=(0.3, 0.7)),
+    (Plane((Term(Value(0), 1.0), Term(IsLevel(1, 1), 5.0)), 5.5),),
+    (Region((Condition(0),), Label(0, (0.8, 0.2))),),
+    Region((), Label(1, (0.3, 0.7))),
     training=Training(10, "0" * 16, target="y"),
 )
 
@@ -134,7 +137,7 @@ def test_formulas_stay_text_and_numbers_stay_as_written(predict):
 
 def test_threshold(predict):
     text = "Total Pay,ok\n1,no\n9,no\n"
-    assert predict(text, "--threshold", "0.25")[1][1:] == [["+1"], ["+1"]]
+    assert predict(text, "--threshold", "0.15", "--positive=+1")[1][1:] == [["+1"], ["+1"]]
     assert predict(text, "--threshold", "0.1", "--positive=-1")[1][1:] == [["-1"], ["-1"]]
 
 
@@ -155,10 +158,23 @@ def test_output_formats(predict, tmp_path, name, reader):
     assert len(os.listdir(tmp_path)) == 3
 
 
+def test_a_workbook_holds_numbers_as_numbers_and_text_as_text(predict, tmp_path):
+    out, net = tmp_path / "o.xlsx", replace(NET, classes=(10, -3))
+    text = "ref,note,Total Pay,ok\n007,=1+1,1.5,no\n008,mailto:a,9,no\n"
+    assert predict(text, "--keep-all", "--probabilities", "-o", str(out), net=net)[0] == 0
+    assert pl.read_excel(out).rows() == [
+        ("007", "=1+1", 1.5, "no", -3, 0.3, 0.7),
+        ("008", "mailto:a", 9, "no", 10, 0.8, 0.2),
+    ]
+    with zipfile.ZipFile(out) as book:
+        sheet = book.read("xl/worksheets/sheet1.xml")
+    assert b"<f>" not in sheet and b"hyperlink" not in sheet
+
+
 def test_no_rows_and_no_rules(predict):
     assert predict("Total Pay,ok\n")[:2] == (0, [["prediction"]])
-    bare = PolytopeNet(COLUMNS, (True, False), default=Region(votes=(1, 0)), combine="vote")
-    assert predict("Total Pay,ok\n1,no\n", "--rule", net=bare)[1][1] == ["True", ""]
+    bare = PolytopeNet(COLUMNS, (True, False))
+    assert predict("Total Pay,ok\n1,no\n", "--rule", net=bare)[1][1] == ["True", "0"]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +184,7 @@ def test_no_rows_and_no_rules(predict):
         ("Total Pay,ok,ok\n1,no,yes\n", "named 'ok'"),
         ("total pay,TOTAL PAY,ok\n1,2,no\n", "matches several"),
         ("Total Pay,ok\nmuch,no\n", "'much' in row 2"),
-        ("Total Pay,ok\n" + "1,no\n" * 2000 + "-inf,no\n", "row 2002 .*infinite"),
+        ("Total Pay,ok\n" + "1,no\n" * 2000 + "-inf,no\n", "infinite value in row 2002"),
     ],
 )
 def test_bad_input_leaves_the_earlier_output(predict, tmp_path, monkeypatch, text, message):
@@ -179,7 +195,7 @@ def test_bad_input_leaves_the_earlier_output(predict, tmp_path, monkeypatch, tex
     assert out.read_text() == "earlier" and len(os.listdir(tmp_path)) == 3
 
 
-@pytest.mark.parametrize("name", ["o.csv", "o.parquet"])
+@pytest.mark.parametrize("name", ["o.csv", "o.parquet", "o.xlsx"])
 def test_an_interrupt_leaves_the_earlier_output(predict, tmp_path, monkeypatch, name):
     frame, calls = Predictions.__call__, []
 
@@ -196,7 +212,7 @@ def test_an_interrupt_leaves_the_earlier_output(predict, tmp_path, monkeypatch, 
     assert out.read_text() == "earlier" and len(os.listdir(tmp_path)) == 3
 
 
-@pytest.mark.parametrize("name", ["o.csv", "o.parquet"])
+@pytest.mark.parametrize("name", ["o.csv", "o.parquet", "o.xlsx"])
 def test_a_full_disk_leaves_the_earlier_output(predict, tmp_path, name):
     out = save(tmp_path, "earlier", name)
     text = "Total Pay,ok\n" + "".join(f"{k / 7},no\n" for k in range(4000))

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from table_files import first_table, noted, read, save, shop, train
+from table_files import batch_rows, first_rows, noted, read, rows_of, save, shop, train
 
 from polycarve import PolycarveError
-from polycarve.files.formats import delimited, jsonl, parquet
+from polycarve.files.formats import jsonl, parquet
+from polycarve.files.formats.text import delimited
 from polycarve.files.options import Options
 from polycarve.files.training import TrainingSource
 
@@ -67,11 +68,10 @@ def test_parts_add_up_to_the_table(tmp_path, form):
     assert max(map(len, packed)) < 5000
     assert (len(packed) == 1) == (form in ("gzip", "utf-16", "jsonl"))
     by_part = [table for part in packed for table in pickle.loads(part).read()]
-    expected = BIG.with_columns(pl.col("age").cast(pl.Float64))
-    for tables in (by_part, list(stream.tables()), [train(path, "churn")[0]]):
-        found = pl.concat(table.features.with_columns(table.labels) for table in tables)
-        assert_frame_equal(found, expected)
-    assert max(table.features.height for table in by_part) <= 1000
+    for batches in (by_part, stream.tables()):
+        assert [row for batch in batches for row in batch_rows(batch)] == BIG.rows()
+    assert rows_of(train(path, "churn")[0]) == BIG.drop("churn").rows()
+    assert max(table.frame.rows for table in by_part) <= 1000
 
 
 def test_a_huge_row_group_is_read_by_column(tmp_path, monkeypatch):
@@ -80,15 +80,13 @@ def test_a_huge_row_group_is_read_by_column(tmp_path, monkeypatch):
         BIG.write_parquet(tmp_path / "t.parquet", row_group_size=rows)
         parts = stream_of(tmp_path / "t.parquet").parts()
         assert parts[1].part.by_column == (rows == 3000)
-        assert first_table(parts[1]).features.rows() == BIG[1000:2000].drop("churn").rows()
+        assert first_rows(parts[1]) == BIG[1000:2000].rows()
 
 
 def test_another_process_reads_a_part(tmp_path):
     part = stream_of(FILES["european"](tmp_path)).parts()[2]
-    here = next(part.read())
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        there = pool.submit(first_table, part).result()
-    assert_frame_equal(there.features, here.features)
+        assert pool.submit(first_rows, part).result() == first_rows(part)
 
 
 def test_a_late_stray_word_gets_its_row(tmp_path):
@@ -129,7 +127,8 @@ def test_folder_names_are_columns(tmp_path):
     for label in (0, 1):
         (tmp_path / f"y={label}").mkdir()
         pl.DataFrame({"a": [label + 0.5] * 2}).write_parquet(tmp_path / f"y={label}/0.parquet")
-    assert [t.labels.to_list() for t in stream_of(tmp_path, "y").tables()] == [[0, 0], [1, 1]]
+    batches = stream_of(tmp_path, "y").tables()
+    assert list(map(batch_rows, batches)) == [[(0.5, "0")] * 2, [(1.5, "1")] * 2]
 
 
 def spoil(path):

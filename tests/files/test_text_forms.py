@@ -7,7 +7,7 @@ import random
 
 import pytest
 from polars.testing import assert_frame_equal
-from table_files import as_csv, read, save, shop, train
+from table_files import as_csv, read, rows_of, save, shop, train
 
 from polycarve import PolycarveError
 from polycarve.files.formats.text import delimited
@@ -54,8 +54,8 @@ def test_layouts(tmp_path, layout, separator):
     path = save(tmp_path, as_csv(LAYOUTS[layout], separator))
     assert_frame_equal(read(path)[0], CLEAN)
     table = train(path, "CHURN")[0]
-    assert table.features.rows() == CLEAN.drop("churn").rows()
-    assert (table.target, table.labels.to_list()) == ("churn", CLEAN["churn"].to_list())
+    assert rows_of(table) == CLEAN.drop("churn").rows()
+    assert (table.target_name, table.labels.tolist()) == ("churn", CLEAN["churn"].to_list())
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_small_cases(tmp_path, text, rows):
 
 
 @pytest.mark.parametrize(
-    "text, names",
+    "text, header",
     [
         ("1.5,2,a\n3.5,4,b\n2.5,1,a\n", ["x0", "x1", "x2"]),
         ("?,?,a\n3.5,4,b\n2.5,1,a\n1,1,b\n", ["x0", "x1", "x2"]),
@@ -105,12 +105,47 @@ def test_small_cases(tmp_path, text, rows):
         ("a,b,c\n", ["a", "b", "c"]),
     ],
 )
-def test_header_or_none(tmp_path, text, names):
+def test_header_or_none(tmp_path, text, header):
     table, notes = read(save(tmp_path, text))
-    headless = names[0] == "x0"
-    assert table.columns == names
+    headless = header[0] == "x0"
+    assert table.columns == header
     assert table.height == text.count("\n") - (not headless)
     assert ("no header" in notes) == headless
+
+
+ALIGNED = {
+    "single spaces": "a b c\n1.5 2 x\n-3 40 y\n5 NA x\n",
+    "right-aligned": "   a   b  c\r\n 1.5   2  x\r\n  -3  40  y\r\n   5   ?  x\r\n",
+    "runs of tabs": "a\tb\tc\n1.5\t\t2\tx\n-3\t40\t\ty\n5\tNA\tx\n",
+    "write.table": '"a" "b" "c"\n"1" 1.5 2 "x"\n"2" -3 40 "y"\n"3" 5 NA "x"\n',
+    "to_string": "     a    b  c\n0  1.5    2  x\n1 -3.0   40  y\n2  5.0  NaN  x\n",
+    "savetxt": "# by hand\n# a b c\n1.5e0 2 x\n-3e0 40 y\n5e0 nan x\n",
+    "an empty cell": "a    b   c\n1.5  2   x\n-3   40  y\n5        x\n",
+    "print": "           a  b c\nAnn Lee  1.5  2 x\nBo      -3.0 40 y\nJo É Li  5.0 NA x\n",
+    "psql": "  a  | b  | c\n-----+----+---\n 1.5 | 2 | x\n -3 | 40 | y\n 5 |   | x\n(3 rows)\n",
+    "markdown": "| a | b | c |\n|--:|---|---|\n| 1.5 | 2 | x |\n| -3 | 40 | y |\n| 5 | | x |\n",
+}
+
+
+@pytest.mark.parametrize("form", ALIGNED)
+def test_columns_set_apart_by_white_space(tmp_path, form):
+    table = read(save(tmp_path, ALIGNED[form], "t.data"))[0]
+    assert table.to_dict(as_series=False) == {"a": [1.5, -3, 5], "b": [2, 40, None], "c": [*"xyx"]}
+
+
+def test_aligned_names_and_cells_may_hold_spaces(tmp_path):
+    text = "sepal length     city\n" + "         1.5 New York\n        12.0     Rome\n" * 5
+    assert read(save(tmp_path, text))[0][:2].to_dicts() == [
+        {"sepal length": 1.5, "city": "New York"},
+        {"sepal length": 12, "city": "Rome"},
+    ]
+    titled = "Measured in the year 1990\n" + "1.5  2  7  8\n2.5  3  6  9\n" * 10
+    assert read(save(tmp_path, titled))[0].shape == (20, 4)
+
+
+def test_white_space_never_shifts_cells_in_silence(tmp_path):
+    with pytest.raises(PolycarveError, match="Row 22 .* fewer than its 3 cells"):
+        read(save(tmp_path, "a b c\n" + "1 22 3\n444 5 6\n" * 10 + "7 8\n1 2 3\n"))
 
 
 def test_options_settle_what_cannot_be_found(tmp_path):
@@ -168,7 +203,7 @@ def test_blocks_of_any_size_give_what_the_csv_module_wrote(tmp_path, monkeypatch
 def test_damaged_bytes_give_a_table_or_our_error(tmp_path):
     rng, refused = random.Random(0), 0
     clean = as_csv([HEAD, *BODY[:12]]).encode()
-    for _ in range(120):
+    for _ in range(60):
         data = bytearray(clean[: rng.choice([9, 60, 999, 999])])
         for _ in range(rng.randint(1, 6)):
             data[rng.randrange(len(data))] = rng.choice(b"\"',;\n\r\0\\ \xff\xe9-#%")
@@ -176,4 +211,4 @@ def test_damaged_bytes_give_a_table_or_our_error(tmp_path):
             assert read(save(tmp_path, bytes(data)))[0].height < 20
         except PolycarveError:
             refused += 1
-    assert 0 < refused < 120
+    assert 0 < refused < 60

@@ -4,7 +4,7 @@ import datetime
 
 import polars as pl
 import pytest
-from table_files import as_csv, read, save, train
+from table_files import as_csv, cells_of, names, read, save, train
 
 from polycarve import PolycarveError
 
@@ -78,8 +78,8 @@ def test_a_stray_cell_gets_its_row(tmp_path, cells, row):
     path = table_of(tmp_path, v=cells)
     with pytest.raises(PolycarveError, match=f"'v' has .* in row {row} "):
         train(path)
-    assert train(path, drop="v")[0].features.columns == ["k"]
-    assert train(path, categorical="v")[0].features["v"].to_list() == cells
+    assert names(train(path, drop="v")[0]) == ["k"]
+    assert cells_of(train(path, categorical="v")[0], "v") == cells
 
 
 def test_a_lone_comma_marks_thousands_only_where_commas_separate(tmp_path):
@@ -107,15 +107,15 @@ def test_dates_are_left_out_unless_asked_for(tmp_path, spelling):
     days = [datetime.date(2024, 1, 2) + datetime.timedelta(13 * k) for k in range(6)]
     path = table_of(tmp_path, start_date=[day.strftime(spelling) for day in days])
     table, notes = train(path)
-    assert table.features.columns == ["k"] and "(dates): 'start_date'" in notes
+    assert names(table) == ["k"] and "(dates): 'start_date'" in notes
     table = train(path, dates=True)[0]
-    assert table.dates == ("start_date",)
-    assert table.features["start_date"].to_list() == pl.Series(days).to_physical().to_list()
+    assert [column.date for column in table.columns] == [False, True]
+    assert cells_of(table, "start_date") == pl.Series(days).to_physical().to_list()
 
 
 def test_dates_in_doubt(tmp_path):
     path = table_of(tmp_path, d=["01/02/2024", "03/04/2024"])
-    assert train(path)[0].features.columns == ["k"]
+    assert names(train(path)[0]) == ["k"]
     assert read(path)[0]["d"][0] == "01/02/2024"
     with pytest.raises(PolycarveError, match="row 2.*--date-order"):
         train(path, numeric="d")
@@ -124,7 +124,7 @@ def test_dates_in_doubt(tmp_path):
 
 def test_numbers_that_may_be_dates_get_a_note(tmp_path):
     table, notes = train(table_of(tmp_path, joined=[45000 + 9 * k for k in range(30)]))
-    assert "joined" in table.features.columns and "spreadsheet's dates" in notes
+    assert "joined" in names(table) and "spreadsheet's dates" in notes
 
 
 def test_columns_that_are_no_features(tmp_path):
@@ -141,27 +141,27 @@ def test_columns_that_are_no_features(tmp_path):
         w=[k % 4 for k in rows],
     )
     table, notes = train(path, weight="W")
-    assert table.features.columns == ["k", "paid", "shop_id"]
-    assert table.weights.tolist() == [k % 4 for k in rows]
+    assert names(table) == ["k", "paid", "shop_id"]
+    assert table.weights.tolist() == [k % 4 for k in rows if k % 4]
     assert all(name in notes for name in ("customerID", "ticket", "remark", "empty"))
     table = train(path, columns=["ticket,customer id", "shop_id"], categorical="shop_id")[0]
-    assert table.features.dtypes == [pl.Float64, pl.String, pl.String]
+    assert [column.kind for column in table.columns] == ["number", "category", "category"]
 
 
 def test_a_first_column_that_counts_the_rows_is_left_out(tmp_path):
     path = save(
         tmp_path, as_csv([["case", "v", "y"], *[[k + 1, k % 7, k // 20] for k in range(40)]])
     )
-    assert train(path)[0].features.columns == ["v"]
+    assert names(train(path)[0]) == ["v"]
 
 
 def test_letter_case_is_never_settled_in_silence(tmp_path):
     path = table_of(tmp_path, y=["hid", "hId"] * 10, v=["yes"] * 9 + ["Yes"] + ["no"] * 10)
     table, notes = train(path)
     assert set(table.labels) == {"hid", "hId"} and "--case merge" in notes
-    assert set(table.features["v"]) == {"yes", "no"} and "'Yes' as 'yes'" in notes
-    assert train(path, case="merge")[0].labels.n_unique() == 1
-    assert train(path, case="keep")[0].features["v"].n_unique() == 3
+    assert set(cells_of(table, "v")) == {"yes", "no"} and "'Yes' as 'yes'" in notes
+    assert read(path, case="merge")[0]["y"].n_unique() == 1
+    assert len(train(path, case="keep")[0].columns[1].levels) == 3
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_letter_case_is_never_settled_in_silence(tmp_path):
         (["1", "0", "1.0", "1"], [1, 0, 1, 1]),
         (["True", "False"], [True, False]),
         (["TRUE", "FALSE"], ["TRUE", "FALSE"]),
-        (["0.25", "1.5"], [0.25, 1.5]),
+        (["0.25", "1.5"], ["0.25", "1.5"]),
         (["None", "Mild", "Bad"], ["None", "Mild", "Bad"]),
         (["null", "signal"], ["null", "signal"]),
         (["1", "NA", "0", "", "?"], [1, 0]),
@@ -183,8 +183,8 @@ def test_letter_case_is_never_settled_in_silence(tmp_path):
 )
 def test_labels_keep_their_spelling(tmp_path, cells, labels):
     table, notes = train(table_of(tmp_path, y=cells))
-    assert list(map(repr, table.labels)) == list(map(repr, labels))
-    assert table.features.height == len(labels)
+    assert list(map(repr, table.labels.tolist())) == list(map(repr, labels))
+    assert table.rows == len(labels)
     if len(labels) < len(cells):
         assert f"no label, left out: {len(cells) - len(labels)}" in notes
 
@@ -195,7 +195,7 @@ def test_labels_keep_their_spelling(tmp_path, cells, labels):
         ("a,class\n1,x\n", {"target": "clas"}, "Did you mean 'class'"),
         ("Y,y_\n1,x\n", {"target": "_y"}, "several columns"),
         ("a,b\n1,x\n", {"target": None}, "--target"),
-        ("a y\n1 x\n", {}, "--separator"),
+        ("a:y\n1:x\n", {}, "--separator"),
         ("a,y\n", {}, "empty"),
         ("a,y\n1,\n", {}, "no labels"),
         ("y\nx\nz\n", {}, "no column to learn from"),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from polycarve.errors import PolycarveError
+from polycarve.tables.encode import holds_words
 from polycarve.tables.frames import Frame, as_frame, is_sparse, sample_rows
 from polycarve.tables.identifiers import Grouping, grouping, why_not_number, why_not_text
 from polycarve.tables.names import Names, is_unnamed
@@ -182,7 +183,7 @@ class _Chooser:
         found = {}
         for j in range(frame.width):
             if j not in taken and frame.content(j) in ("number", "text", "category"):
-                text = j in readings and readings[j].levels is not None
+                text = readings[j].levels is not None if j in readings else holds_words(frame, j)
                 found[j] = grouping(frame, j, text)
         return {j: sureness for j, sureness in found.items() if sureness}
 

@@ -124,7 +124,9 @@ def as_number(frame: Frame, j: int, options: TableOptions) -> Reading:
         return Reading(Column(name, spelling=spelling))
     origin = frame.origin
     # Only here could a later table's 1.234 be read otherwise than this one's.
-    doubted = origin.is_file and not origin.typed and origin.separator != ","
+    doubted = (
+        origin.is_file and not origin.typed and (origin.separator, origin.decimal) != (",", ".")
+    )
     mark: Any = options.decimal or (origin.decimal if doubted else None)
     return Reading(Column(name, spelling=replace(_number_spelling(options), decimal=mark)))
 
@@ -136,7 +138,7 @@ def _number_spelling(options: TableOptions) -> Spelling:
 def _from_text(sample: "TextSample", options: TableOptions) -> Reading:
     column = Column(sample.name, spelling=Spelling(missing=tuple(options.missing)))
     if sample.holds_dates():
-        spelling = replace(sample.date_spelling(column.spelling), last_year=sample.find_last_year())
+        spelling = sample.with_century(sample.date_spelling(column.spelling))
         column = replace(column, date=True, spelling=spelling)
     elif sample.holds_durations():
         column = replace(column, spelling=sample.duration_spelling(column.spelling))
@@ -213,6 +215,8 @@ def as_category(frame: Frame, j: int, options: TableOptions, label: bool = False
     cells = dict.fromkeys(frame.distinct(j), 1)
     if len({gist(tidy(str(cell))) for cell in cells}) < len(cells):  # only then do counts matter
         cells = frame.counts(j)
+    if frame.count_known(j) < frame.rows:  # other readers of the file will see these as ""
+        cells = {**cells, "": 1}
     levels, notes = list_levels(name, cells, options, typed, label)
     return Reading(levels.column, levels, notes=tuple(notes))
 

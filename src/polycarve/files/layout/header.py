@@ -20,6 +20,7 @@ from polycarve.tables.notes import listed, note
 HEAD_ROWS = 300
 _JUDGED_COLUMNS = 200
 _MOST_TITLES = 100
+_RULER = re.compile(r"[:+ ]*[-=]{3}[-=:+ ]*")  # under the header, as psql and Markdown draw one
 _UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,4}[23]?|[^\d\s]+/[^\d\s]+[23]?|years|months")
 
 
@@ -167,6 +168,8 @@ def find_header(
     if above and options.header_row is None:
         note(f"The header is row {at + 1}, and the rows above it are skipped (--header-row).")
     skip = at + 1
+    if skip in head.filled and _RULER.fullmatch("".join(head.rows[skip])):
+        skip += 1
     if skip in head.filled and head.is_units(skip):
         note(f"Row {skip + 1} gives units and is skipped: {listed(filter(None, rows[skip]))}.")
         skip += 1
@@ -196,7 +199,7 @@ def _pad(names: list[str], body: Sequence[Sequence[str]]) -> list[str]:
     if not any(cell.strip() for row in body for cell in row[len(names) :]):
         return names + [""] * (width - len(names))
     if width == len(names) + 1 > 2 and len({row[0] for row in body}) == len(body) > 1:
-        counted = all(row[0].isdigit() for row in body) and body[0][0] == "1"
+        counted = all(row[0].isdigit() for row in body) and body[0][0] in ("0", "1")
         if counted or not any(re.fullmatch(r"[-+\d.]+", row[0]) for row in body):
             return ["", *names]
     return names

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from polycarve.tables.schema import Spelling
+
 _MONTHS = {
     name: number
     for number, month in enumerate(
@@ -105,6 +107,18 @@ def parse_date(text: str, order: str, last_year: int = 2050) -> datetime.datetim
     return day + datetime.timedelta(hours=hour, minutes=int(minutes) - zone, seconds=second)
 
 
+def read_date(text: str, name: str, spelling: Spelling) -> datetime.datetime | None:
+    """Return a tidy cell of column `name` as a time in UTC, or None if it is not just one."""
+    orders = [spelling.date_order] if spelling.date_order else ["dmy", "mdy"]
+    now = datetime.datetime.now()
+    last_year = spelling.last_year or now.year
+    readings = {parse_date(text, order, last_year) for order in orders} - {None}
+    time = readings.pop() if len(readings) == 1 else None
+    if time and time > now and _PAST_NAME.search(name):  # nobody was born later this year
+        return parse_date(text, orders[0], now.year - 1) or time
+    return time
+
+
 def is_date(text: str) -> bool:
     """Say whether a tidy cell is a date in some order of day and month."""
     return bool(parse_date(text, "dmy") or parse_date(text, "mdy"))
@@ -144,7 +158,8 @@ def find_last_year(name: str, years: list[int]) -> int | None:
     if near and not _PAST_NAME.search(name):
         return first + length + gap // 2
     # The run is one piece, so all of it is a century older: 1925 to 2010.
-    return first + length - 100 + gap // 2 if gap > 5 and not near else None
+    across = 100 - np.ptp([full_year(year, now) for year in years])  # the gap at the present
+    return first + length - 100 + gap // 2 if gap > max(5, 3 * across) and not near else None
 
 
 def number_form(numbers: np.ndarray, share: float) -> Any:

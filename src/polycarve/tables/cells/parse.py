@@ -1,6 +1,5 @@
 """Read cells of any type as the numbers, dates or durations that a column's spelling says."""
 
-import datetime
 import math
 from collections.abc import Callable
 from functools import partial
@@ -55,7 +54,7 @@ def parse_column(
     """
     text, spelling = known_text(frame.series(j), missing), column.spelling
     if column.date and not spelling.date_form:
-        values = _dates(text, spelling)
+        values = _dates(text, column)
     elif spelling.time_unit:
         values = _each(text, partial(parse_duration, unit=spelling.unit), pl.Duration("us"))
     else:
@@ -76,20 +75,14 @@ def _each(text: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType) -> p
     return text.replace_strict(distinct, found, default=None, return_dtype=dtype)
 
 
-def _dates(text: pl.Series, spelling: Spelling) -> pl.Series:
+def _dates(text: pl.Series, column: Column) -> pl.Series:
     if text.str.contains(_ISO_DAY).all():
         return text.str.to_date("%Y-%m-%d", strict=False).cast(pl.Datetime("us"))
     if text.str.contains(_ISO_TIME).all():
         plain = text.str.replace(" ", "T", literal=True).str.strip_suffix("Z")
         return plain.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
-    orders = [spelling.date_order] if spelling.date_order else ["dmy", "mdy"]
-    last_year = spelling.last_year or datetime.date.today().year
-
-    def only_reading(cell: str) -> datetime.datetime | None:
-        readings = {dates.parse_date(cell, order, last_year) for order in orders} - {None}
-        return readings.pop() if len(readings) == 1 else None
-
-    return _each(text, only_reading, pl.Datetime("us"))
+    read = partial(dates.read_date, name=column.name, spelling=column.spelling)
+    return _each(text, read, pl.Datetime("us"))
 
 
 def _numbers(text: pl.Series, spelling: Spelling) -> pl.Series:

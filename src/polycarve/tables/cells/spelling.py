@@ -137,18 +137,19 @@ class TextSample:
         order = self._options.date_order or dates.find_order(cells) or known.date_order
         return replace(known, date_order=order, date_form=None)  # type: ignore[arg-type]
 
-    def find_last_year(self) -> int | None:
-        """Return the latest year that two digits can mean here, or None for the present one."""
-        years = dates.short_years(self.counts["cell"].to_list())
-        if not years:
-            return None
-        last = dates.find_last_year(self.name, years)
-        full = [dates.full_year(year, last) for year in years]
-        self.notes.append(
-            f"The two-digit years in column {self.name!r} are read as {min(full)} to {max(full)}. "
-            "Write four digits if that is wrong."
-        )
-        return last
+    def with_century(self, spelling: Spelling) -> Spelling:
+        """Return the spelling with the latest year that two digits can mean here."""
+        cells = self.counts["cell"].to_list()
+        if not (years := dates.short_years(cells)):
+            return spelling
+        spelling = replace(spelling, last_year=dates.find_last_year(self.name, years))
+        times = filter(None, (dates.read_date(cell, self.name, spelling) for cell in cells))
+        if full := [time.year for time in times]:
+            self.notes.append(
+                f"The two-digit years in column {self.name!r} are read as {min(full)} to "
+                f"{max(full)}. Write four digits if that is wrong."
+            )
+        return spelling
 
     def duration_spelling(self, known: Spelling) -> Spelling:
         """Return how the cells spell durations. Those that may be clock times count hours."""

@@ -25,6 +25,9 @@ _POLARS_CONTENTS: dict[str, Content] = {
     **{"String": "text", "Date": "date", "Datetime": "date"},
     **{"Duration": "duration", "Time": "clock"},
 }
+_POLARS_TEXT = ("String", "Categorical", "Enum")
+_FEW_ROWS = 100  # a loop over so many cells costs less than the calls to Polars
+_SLOTS = 2**16
 
 
 class PandasFrame(Frame):
@@ -95,13 +98,15 @@ class PolarsFrame(Frame):
 
     def __init__(self, data: Any) -> None:
         super().__init__(data, data.columns)
-        self._distinct: dict[int, list[str]] = {}
+        self._found: dict[int, Any] = {}
 
     def take(self, rows: np.ndarray | slice) -> Frame:
         return PolarsFrame(self.data[rows])
 
     def series(self, j: int) -> Any:
-        return self.data.to_series(j)
+        if j not in self._found:
+            self._found[j] = self.data.to_series(j)
+        return self._found[j]
 
     def irregular(self) -> list[int]:
         kinds = list(map(type, self.data.dtypes))
@@ -115,6 +120,8 @@ class PolarsFrame(Frame):
         import polars as pl
 
         series = self.series(j)
+        if type(series.dtype).__name__ in _POLARS_TEXT:
+            return np.array(series.to_list(), object)
         if type(series.dtype) in _plain_polars_types() and not series.has_nulls():
             return series.to_numpy()
         if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
@@ -144,19 +151,25 @@ class PolarsFrame(Frame):
         if series.dtype.is_integer():
             codes, values = Frame(series.fill_null(0).to_numpy()[:, None]).factors(0)
             return np.where(series.is_null().to_numpy(), -1, codes), values
-        if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        if not self._is_long_text(j):
             return super()._factorise(j)
-        distinct = self.distinct(j)
-        positions = series.cast(pl.String).cast(pl.Enum(distinct)).to_physical()
-        return positions.cast(pl.Int64).fill_null(-1).to_numpy(), distinct
+        # Hashing once and then working on integers takes a third of the time of a cast to Enum.
+        keys = series.hash()
+        first = keys.arg_unique()
+        cells = series.gather(first)
+        known = cells.is_not_null().to_numpy()
+        codes = np.where(known, known.cumsum() - 1, -1)
+        found = _look_up(keys.to_numpy(), keys.gather(first).to_numpy(), codes)
+        return found, cells.drop_nulls().to_list()
+
+    def _is_long_text(self, j: int) -> bool:
+        return self.rows > _FEW_ROWS and type(self.series(j).dtype).__name__ in _POLARS_TEXT
 
     def distinct(self, j: int) -> list[Any]:
-        series = self.series(j)
-        if type(series.dtype).__name__ not in ("String", "Categorical", "Enum"):
+        if j in self._factors or not self._is_long_text(j):
             return super().distinct(j)
-        if j not in self._distinct:
-            self._distinct[j] = series.unique(maintain_order=True).drop_nulls().to_list()
-        return self._distinct[j]
+        series = self.series(j)
+        return series.gather(series.hash().arg_unique()).drop_nulls().to_list()
 
     def count_known(self, j: int) -> int:
         series = self.series(j)
@@ -178,11 +191,27 @@ class PolarsFrame(Frame):
         )
 
 
+def _look_up(keys: np.ndarray, known: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return the code of each of `keys`: hashes, uint64 of shape (rows,), that are all `known`."""
+    slots = known.astype(np.uint16)
+    if len(np.unique(slots)) == len(known):  # the last bits tell them apart
+        table = np.empty(_SLOTS, np.intp)
+        table[slots] = codes
+        return table.take(keys.astype(np.uint16))
+    order = known.argsort()
+    return codes[order][known[order].searchsorted(keys)]
+
+
 def from_arrow(table: Any) -> Any:
     """Return a pyarrow table as a Polars frame, with its ordered dictionaries as enums."""
     import polars as pl
+    import pyarrow as pa
 
-    frame = pl.DataFrame(table)
+    # Polars panics at the widest decimals.
+    fields = [
+        f.with_type(pa.float64()) if pa.types.is_decimal256(f.type) else f for f in table.schema
+    ]
+    frame = pl.DataFrame(table.cast(pa.schema(fields)))
     return frame.with_columns(
         frame[name].cast(pl.String).cast(pl.Enum(levels))
         for name, levels in arrow_orders(table).items()

@@ -108,10 +108,11 @@ class BlockReader:
         for i in np.flatnonzero(counts > width):
             extra = data[starts[i] : ends[i]].rsplit(separator, counts[i] - width)[1:]
             if b"".join(extra).strip(b' \r"'):
+                mark = "spaces" if self.dialect.gap else repr(self.dialect.separator)
                 raise PolycarveError(
                     f"There are {counts[i]} cells in {chunk.place(i)}, but the table has {width} "
                     f"column{'s' * (width > 1)}. Put quotes round a cell that holds "
-                    f"{self.dialect.separator!r}, or check --separator and --header-row."
+                    f"{mark}, or check --separator and --header-row."
                 )
         keep = np.ones(len(counts), bool)
         if width > 1:  # with one column, a blank line is a missing cell
@@ -123,6 +124,12 @@ class BlockReader:
                     chunk.findings.add("Comment lines, skipped", 1, "", [f"row {chunk.rows[i]}"])
         named = max((j + 1 for j, name in enumerate(self.header) if name.strip()), default=width)
         short = chunk.rows[keep & (counts < named)]
+        if self.dialect.gap and len(short):  # white space does not show which cell is absent
+            raise PolycarveError(
+                f"Row {short[0]} of {self.file.name} has fewer than its {named} cells. Where white "
+                "space separates them, write NA for an empty cell, and put double quotes round a "
+                "name or a cell that holds spaces."
+            )
         what = "Rows with too few cells, whose last columns count as missing"
         chunk.findings.add(what, len(short), "", [f"row {row}" for row in short[:4]])
         return keep

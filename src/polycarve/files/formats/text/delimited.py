@@ -10,7 +10,7 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
-from polycarve.files.formats.text.aligned import ANY_BLANKS, find_gap
+from polycarve.files.formats.text.aligned import ANY_BLANKS, find_gap, mend_titles
 from polycarve.files.formats.text.blocks import BlockReader
 from polycarve.files.formats.text.records import Dialect, Span, blocks, end_line, split_records
 from polycarve.files.layout.first_rows import look_over
@@ -122,6 +122,7 @@ class Delimited(Source):
     def __init__(self, file: Stored, options: Options, expected: Sequence[str]) -> None:
         dialect = _find_dialect(file, options)
         rows, starts = _read_head(file, dialect, HEAD_ROWS + (options.header_row or 0))
+        rows = mend_titles(rows) if dialect.gap else rows
         header = find_header(rows, options, expected, file.name)
         super().__init__(file.name, header.names, typed=False)
         self.header = header.written

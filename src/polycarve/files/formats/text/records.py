@@ -15,7 +15,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from polycarve.errors import PolycarveError
-from polycarve.files.formats.text.aligned import to_tabs
+from polycarve.files.formats.text.aligned import Gap, to_tabs
 from polycarve.files.formats.text.marks import whole_records
 from polycarve.files.limits import MAX_ROW_BYTES, long_cell_error
 
@@ -24,12 +24,12 @@ _CSV_LOCK = threading.Lock()
 
 @dataclass(frozen=True)
 class Dialect:
-    """The marks of delimited text. With a `gap`, that pattern stands for the separator, a tab."""
+    """The marks of delimited text. With a `gap`, that stands for the separator, a tab."""
 
     separator: str
     quote: str | None = '"'
     escape: str | None = None
-    gap: bytes | None = None
+    gap: Gap | None = None
 
 
 class Span(NamedTuple):
