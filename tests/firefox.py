@@ -9,11 +9,20 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import ExitStack
 from itertools import count
 from types import SimpleNamespace
 
 PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
-OFFLINE = {"network.dns.disabled": True, "network.proxy.type": 0}
+OFFLINE = {
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,  # no DNS over HTTPS
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "dom.push.connection.enabled": False,
+}
 KEYS = {"Backspace": 3, "Tab": 4, "Enter": 6, "Shift": 8, "Control": 9, "Escape": 12, "End": 16}
 KEYS |= {"Home": 17, "ArrowLeft": 18, "ArrowUp": 19, "ArrowRight": 20, "ArrowDown": 21}
 
@@ -34,7 +43,10 @@ class Firefox:
         address = next(
             found[0] for line in self.process.stderr if (found := re.search(r"ws://\S+", line))
         )
-        self.socket = connect(f"{address}/session", max_size=None, proxy=None, ping_interval=None)
+        self.opened = ExitStack()
+        self.socket = self.opened.enter_context(
+            connect(f"{address}/session", max_size=None, proxy=None, ping_interval=None)
+        )
         self.numbers, self.problems = count(), []
         self.send("session.new", capabilities={})
         self.send("session.subscribe", events=["log.entryAdded"])
@@ -57,7 +69,7 @@ class Firefox:
         return tab
 
     def close(self):
-        self.socket.close()
+        self.opened.close()
         self.process.terminate()
         self.process.wait()
         self.process.stderr.close()

@@ -85,6 +85,12 @@ def test_a_band_shows_that_an_effect_depends_on_another_column():
     assert len(ax.collections) == 1 and "depends on other columns" in ax.texts[0].get_text()
 
 
+def test_a_line_ends_with_the_data():
+    net = parse_rules("Formula:\n  base  0\n  years  -6 each")
+    ax = plot.shape(net, "years", np.arange(200)[:, None] % 40, ax=detached_axes())
+    assert ax.lines[0].get_xydata()[[0, -1]].ravel() == pytest.approx([0, 0, 39, -234], abs=1e-5)
+
+
 def test_a_cut_in_a_long_tail_is_in_view():
     X = np.r_[np.random.default_rng(0).random(1000), 9000][:, None]
     ax = plot.shape(parse_rules("1. 1 if gain > 7000\notherwise 0"), "gain", X, ax=detached_axes())

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import firefox
 import pytest
@@ -23,7 +24,8 @@ def browser(request, tmp_path_factory):
         pytest.skip("there is no chromium on PATH")
     with api.sync_playwright() as playwright:
         running = launch(playwright)
-        yield lambda *arguments, **options: watched_tab(running, *arguments, **options)
+        # With less motion, a tour starts at rest and jumps at once.
+        yield partial(watched_tab, running, reduced_motion="reduce")
         running.close()
 
 

@@ -75,7 +75,7 @@ def test_a_png_of_the_asked_size(tmp_path):
     assert Image.open(tmp_path / "out.PNG").size == (250, 200)
 
 
-def test_the_pages(tmp_path, capfd):
+def test_the_pages(tmp_path, capfd, undrawn):
     def page(command):
         assert main([*command.split(), "-o", "out.html"]) == 0
         return (tmp_path / "out.html").read_text(encoding="utf-8")
@@ -112,6 +112,7 @@ def test_the_pages(tmp_path, capfd):
         ("plot model.json data.csv --row 0 --to yess -o out.png", "'yes'"),
         ("report model.json data.csv -o data.csv", "overwrite an input"),
         ("report model.json data.csv --target lable -o out.html", "'label'"),
+        ("report model.json data.csv --positive no -o out.html", "--threshold applies to"),
         ("tour data.csv -o out.html", "--target"),
         ("tour data.csv --model model.json --drop a -o out.html", "--drop"),
         ("tour data.csv --model model.json -o model.json", "overwrite an input"),

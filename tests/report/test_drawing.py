@@ -113,10 +113,11 @@ def test_a_traced_loop_keeps_its_rows_and_takes_the_class_that_it_is_rich_in(vis
     trail = loop(np.median(places, axis=0), 55, turns, wobble=0.06)
     trace(tab, trail)
     net = parse_rules(tab.input_value("#rules"))
-    inside, circled = net.apply(X) > 0, Path(trail).contains_points(places)
-    # An overshoot leaves a sliver where the line passes twice, which is neither in nor out.
-    sliver = Path([*trail[-6:], *trail[5::-1]]).contains_points(places) & (turns > 1)
-    assert circled.sum() > 130 and (inside == circled)[~sliver].all()
+    inside = net.apply(X) > 0
+    # Where the line passes twice, a row between the two passes is neither in nor out.
+    count = round(len(trail) / max(turns, 1))
+    first, last = (Path(turn).contains_points(places) for turn in (trail[:count], trail[-count:]))
+    assert (first & last).sum() > 130 and (inside == first)[first == last].all()
     assert np.mean(y[inside] == "fraud") < 0.5
     assert (net.predict(X) == np.where(inside, "fraud", "fine")).all()
     assert f"holds {inside.sum()} rows" in tab.inner_text("#status")

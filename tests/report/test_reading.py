@@ -19,7 +19,8 @@ pytestmark = in_both_browsers
 # Elements whose content is cut off, or lies beyond the window, and that do not say so.
 CUT = """() => [...document.body.querySelectorAll("*")].filter(node => {
   const table = node.closest(".scrolls");
-  if (table) return table.scrollWidth > table.clientWidth + 1 && table.nextElementSibling.hidden;
+  const silent = table?.previousElementSibling.hidden;
+  if (table) return silent && table.scrollWidth > table.clientWidth + 1;
   const hides = getComputedStyle(node).overflow !== "visible" && !node.matches("input,select,img");
   const more = node.scrollHeight > node.clientHeight + 1 || node.scrollWidth > node.clientWidth + 1;
   return (hides && more) || node.getBoundingClientRect().right > innerWidth;

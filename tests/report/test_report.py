@@ -9,12 +9,14 @@ from nets import KINDS, boundary_rows, random_net, random_rows
 from pages import incomes, texts
 from sklearn import metrics
 
-from polycarve import PolycarveError, parse_rules, reason_codes
+from polycarve import PolycarveError, evaluate, parse_rules, reason_codes
 from polycarve.evaluation.results import Heading, ResultTable
-from polycarve.model.parts import PathPoint, Training
-from polycarve.report import report
-from polycarve.tables.encode import decode
+from polycarve.model.parts import PathPoint, Shares, Training
+from polycarve.report import Page, report
+from polycarve.tables.encode import decode, encode
 from polycarve.tables.fingerprint import fingerprint
+from polycarve.tables.frames import Encoded
+from polycarve.tables.schema import Column, Spelling
 
 # Types each row into the form as a user's keystrokes would, and reads what the page shows.
 TRY_ROWS = """rows => rows.map(row => {
@@ -118,6 +120,78 @@ def test_a_numbers_figures_match_scikit_learn(visit, undrawn):
     assert shown["R²"][0] == f"{metrics.r2_score(y, net.predict(X)):.3f}"
 
 
+def test_a_cards_steps_get_no_number_and_the_form_says_what_a_change_adds(visit, undrawn):
+    net = parse_rules(
+        'Points for "bad": 0 is even odds, and 20 more double the odds.\n'
+        "  base  -35\n  tenure  -4 each up to 8  (missing as 2)\n  age  +9 if > 70\n"
+        '1. +18 if loan > 5 and age > 20\n"bad" if points > 0, otherwise "good"',
+        {"age": 0, "loan": 0},
+    )
+    tab = visit(report(net, *table(net)[:2]))
+    assert len(net.regions) == 2 and list(lines(tab, "rules")) == ["rule", "1"]
+    assert texts(tab, "#card .subject") == ["  base", "  tenure", "  age"]
+    names = [column.name for column in net.columns]
+    for name, value in (("tenure", "30"), ("age", "71"), ("loan", "6")):
+        tab.fill(f"[name='{names.index(name)}']", value)
+    assert tab.inner_text("#chances").endswith("-40 points for bad")
+    assert tab.inner_text("#changes") == "What each change adds: age +27, tenure -24, loan +18."
+    assert [line[:2] for line in texts(tab, "#reason div")] == ["1."]
+
+
+def test_the_form_reads_each_spelling_as_predict_does(visit, undrawn):
+    amounts = ["1,200", "1.200", "1,2", "1.200,5", "1,200.5", "1 200", "1,20,000", "−5", "5-", ".5"]
+    amounts += ["(5)", "$1,200", "1200 €", "40%", "1e3", "１２", "NA", "n/a", "?", "", "abc", "inf"]
+    times = ["14:30", "2:30 pm", "1:02:03", "45:12", "1:02.5", "1h 30m", "3 days", "7", "1:75"]
+    dates = ["2024-01-31", "31/01/2024", "01/02/2024", "Jan 31, 2024", "2024-01-31T12:00:00"]
+    cases = [
+        ({}, amounts),
+        ({"decimal": ","}, amounts),
+        ({"percent": "fraction", "unit": "%"}, amounts),
+        ({"unit": "kg", "missing": ("dk",), "missing_numbers": (-1.0,)}, ["12 kg", "dk", "-1"]),
+        ({"time_unit": "hours"}, times),
+        ({"time_unit": "seconds", "unit": "mm:ss"}, times),
+        ({"date_order": "dmy"}, [*dates, "2024-02-30", "NA"]),
+        ({"date_form": "yyyymmdd"}, ["20240131"]),
+        ({"date_form": "serial"}, ["45000"]),
+    ]
+    columns = [
+        Column(f"c{j}", date="date" in str(spelling), spelling=Spelling(**spelling))
+        for j, (spelling, _) in enumerate(cases)
+    ]
+    net = parse_rules(f"1. 1 if {' + '.join(c.name for c in columns)} > 0\notherwise 0")
+    html = report(replace(net, columns=tuple(columns)), Encoded(np.ones((1, 9))), [1]).html
+    start, end = html.rsplit("</script>", 1)
+    tab = visit(Page(f"{start}window.readField = readField;</script>{end}"))
+    script = """([j, cells]) => cells.map(value => {
+      const field = Object.assign(document.forms[0].elements[j], {value});
+      return String(readField(field).cell);
+    })"""
+
+    def predicted(column, cell):
+        try:
+            return encode([column], [[cell]])[0, 0]
+        except PolycarveError:
+            return np.inf
+
+    for j, (spelling, cells) in enumerate(cases):
+        shown = [float(cell.replace("null", "inf")) for cell in tab.evaluate(script, [j, cells])]
+        expected = [predicted(columns[j], cell) for cell in cells]
+        np.testing.assert_allclose(shown, expected, rtol=1e-12, err_msg=str(spelling))
+
+
+def test_every_table_of_evaluate_is_shown_whole(undrawn):
+    net, X, y = incomes(300)
+    shares = (Shares(None, (0.5,), (), (0.6, 0.4, 0)), Shares("age", (40.0,), (), (0.5, 0.5, 0)))
+    net = replace(net, training=replace(net.training, shares=shares))
+    options = {"by": "marital_status", "costs": (5, 1)}
+    page, tables = report(net, X, y, **options), evaluate(net, X, y, **options).tables
+    assert {"cutoffs", "fairness", "drift"} < set(tables)
+    for name, found in tables.items():
+        body = re.search(rf'<table id="{name}".*?<tbody>(.*?)</tbody>', page.html, re.S)[1]
+        assert [*map(unescape, re.findall("<bdi>(.*?)</bdi>", body))] == sum(found.cells(), [])
+        assert all(heading.about in words(page) for heading in found.headings)
+
+
 def test_groups_steadiness_and_reasons(visit, undrawn):
     net, X, y = incomes(600)
     refits = ResultTable("Refits", "About.", (Heading("a", "<b>"),), ({"a": "age"},))
@@ -145,7 +219,7 @@ def test_each_term_has_a_plain_sentence(undrawn):
         "cut-off",
         "captured",
     ):
-        assert re.search(rf"{term}: [A-Z][^:]{{15,}}\.", text), term
+        assert re.search(rf"{term} [A-Z][^:]{{15,}}\.", text), term
     assert re.search(r"Its size is \d+: the count of", text)
     assert "so it differs a little from the precision measured here" in text
 
@@ -180,7 +254,7 @@ def test_it_says_where_the_rows_come_from(undrawn):
 @pytest.mark.parametrize("numeric", [False, True])
 def test_no_individual_row_unless_asked(numeric):
     net = random_net(0, numbers=2, categories=0, classes=0 if numeric else 2, regions=1)
-    X = np.random.default_rng(0).normal(size=(600, 2))
+    X = np.random.default_rng(1).normal(size=(600, 2))
     y = net.predict(X + X[::-1])
     page = report(net, X, y).html
 

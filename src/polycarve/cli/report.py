@@ -6,7 +6,13 @@ import sys
 from pathlib import Path
 
 from polycarve.atomic import write_text
-from polycarve.cli.measure_options import add_measure_options, add_wording_options, read_wording
+from polycarve.cli.measure_options import (
+    add_measure_options,
+    add_threshold_options,
+    add_wording_options,
+    read_wording,
+    with_threshold,
+)
 from polycarve.cli.rules import read_model
 from polycarve.cli.table_options import add_table_options, check_output, read_for_model
 
@@ -21,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="draw individual rows in the pictures (default: pool them)",
     )
     add_measure_options(parser)
+    add_threshold_options(parser)
     add_wording_options(parser)
     add_table_options(parser, "score")
 
@@ -53,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     from polycarve.report import report
 
     check_output(args.output, args.model, args.file, args.wording)
-    net = read_model(args.model)[0]
+    net = with_threshold(read_model(args.model)[0], args.threshold, args.positive)
     table = read_for_model(args.file, net, args, labels="required")
     page = report(
         net,

@@ -1,7 +1,6 @@
 """`polycarve tour`: write a page that tours a table's 2-D projections."""
 
 import argparse
-from typing import Any
 
 from polycarve.cli import note
 from polycarve.cli.report import add_page_options, file_name, publish
@@ -13,6 +12,8 @@ from polycarve.cli.table_options import (
     read_training,
 )
 from polycarve.errors import PolycarveError
+
+_COLUMN_FLAGS = ("task", "drop", "columns", "categorical", "numeric", "dates", "special", "ordered")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,17 +36,17 @@ def run(args: argparse.Namespace) -> None:
     from polycarve.report import tour
 
     check_output(args.output, args.file, args.model)
-    table: Any
+    options = {"max_rows": args.max_rows, "title": args.title or f"Tour of {file_name(args.file)}"}
     if args.model is None:
-        net, table = None, read_training(args.file, args)
+        training = read_training(args.file, args)
+        page, rows = tour(training, **options), training.rows
     else:
-        for flag in ("drop", "columns", "categorical", "numeric", "dates"):
+        for flag in _COLUMN_FLAGS:
             if getattr(args, flag, None):
                 raise PolycarveError(f"The model decides the columns. Leave out --{flag}.")
         net = read_model(args.model)[0]
         table = read_for_model(args.file, net, args, labels="optional")
-    title = args.title or f"Tour of {file_name(args.file)}"
-    page = tour(table.features, table.labels, net, max_rows=args.max_rows, title=title)
-    if len(table.features) > args.max_rows:
-        note(f"The page shows a sample of {args.max_rows:,} of {len(table.features):,} rows.")
+        page, rows = tour(table.features, table.labels, net, **options), len(table.features)
+    if rows > args.max_rows:
+        note(f"The page shows a sample of {args.max_rows:,} of {rows:,} rows.")
     publish(page.html, args.output)

@@ -21,6 +21,7 @@ PANEL = (3.4, 2.3)  # inches, of one column among many
 _MOST_PANELS = 24
 _BARS = 30  # of the histogram
 _BARS_HEIGHT = 0.14  # as a share of the axes
+_MARGIN = 0.04  # beside a line, as a share of its length
 _SLOT = 0.07  # the width for a missing cell or a special code, as a share of the axes
 _SPREAD_NOTE = "Its effect depends on other columns."
 
@@ -218,7 +219,8 @@ def _draw_number(
         style = _style(found, k) | {"markevery": 0.3 if len(drawn) > 1 else [], "ms": 4}
         ax.plot(found.amounts, found.mean[:count, k], lw=1.6, gid=f"line-{k}", **style)
     below = _BARS_HEIGHT * 1.2 * (limits[1] - limits[0]) if len(cells) else 0.0
-    ax.set(xlim=found.amounts[[0, -1]], ylim=(limits[0] - below, limits[1]))
+    margin = np.array([-_MARGIN, _MARGIN]) * np.ptp(found.amounts)
+    ax.set(xlim=found.amounts[[0, -1]] + margin, ylim=(limits[0] - below, limits[1]))
     _histogram(ax, columns.amounts(column, cells))
     canvas.number_ticks(ax.xaxis, column.date, column.integer)
     if len(found.apart):
@@ -227,7 +229,7 @@ def _draw_number(
         for k in drawn:
             side.plot(found.mean[count:, k], ls="", ms=5, **_style(found, k))
         names = ["missing" if np.isnan(c) else format_value(column, c) for c in found.apart]
-        side.set_xticks(range(len(names)), names, rotation=90)
+        side.set_xticks(range(len(names)), names, rotation=90 if max(map(len, names)) > 2 else 0)
         side.set(xlim=(-0.5, len(names) - 0.5), facecolor=canvas.tint(FAINT))
 
 

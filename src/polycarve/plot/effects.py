@@ -19,6 +19,7 @@ _ROWS = 100  # over which the other columns are averaged
 _GRID = 80  # further values, if a plane mixes the column with others
 _CELLS = 2**21  # evaluated at a time
 _STEP_WIDTH = 1e-9  # as a share of the axis
+_PAST_CUT = 0.04  # the same, that the line runs on beyond a step or a bend
 _MIDDLE_SHARE = (0.1, 0.9)
 
 
@@ -93,7 +94,12 @@ def _corners(
     bulk = marks.trimmed(seen, pooled)
     if not len(bulk):
         seen = bulk = np.array(columns.known_range(net, j))
-    ends = marks.span(bulk, *(cut for cut in cuts if seen.min() <= cut <= seen.max()))
+    within = [cut for cut in cuts if seen.min() <= cut <= seen.max()]
+    ends = marks.span(bulk, *within)
+    if np.ptp(bulk):  # a line past the data would show points that no row gets
+        past = np.add.outer(within, np.array([-_PAST_CUT, _PAST_CUT]) * (ends[1] - ends[0]))
+        reached = np.r_[bulk, past.ravel()]
+        ends = max(ends[0], reached.min()), min(ends[1], reached.max())
     found = [*ends, *cuts, *(limits or ()), *(np.linspace(*ends, _GRID) if mixed else ())]
     # Just beside each, so that steps are upright and no special code is read by chance.
     gap = max(_STEP_WIDTH * (ends[1] - ends[0]), 4 * np.spacing(np.abs(ends).max()))

@@ -12,7 +12,8 @@ from polycarve.export.languages.javascript import to_javascript
 from polycarve.model.net import PolytopeNet
 from polycarve.model.text import format_rule, format_value
 from polycarve.plot import columns
-from polycarve.plot.rows import ENOUGH_FOR_MEDIANS
+from polycarve.plot.rows import ENOUGH_FOR_MEDIANS, typical_row
+from polycarve.report.card import numbered_rules
 from polycarve.tables.cells.words import GAP_WORDS, GAPS
 from polycarve.tables.schema import SECONDS_IN, UNSEEN, Column
 
@@ -38,9 +39,10 @@ def fields(net: PolytopeNet, cells: np.ndarray) -> list[dict[str, Any]]:
             few = len(column.levels) <= _MOST_OPTIONS
             named = columns.told_apart(net, j)
             codes = range(len(column.levels)) if few else named[named >= 0].astype(int).tolist()
+            start = _common_level(column, cells[:, j])
             field["options"] = [(code, column.levels[code]) for code in codes]
             field["options"].append((UNSEEN, "(any other)"))
-            field["start"] = round(column.fill) if column.ordered else None
+            field["start"] = start if start in codes else UNSEEN
         found.append(field)
     return found
 
@@ -51,6 +53,13 @@ def _start(column: Column, known: np.ndarray) -> float:
         return column.fill
     middle = float(np.median(known))
     return float(round(middle) if column.date else f"{middle:.2g}")
+
+
+def _common_level(column: Column, cells: np.ndarray) -> int:
+    """Return the training median of ordered levels, or else the table's commonest level."""
+    if column.ordered or len(cells) < ENOUGH_FOR_MEDIANS:
+        return round(column.fill)
+    return int(typical_row([column], cells[:, None])[0])
 
 
 def _written(column: Column, number: float) -> str:
@@ -87,7 +96,7 @@ def _usual_range(column: Column, known: np.ndarray) -> tuple[float, float] | Non
 
 def payload(net: PolytopeNet) -> dict[str, Any]:
     """Return what the script needs to word the evaluator's answer."""
-    numbers = range(0 if net.is_ordered else 1, len(net.regions) + 1)
+    numbers = [*numbered_rules(net), *([0] if net.is_ordered else [])]
     return {
         "width": len(net.columns),
         "classes": [str(label) for label in net.classes],

@@ -16,6 +16,7 @@ from polycarve.plot.axes import make_axis, rank_pairs
 from polycarve.plot.columns import level_name
 from polycarve.plot.effects import find_shape
 from polycarve.plot.rows import ENOUGH_FOR_MEDIANS, Rows, typical_row
+from polycarve.report.card import numbered_rules
 from polycarve.tables.encode import decode
 
 MOST_SHAPES, MOST_RULES, MOST_SLICES = 60, 6, 2
@@ -130,5 +131,6 @@ def _room(net: PolytopeNet, pair: list[int], data: Rows) -> tuple[float, float]:
 def _largest(result: Evaluation) -> list[int]:
     """Return the numbers of the rules with most rows, in order."""
     assert result.net is not None
-    rows = {n: r.support or 0 for n, r in enumerate(result.net.regions, 1) if r.conditions}
+    regions = {n: result.net.numbered_region(n) for n in numbered_rules(result.net)}
+    rows = {n: region.support or 0 for n, region in regions.items() if region.conditions}
     return sorted(sorted(rows, key=rows.__getitem__, reverse=True)[:MOST_RULES])

@@ -11,15 +11,18 @@ from polycarve.model import text
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.outcomes import Label, Scores
-from polycarve.model.parts import Region
-from polycarve.model.terms import Condition, Input, Plane, Term
+from polycarve.model.parts import Region, Structure
+from polycarve.model.terms import Input, Plane, Term
+from polycarve.model.text.inputs import class_line, column_lines
+from polycarve.model.text.lines import render as render_text
+from polycarve.model.text.lines import sentence
 from polycarve.plot.rows import Rows, read_rows, sample
 from polycarve.report.axes import LEVELS, TourAxes, tour_axes
 from polycarve.report.page import Page, render
 from polycarve.report.views import as_plain, named_views, packed
 from polycarve.tables.frames import as_frame
-from polycarve.tables.target import infer_classes
-from polycarve.tables.training import infer_columns
+from polycarve.tables.options import TableOptions
+from polycarve.tables.training import TrainingTable, prepare_table
 
 
 def tour(
@@ -32,8 +35,9 @@ def tour(
     Parameters
     ----------
     X : table of shape (rows, columns)
+        Without a model, it is read as `fit` reads it.
     y : array-like of shape (rows,), optional
-        The labels, or the numbers that a model predicts. With a model they may be left out.
+        The labels, or numbers. With a model they may be left out.
     model : PolytopeNet or fitted estimator, optional
         Adds its planes as views, and its predictions as colours.
     max_rows : int
@@ -46,13 +50,16 @@ def tour(
         Write it with `.save(path)`.
     """
     whole_number("max_rows", max_rows, 2)
-    if model is None and y is None:
-        raise PolycarveError("A tour needs classes to colour. Pass the labels y, or a model.")
-    X = as_frame(X)
+    X = X if isinstance(X, TrainingTable) else as_frame(X)
     if X.rows < 2:
         raise PolycarveError(f"A tour needs at least 2 rows, and the table has {X.rows}.")
-    # Without a model, a net with no rules holds the columns and classes.
-    net = PolytopeNet(infer_columns(X), infer_classes(y)[0]) if model is None else as_net(model)
+    if model is None and not isinstance(X, TrainingTable):
+        if y is None:
+            raise PolycarveError("A tour needs a target to colour. Pass the labels y, or a model.")
+        X = prepare_table(X, TableOptions(group="none"), y)
+    net = _without_rules(X) if model is None else as_net(model)
+    if isinstance(X, TrainingTable):
+        X, y = X.frame, X.labels
     whole = read_rows(net, X, y)
     data = whole.take(sample(whole.labels, max_rows))
     axes, counts = tour_axes(net, data), np.bincount(data.labels, minlength=len(data.key.names))
@@ -69,6 +76,12 @@ def tour(
         key=data.key,
         numeric=net.is_regressor,
     )
+
+
+def _without_rules(table: TrainingTable) -> PolytopeNet:
+    """Return a net that only holds a table's columns and classes."""
+    outcome = Label() if table.classes else Scores()
+    return PolytopeNet(table.columns, table.classes, default=Region((), outcome))
 
 
 def _payload(net: PolytopeNet, data: Rows, axes: TourAxes, predicting: bool) -> dict[str, Any]:
@@ -108,8 +121,6 @@ def _header(net: PolytopeNet, inputs: list[Input]) -> str:
         if len(column.levels) > 2 * LEVELS and not column.ordered:  # rules bring their own levels
             columns[j] = replace(column, levels=())
     terms = tuple(Term(source, 1.0) for source in inputs if source.suits(columns[source.column]))
-    outcome = Scores() if net.is_regressor else Label()
-    planes = (Plane(terms, 0.0),) if terms else ()
-    rules = (Region((Condition(0),), outcome),) if terms else ()
-    reader = PolytopeNet(tuple(columns), net.classes, planes, rules, Region((), outcome))
-    return text.format_net(reader, levels=True).partition("\n\n")[0]
+    reader = Structure(tuple(columns), net.classes, (Plane(terms, 0.0),))
+    lines = [*column_lines(reader, on_card=(), full=False, brief=False, levels=True)]
+    return render_text([*lines, sentence("Formula:") if net.is_regressor else class_line(reader)])

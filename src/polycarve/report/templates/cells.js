@@ -1,10 +1,16 @@
 // Reads a typed cell of a number column as `polycarve predict` reads it from a file.
 // `column` is the column's `Spelling`, with `date`, and the `seconds` in one unit of a duration.
+// A form that `predict` could only guess from the rest of a file is refused.
 
 const CURRENCY = String.raw`(?:US|R|A|C|NZ|HK)?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?`;
 const AMOUNT = new RegExp(
   String.raw`^([-+]?) ?(?:${CURRENCY})? ?(-?)([\d.,][\d.,' ]*?)([eE][-+]?\d+)?(?: ?(%)| ?(?:${CURRENCY}))?$`,
   "u",
+);
+const TIME_UNITS = ["d(?:ays?)?", "h(?:ours?|rs?)?", "m(?:in(?:ute)?s?)?", "s(?:ec(?:ond)?s?)?"];
+const DURATION = new RegExp(
+  String.raw`^(?=\d)${TIME_UNITS.map((unit) => String.raw`(?:(\d+(?:\.\d+)?) ?${unit},? ?)?`).join("")}$`,
+  "i",
 );
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const DAY = 86400; // seconds
@@ -16,7 +22,7 @@ function readCell(typed, column, missingWords) {
   const plain = text.normalize("NFKC").replace(/[−–]/g, "-").replaceAll("’", "'");
   const amount = readAmount(plain, column);
   if (column.missing_numbers.includes(amount)) return NaN;
-  const value = column.date ? readDate(plain.toLowerCase(), amount, column) : amount ?? readClock(plain, column);
+  const value = column.date ? readDate(plain.toLowerCase(), amount, column) : amount ?? readDuration(plain, column);
   return Number.isFinite(value) ? value : null;
 }
 
@@ -28,34 +34,45 @@ function plainDigits(digits, mark) {
   return [...digits].filter((letter) => /\d/.test(letter) || letter === mark).join("").replace(",", ".");
 }
 
-/** 1,200.5 or $12 or (12) or 40%. The column's own decimal mark goes first. */
-function readAmount(text, { decimal, percent }) {
-  const signed = text.replace(/^(\p{Sc}? ?)\((.+)\)$/u, "-$1$2").replace(/^(.*\d)-$/, "-$1");
+/** 1,200.5 or $12 or (12) or 40% or 12 kg. The column's own decimal mark goes first. */
+function readAmount(text, { decimal, percent, unit }) {
+  const bare = unit && unit !== "%" && text.endsWith(unit) ? text.slice(0, -unit.length).trim() : text;
+  const signed = bare.replace(/^(\p{Sc}? ?)\((.+)\)$/u, "-$1$2").replace(/^(.*\d)-$/, "-$1");
   const [, sign, inner, digits, exponent = "", perCent] = AMOUNT.exec(signed) ?? [];
   if (!digits) return null;
-  const plain = plainDigits(digits, decimal ?? ".") ?? (decimal ? null : plainDigits(digits, ","));
+  const plain = plainDigits(digits, decimal ?? ".") ?? plainDigits(digits, decimal === "," ? "." : ",");
   if (plain === null) return null;
   const number = Number(sign + inner + plain + exponent);
   return perCent && percent === "fraction" ? number / 100 : number;
 }
 
-/** 14:30 or 2:30 pm, in the column's unit of time. */
-function readClock(text, { seconds }) {
+/** 1h 30m or 45:12 or a clock time, in the column's unit of time. */
+function readDuration(text, { seconds, unit }) {
+  const short = /^(\d+):([0-5]\d(\.\d+)?)$/.exec(text);
+  const named = DURATION.exec(text);
+  let total = readClock(text);
+  if (short && (unit === "mm:ss" || short[3])) total = 60 * short[1] + Number(short[2]);
+  else if (named) total = [DAY, 3600, 60, 1].reduce((sum, size, k) => sum + size * (named[k + 1] ?? 0), 0);
+  return seconds && total !== null ? total / seconds : null;
+}
+
+/** 14:30 or 2:30 pm, in seconds. */
+function readClock(text) {
   const [, hours, minutes, rest = 0, half] = /^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?(?:([ap])\.?m\.?)?$/i.exec(text) ?? [];
-  if (!hours || !seconds) return null;
+  if (!hours) return null;
   const hour = half ? (hours % 12) + (half.toLowerCase() === "p" ? 12 : 0) : Number(hours);
-  return (hour * 3600 + minutes * 60 + Number(rest)) / seconds;
+  return hour * 3600 + minutes * 60 + Number(rest);
 }
 
 /** Days since 1970, from a date with perhaps a time, or from the number that stands for one. */
 function readDate(text, amount, column) {
   if (column.date_form === "yyyymmdd") text = text.replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3");
-  else if (amount !== null) {
-    const [zero, perDay] = { serial: [25569, 1], seconds: [0, DAY], milliseconds: [0, 1000 * DAY] }[column.date_form] ?? [0, 1];
+  else if (column.date_form && amount !== null) {
+    const [zero, perDay] = { serial: [25569, 1], seconds: [0, DAY], milliseconds: [0, 1000 * DAY] }[column.date_form];
     return (amount - zero) / perDay;
   }
   const [, day, clock] = /^(.*?)(?:(?:t|,? )(\d\d?:\d\d.*?)z?)?$/.exec(text);
-  const seconds = clock ? readClock(clock, { seconds: 1 }) : 0;
+  const seconds = clock ? readClock(clock) : 0;
   const days = (column.date_order ? [column.date_order] : ["dmy", "mdy"]).map((order) => readDay(day, order, column));
   const readings = new Set(days.filter((found) => found !== null));
   return readings.size === 1 && seconds !== null ? ([...readings][0] * DAY + seconds) / DAY : null;

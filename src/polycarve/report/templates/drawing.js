@@ -114,7 +114,10 @@ function listenToPointer(overlay) {
     if (addCorner(place(event), traced ? TRACE_STEP : TOUCHING)) traced++;
   };
   overlay.onpointerup = () => {
-    if (state.outline && traced > 3) closeOutline();
+    if (state.outline && traced > 3) {
+      state.outline = withoutOvershoot(state.outline);
+      closeOutline();
+    }
     $("close").hidden = !(state.outline?.length > 2);
   };
 }

@@ -24,6 +24,22 @@ function readField(field) {
   return { cell, remark: remarks.length ? `${remarks.join(", and ")}.` : undefined };
 }
 
+/** The one score of two classes, or the predicted number. */
+const lead = (points) => (points.length === 1 ? points[0] : points[payload.positive] - points[1 - payload.positive]);
+
+/** Say what each changed field adds, against the same row with that field as it started. */
+function showChanges(row, score) {
+  const changes = [...form.elements]
+    .map((field, k) => {
+      const before = model.evaluate(row.with(field.name, startingCells[k]));
+      return { name: field.previousElementSibling.textContent, by: score - lead(before.points) };
+    })
+    .filter(({ by }) => by)
+    .sort((a, b) => Math.abs(b.by) - Math.abs(a.by))
+    .map(({ name, by }) => `${name} ${by > 0 ? "+" : ""}${rounded(by, 4)}`);
+  if (changes.length) $("changes").textContent = `What each change adds: ${changes.join(", ")}.`;
+}
+
 function showChances({ points, probabilities }) {
   const { classes, positive, scores } = payload;
   const two = classes.length === 2;
@@ -35,24 +51,25 @@ function showChances({ points, probabilities }) {
       return `${classes[k]}: ${(100 * probabilities[k]).toFixed(1)}%${own}`;
     });
   if (scores && two) {
-    chances.push(`${rounded(points[positive] - points[1 - positive], 4)} points for ${classes[positive]}`);
+    chances.push(`${rounded(lead(points), 4)} points for ${classes[positive]}`);
   }
   $("chances").textContent = chances.join(" · ");
 }
 
 /** `rule` is the number of the rule that decides, or the numbers of all that hold. */
 function showRules(rule) {
+  const numbers = [rule].flat().filter((number) => number in payload.rules);
   if (Array.isArray(rule)) {
     const some = Object.keys(payload.rules).length > 0;
-    $("decider").textContent = rule.length ? "Rules that hold:" : some ? "No rule holds." : "";
+    $("decider").textContent = numbers.length ? "Rules that hold:" : some ? "No numbered rule holds." : "";
   } else $("decider").textContent = rule ? `Decided by rule ${rule}:` : "No rule holds:";
-  for (const number of [rule].flat()) {
+  for (const number of numbers) {
     $("reason").append(element("div", (number ? `${number}. ` : "") + payload.rules[number]));
   }
 }
 
 function update() {
-  for (const id of ["label", "chances", "remarks", "decider", "reason"]) $(id).replaceChildren();
+  for (const id of ["label", "chances", "remarks", "changes", "decider", "reason"]) $(id).replaceChildren();
   const row = new Float64Array(payload.width).fill(NaN);
   for (const field of form.elements) {
     const { cell, remark } = readField(field);
@@ -65,9 +82,11 @@ function update() {
   const answer = model.evaluate(row);
   $("label").textContent = payload.classes[answer.index] ?? rounded(answer.points[0], 6);
   if (payload.classes.length) showChances(answer);
+  if (payload.scores && answer.points.length <= 2) showChanges(row, lead(answer.points));
   showRules(answer.rule);
 }
 
+const startingCells = [...form.elements].map((field) => readField(field).cell);
 form.oninput = update;
 form.onsubmit = (event) => event.preventDefault();
 update();

@@ -10,8 +10,17 @@ const isConvex = (polygon) => polygon.every((_, i) => cross(...cornerAt(polygon,
 const crossing = ([a, b], [c, d]) =>
   cross(a, b, c) * cross(a, b, d) < 0 && cross(c, d, a) * cross(c, d, b) < 0;
 
+/** A traced loop up to where it passes its start. A line back from further on would cut rows off. */
+function withoutOvershoot(trail) {
+  const heading = (from, to) => [trail[to][0] - trail[from][0], trail[to][1] - trail[from][1]];
+  const away = trail.map((point, i) => (i > (2 * trail.length) / 3 ? gap(point, trail[0]) : Infinity));
+  const nearest = away.indexOf(Math.min(...away));
+  // The far side of a thin loop also comes near the start, but it heads the other way.
+  return dot(heading(0, 2), heading(nearest - 2, nearest)) > 0 ? trail.slice(0, nearest + 1) : trail;
+}
+
 /**
- * An outline that does not cross itself. A hand overshoots the start of a loop, so the small side
+ * An outline that does not cross itself. The ends of a traced loop may cross, so the small side
  * of a crossing is dropped. If both sides are large, as in a bow tie, the result is the hull.
  */
 function untangled(outline) {

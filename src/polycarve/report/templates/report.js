@@ -34,7 +34,7 @@ if (payload.cutoffs) {
 const tableSizes = new ResizeObserver((changes) => {
   for (const { target } of changes) {
     const scrolls = target.scrollWidth > target.clientWidth + 1;
-    target.nextElementSibling.hidden = !scrolls;
+    target.previousElementSibling.hidden = !scrolls;
     target.tabIndex = scrolls ? 0 : -1;
   }
 });

@@ -15,6 +15,7 @@ table.predicted &&= Int32Array.from(unpacked(table.predicted));
 table.actual &&= unpacked(table.actual);
 table.rows = Int32Array.from(table.labels.keys());
 
+const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
 const dataViews = table.views.filter((view) => view.group === "data");
 const opening = dataViews[2] ?? dataViews[0];
 const state = {
@@ -82,7 +83,7 @@ function advance(seconds) {
   const { trip } = state;
   if (!trip) return;
   const pace = trip.from ? 1.2 : (0.3 * 2 ** $("speed").value) / (trip.path.length + 0.01);
-  const t = (trip.done = Math.min(trip.done + pace * seconds, 1));
+  const t = (trip.done = calm && trip.from ? 1 : Math.min(trip.done + pace * seconds, 1));
   state.frame = trip.path.at(t * t * (3 - 2 * t));
   state.stale = true;
   if (t === 1) state.trip = null;
@@ -128,6 +129,5 @@ function tick(now) {
 
 resize();
 stop("");
-const moves = table.names.length > 2 && !matchMedia("(prefers-reduced-motion: reduce)").matches;
-if (!restoreRegions() && moves) play();
+if (!restoreRegions() && table.names.length > 2 && !calm) play();
 requestAnimationFrame(tick);
