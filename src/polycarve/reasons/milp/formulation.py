@@ -81,7 +81,7 @@ class Formulation:
             if self.margin is not None:
                 room = self.margin * program.unit(value) + self._error(value)
                 room += PRINTING * abs(threshold - value.constant)
-            program.require((value - threshold) * sign - room, when, border=True)
+            program.require((value - threshold) * sign - room, when, border=True, strict=above)
 
     def _error(self, value: Linear) -> float:
         """Return how far off another solver may have a value."""

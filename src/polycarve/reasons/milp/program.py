@@ -108,6 +108,8 @@ class Row(NamedTuple):
         The expression is exactly 0. Such a row always applies.
     border : bool
         It is a comparison that the net makes in floating point, so a solution needs some room.
+    strict : bool
+        The net refuses a row that is exactly on this border.
     """
 
     expression: Linear
@@ -115,6 +117,7 @@ class Row(NamedTuple):
     least: float = -math.inf
     equal: bool = False
     border: bool = False
+    strict: bool = False
 
 
 @dataclass
@@ -146,17 +149,20 @@ class Program:
         when: Linear = ONE,
         least: float | None = None,
         border: bool = False,
+        strict: bool = False,
     ) -> None:
         """Ask that an expression be at least 0 wherever the flag `when` is 1. See `Row`."""
         if when.equals(0) or (not expression.terms and expression.constant >= 0):
             return
         if not when.terms:
-            self.rows.append(Row(expression, border=border))
+            self.rows.append(Row(expression, border=border, strict=strict))
         elif not expression.terms:
             self.rows.append(Row(-when))
         else:
             least = self.range(expression)[0] if least is None else least
-            self.rows.append(Row(expression, self._as_binary(when), least, border=border))
+            self.rows.append(
+                Row(expression, self._as_binary(when), least, border=border, strict=strict)
+            )
 
     def _as_binary(self, flag: Linear) -> Linear:
         if len(flag.terms) == 1:

@@ -30,25 +30,21 @@ class Review(NamedTuple):
 
 
 class Brancher:
-    """Branches where rounding either way breaks the rows that hold the cost up.
-
-    `smooth_rows` has the positions of the rows with a real variable.
-    """
+    """Branches where rounding either way breaks the rows that hold the cost up."""
 
     def __init__(self, program: Program, relaxation: Relaxation) -> None:
         self._lp = relaxation
-        self._integer = np.array([variable.kind != "real" for variable in program.variables], bool)
-        self._binary = self._integer & (relaxation.high - relaxation.low <= 1)
-        self.smooth_rows = np.unique(relaxation.rows[~self._integer[relaxation.columns]])
+        self.integer = np.array([variable.kind != "real" for variable in program.variables], bool)
+        self._binary = self.integer & (relaxation.high - relaxation.low <= 1)
         # The entries of the integer variables, in the rows that always apply.
-        kept = self._integer[relaxation.columns] & ~np.isin(relaxation.rows, relaxation.lazy)
+        kept = self.integer[relaxation.columns] & ~np.isin(relaxation.rows, relaxation.lazy)
         self._rows, self._columns = relaxation.rows[kept], relaxation.columns[kept]
         self._weights, self._equal = relaxation.weights[kept], relaxation.equal[self._rows]
 
     def review(self, solution: Solution, low: np.ndarray, high: np.ndarray) -> Review:
         """Look at the integer variables of a solution that was found within these bounds."""
         lp, values = self._lp, solution.values
-        free = self._integer & (low < high)
+        free = self.integer & (low < high)
         below = np.where(free, np.minimum(np.floor(values), high - 1), values)
         share = values - below  # of the way up to the next whole number
         importance = np.abs(solution.duals) + 1e-3

@@ -69,7 +69,7 @@ class Relaxation:
         The matrix. Its rows are scaled, and its variables are not.
     least : ndarray of shape (rows,)
         Each row's sum is at least this, or where `equal`, exactly this.
-    border, lazy : ndarray of int
+    border, strict, lazy : ndarray of int
         The positions of those rows.
     switch, on : ndarray of shape (rows,)
         The binary on which a row depends, or -1, and the value at which the row applies.
@@ -112,6 +112,7 @@ class Relaxation:
         self.switch, self.on = np.array(switches, int).reshape(-1, 2).T
         self.lazy = np.array(lazy, int)
         self.border = np.flatnonzero([row.border for row in program.rows])
+        self.strict = np.flatnonzero([row.strict for row in program.rows])
         self._add_rows(expressions, scales, np.array([row.equal for row in program.rows], bool))
 
     def _add_rows(self, sums: Sequence[Linear], scales: np.ndarray, equal: np.ndarray) -> None:

@@ -7,6 +7,7 @@ refused there is solved for again, with a little room asked of that border.
 import heapq
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
@@ -111,9 +112,7 @@ class Tree:
         if self.is_hopeless(node.bound):
             return self._close(node.bound)
         rounded, branch, promising = self._brancher.review(solution, low, high)
-        answer = self._check(rounded.tolist()) if promising else None
-        if answer and answer.cost < self.ceiling:
-            self.best, self.ceiling = answer, answer.cost
+        accepted = promising and self._offer(rounded)
         if self.is_hopeless(node.bound):
             return self._close(node.bound)
         # Every tangent slows all later nodes, so only a likely answer gets the fine ones.
@@ -121,20 +120,34 @@ class Tree:
             return [node]
         if branch:
             return _split(node, branch, low, high)
-        return self._close(node.bound) if answer else self._off_borders(node, solution, low, high)
+        return self._close(node.bound) if accepted else self._off_borders(node, solution, low, high)
+
+    def _offer(self, values: np.ndarray) -> bool:
+        """Say whether a point's row meets the demands, and keep it if it is the cheapest so far."""
+        answer = self._check(values.tolist())
+        if answer and answer.cost < self.ceiling:
+            self.best, self.ceiling = answer, answer.cost
+        return answer is not None
 
     def _off_borders(
         self, node: Node, solution: Solution, low: np.ndarray, high: np.ndarray
     ) -> list[Node]:
-        """Go on from a whole point whose row the net refused."""
+        """Go on from a whole point whose row the net refused.
+
+        Room on every border would rule out ties that the net accepts, as between two classes that
+        both have 0 points. So that comes last.
+        """
         lp, values = self._lp, solution.values
         rounding = _ROUNDING * lp.sizes(values)
         rows = lp.border[solution.slacks[lp.border] < _LAST_ROOM + rounding[lp.border]]
         rows = rows[(lp.switch[rows] < 0) | (np.abs(values[lp.switch[rows]] - lp.on[rows]) < 0.5)]
+        with suppress(Unsolved):
+            self._nudge(node, values, {r: _FIRST_ROOM + rounding[r] for r in rows.tolist()})
+        if self.is_hopeless(node.bound):
+            return self._close(node.bound)
         if branch := self._brancher.tie(rows, values, low < high):
             return _split(node, branch, low, high)
-        # Room would rule out a tie of whole numbers that the net may well accept, so it comes last.
-        for chosen in np.intersect1d(rows, self._brancher.smooth_rows), rows:
+        for chosen in np.intersect1d(rows, lp.strict), rows:
             room = dict(node.room)
             for r in chosen.tolist():
                 wanted = (_LAST_ROOM if r in room else _FIRST_ROOM) + rounding[r]
@@ -142,6 +155,18 @@ class Tree:
             if any(extra > 2 * node.room.get(r, 0.0) for r, extra in room.items()):
                 return [node._replace(room=room)]
         return self._close(node.bound)
+
+    def _nudge(self, node: Node, values: np.ndarray, wanted: Mapping[int, float]) -> None:
+        """Offer a point with the same integers, and the wanted room in each row that has any."""
+        lp, integer = self._lp, self._brancher.integer
+        low, high = (np.where(integer, values.round(), end) for end in (lp.low, lp.high))
+        room = dict(node.room)
+        solution = lp.solve(low, high, {**wanted, **room})
+        for r in () if solution else wanted:
+            if found := lp.solve(low, high, {r: wanted[r], **room}):
+                solution, room[r] = found, room.get(r, wanted[r])
+        if solution:
+            self._offer(solution.values)
 
 
 def _split(node: Node, branch: Branch, low: np.ndarray, high: np.ndarray) -> list[Node]:
