@@ -9,7 +9,7 @@ from PIL import Image
 from polycarve.atomic import atomic_open
 
 COLOURS = ["#0072b2", "#56b4e9", "#e69f00", "#d55e00"]  # from Okabe and Ito's palette
-DEPTHS = ["3 layers, built", "4 layers, built", "3 layers, trained", "4 layers, trained"]
+DEPTHS = ["2 layers, built", "3 layers, built", "2 layers, trained", "3 layers, trained"]
 
 
 def _panels(rows, columns, height, **options):

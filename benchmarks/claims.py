@@ -13,7 +13,7 @@ from measuring import table
 from threadpoolctl import threadpool_limits
 
 from polycarve import cover
-from polycarve.circuits import BackpropClassifier, three_layer_net
+from polycarve.circuits import BackpropClassifier, banded_net
 
 POINTS, EPOCHS = 256, 400
 TUNING_SEEDS = range(1000, 1008)  # never among the measured ones
@@ -95,13 +95,13 @@ def fixed_gates(seeds, images):
 
 
 def trained_layers(depth, width):
-    return (width,) if depth == 3 else (3 * width, width)
+    return (width,) if depth == 2 else (3 * width, width)
 
 
 @cache
 def width_setting(depth):
     def train(setting, seed):
-        layers = trained_layers(depth, 24 if depth == 3 else 6)
+        layers = trained_layers(depth, 24 if depth == 2 else 6)
         return fit(sample(SHAPES["checkerboard"], 128, seed), layers, setting, seed)
 
     return best_setting(train)
@@ -109,7 +109,7 @@ def width_setting(depth):
 
 def least_units(data, depth, seed, known):
     """Return the units of the first net, going up from `known` units, that trains to no error."""
-    for width in WIDTHS if depth == 3 else WIDTHS[:8]:
+    for width in WIDTHS if depth == 2 else WIDTHS[:8]:
         layers = trained_layers(depth, width)
         if sum(layers) + 1 >= known and solved(fit(data, layers, width_setting(depth), seed)):
             return sum(layers) + 1
@@ -121,8 +121,8 @@ def units_needed(samples, seed, nested):
     found, trained = [], [0, 0]
     for data in samples:
         net = cover(*data, max_planes=3, ordered=False, random_state=seed)
-        built = three_layer_net(*data, random_state=seed).units
-        trained = [least_units(data, 3 + k, seed, trained[k] if nested else 0) for k in (0, 1)]
+        built = banded_net(*data, random_state=seed).units
+        trained = [least_units(data, 2 + k, seed, trained[k] if nested else 0) for k in (0, 1)]
         found.append([built, len(net.planes) + len(net.regions) + 1, *trained])
     return found
 
