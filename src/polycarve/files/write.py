@@ -125,7 +125,7 @@ def _for_sheet(column: pl.Series) -> pl.Series:
     if short or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
         return column
     text = as_text(column)
-    few_digits = text.str.count_matches("[0-9]") <= _SHEET_DIGITS
+    few_digits = text.str.count_matches("[0-9]") <= SHEET_DIGITS
     if (text.str.contains(_PLAIN_NUMBER) & (few_digits | text.str.contains("[.]"))).all():
         return text.cast(
             pl.Float64
