@@ -36,11 +36,11 @@ def is_disabled() -> bool:
     return bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
 
 
-def kernel(uses: Sequence[ModuleType] = (), **options: Any) -> Callable[[Callable[..., Any]], Any]:
+def kernel(uses: Sequence[Any] = (), **options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Compile with Numba on the first call, cached on disk and free of the interpreter lock.
 
-    `uses` lists the other modules whose code the kernel calls. Numba does not notice when one of
-    those changes, so their checksum goes into the name of the cache file.
+    `uses` lists the other modules whose code the kernel calls, and the numbers that it takes from
+    elsewhere. Numba does not notice when one changes, so their checksum names the cache file.
     """
     options = {"nogil": True, "error_model": "numpy", **options}
 
@@ -48,7 +48,7 @@ def kernel(uses: Sequence[ModuleType] = (), **options: Any) -> Callable[[Callabl
         if is_disabled():
             return _interpreted(function)
         if uses:
-            sources = b"".join(Path(inspect.getfile(module)).read_bytes() for module in uses)
+            sources = b"".join(map(_content, uses))
             function.__qualname__ += f"_{zlib.crc32(sources):08x}"
         compiled = numba.njit(**options)(function)
         with suppress(RuntimeError):  # no folder can be written to
@@ -56,6 +56,11 @@ def kernel(uses: Sequence[ModuleType] = (), **options: Any) -> Callable[[Callabl
         return compiled
 
     return compile_function
+
+
+def _content(used: Any) -> bytes:
+    is_module = isinstance(used, ModuleType)
+    return Path(inspect.getfile(used)).read_bytes() if is_module else repr(used).encode()
 
 
 def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:

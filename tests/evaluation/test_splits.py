@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from polycarve.errors import PolycarveError
-from polycarve.evaluation.splits import StreamSplit, assign_folds, group_keys, time_values
+from polycarve.evaluation.splits import StreamSplit, assign_folds
 from polycarve.tables.schema import Column
 
 NUMBER, WHOLE, LEVEL = Column("x"), Column("n", integer=True), Column("c", "category")
@@ -66,8 +66,7 @@ def test_classes_are_spread_evenly_in_any_order_of_rows():
 def test_a_group_stays_together_in_memory_and_in_a_stream():
     rng = np.random.default_rng(0)
     who, x = rng.integers(500, size=3000), rng.normal(size=3000)
-    keys = group_keys(who)
-    assert (group_keys(who[:9].astype(float)) == keys[:9]).all()
+    keys = who.astype(np.uint64)
     folds = assign_folds([NUMBER], [x], x, is_class=False, groups=keys)
     held = StreamSplit(0).held([x], rng.random(3000), keys)
     for sides in (folds.number, held):
@@ -77,7 +76,7 @@ def test_a_group_stays_together_in_memory_and_in_a_stream():
 
 def test_in_time_order_only_earlier_rows_are_learnt_from():
     rng = np.random.default_rng(0)
-    time = time_values(pd.Series(pd.to_datetime(rng.integers(90, size=2000), unit="D")))
+    time = rng.integers(90, size=2000).astype(float)
     folds = assign_folds([NUMBER], [time], np.zeros(2000, int), time=time)
     assert time[folds.held(0)].max() == time.max() and 0.18 < folds.held(0).mean() < 0.22
     for fold in range(folds.count):
@@ -86,5 +85,3 @@ def test_in_time_order_only_earlier_rows_are_learnt_from():
     assert time[~held].max() < time[held].min() and 0.08 < held.mean() < 0.12
     with pytest.raises(PolycarveError, match="same time"):
         assign_folds([NUMBER], [time], np.zeros(2000, int), time=0 * time)
-    with pytest.raises(PolycarveError, match="Row 1 .* no time"):
-        time_values([1.0, np.nan])

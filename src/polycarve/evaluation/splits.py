@@ -156,32 +156,32 @@ def recurs(
     typical = np.median(counts)
     if len(counts) <= FEW_ROWS or typical >= _MANY_REPEATS:
         return np.ones(len(hashes), bool)
-    expected = _expected_counts(columns, [column[first] for column in cells], counts)
-    by_chance = _CHANCE_MARGIN * expected >= np.maximum(counts - 1, 1)
+    by_chance = _repeat_by_chance(columns, cells, first, counts)
     swamping = counts >= max(_SWAMPING_SHARE * len(hashes), _SWAMPING_RATIO * typical)
     return (by_chance | swamping)[row]
 
 
-def _expected_counts(
-    columns: Sequence[Column], cells: Sequence[np.ndarray], counts: np.ndarray
+def _repeat_by_chance(
+    columns: Sequence[Column], cells: Sequence[np.ndarray], rows: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    """Return how often each different row would occur if the columns were independent."""
-    codes = [np.unique(column, return_inverse=True)[1] for column in cells]
-    expected = np.full(len(counts), float(counts.sum()))
-    named = np.zeros(len(counts), np.int64)  # numbers the combinations of categories so far
-    for j in sorted(
-        range(len(codes)), key=lambda j: (columns[j].kind == "number", -codes[j].max())
-    ):
-        joint = np.unique(named * len(counts) + codes[j], return_inverse=True)[1]
+    """Say which different `rows` would come about as often if the columns were independent."""
+    expected, enough = np.full(len(rows), float(counts.sum())), np.maximum(counts - 1, 1)
+    named = np.zeros(len(rows), np.int64)  # numbers the combinations of categories so far
+    for j in sorted(range(len(columns)), key=lambda j: -len(columns[j].levels)):
+        codes = joint = np.unique(cells[j][rows], return_inverse=True)[1]
+        if named.any():
+            joint = np.unique(named * len(rows) + codes, return_inverse=True)[1]
         if joint.max() == named.max():
             continue  # the categories fix this column, as a shop fixes its town
-        seen = np.bincount(codes[j], counts)[codes[j]]
+        seen = np.bincount(codes, counts)[codes]
         if columns[j].kind == "category":
             named = joint
         elif not columns[j].integer:
             seen = seen - counts  # a measurement recurs only if other rows have it too
         expected *= seen / counts.sum()
-    return expected
+        if (_CHANCE_MARGIN * expected < enough).all():
+            break  # more columns can only make a row rarer
+    return _CHANCE_MARGIN * expected >= enough
 
 
 @dataclass(frozen=True)

@@ -92,14 +92,14 @@ class TrainingMatrix:
     def mean(self, values: np.ndarray) -> float:
         """Return the weighted mean of a value for each row, leaving out NaN."""
         known = ~np.isnan(values)
-        return float(np.average(values[known], weights=self.weights[known]))
+        return float(self.weights @ np.where(known, values, 0) / (self.weights @ known))
 
     def standard_error(self, values: np.ndarray) -> float:
         """Return the standard error of `mean`. A group of rows counts as one observation."""
         known = ~np.isnan(values)
-        share = self.weights[known] / self.weights[known].sum()
-        parts = share * (values[known] - self.mean(values)) / np.sqrt(self.observations[known])
-        return float(np.sqrt(np.square(np.bincount(self.folds.unit[known], parts)).sum()))
+        parts = np.where(known, values - self.mean(values), 0) * self.weights
+        by_unit = np.bincount(self.folds.unit, parts / np.sqrt(self.observations))
+        return float(np.sqrt(by_unit @ by_unit) / (self.weights @ known))
 
 
 def make_matrix(table: Table, options: Options, needed: Collection[Input]) -> TrainingMatrix:

@@ -7,7 +7,6 @@ gives every column a turn, and puts near-copies of earlier inputs last.
 
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import astuple
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +58,7 @@ def by_content(table: Table, inputs: Iterable[Input]) -> list[Input]:
         c = table.columns[j]
         mark = zlib.crc32(repr(c.levels[:9]).encode())
         signatures[j] = len(c.levels), c.scale or 0, c.fill, c.high or 0, mark, j
-    return sorted(inputs, key=lambda i: (signatures[i.column], type(i).__name__, astuple(i)))
+    return sorted(inputs, key=lambda input: (signatures[input.column], repr(input)))
 
 
 def _fair_order(evidence: np.ndarray, columns: np.ndarray, chance: float) -> np.ndarray:

@@ -5,8 +5,6 @@ from numba.extending import register_jitable
 
 from polycarve.jit import kernel
 from polycarve.learn import tuning
-from polycarve.learn.kernels import bins as binning
-from polycarve.learn.kernels import lanes
 from polycarve.learn.kernels.bins import BINS, Bins
 from polycarve.learn.kernels.lanes import WIDTH
 from polycarve.learn.kernels.loss import Blocks
@@ -95,7 +93,7 @@ def _best_cut(
     return gain
 
 
-@kernel(uses=(binning, lanes, tuning))
+@kernel(uses=(BINS, WIDTH, _LEAST_GAIN, _IMPURITY_BONUS))
 def grow_trees(
     bins: Bins, blocks: Blocks, rows: Array, bounds: Array, count: int, classes: int, signs: Array
 ) -> tuple[Array, Array, Array]:

@@ -1,87 +1,29 @@
-"""Arithmetic on 64 rows at once, for the training kernels.
+"""Arithmetic on a block of rows at once, for the training kernels.
 
-A `Lanes` value is 64 float32 numbers that LLVM keeps in vector registers on any processor.
-Numba's own vectoriser sends every intermediate result through memory and checks each pair of
-arrays for overlap, which costs several times as much on loops this short.
+A `Lanes` value is `WIDTH` float32 numbers in vector registers; see `simd`. This module adds running
+sums, and a quick exponential and logarithm.
 """
 
-import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
-from numba.extending import (
-    lower_builtin,
-    models,
-    register_jitable,
-    register_model,
-    type_callable,
-)
+from numba import types
+from numba.extending import register_jitable
 
-intrinsic: Any = extending.intrinsic  # its own annotations count the hidden first argument
+from polycarve import simd
+from polycarve.simd import address, intrinsic, pick
 
-WIDTH = 64
+WIDTH = 64  # with AVX2 this spills registers, but 32 was measured to be no faster
 FOLD = 16  # running sums keep this many lanes, which is one wide register
 
-_FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
+Lanes = simd.Vector(types.float32, WIDTH, fused=True)
+load, store, _ = simd.accessors(Lanes)
+maximum, minimum, exceeds = simd.maximum, simd.minimum, simd.exceeds
+
+_FLOATS, _FUSE = Lanes.llvm, Lanes.flags
 _INTS = ir.VectorType(ir.IntType(32), WIDTH)
-_FUSE = ("contract",)
-
-
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
-
-
-Lanes = _LanesType()
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _FLOATS)
-
-
-def _pick(builder: Any, vector: Any, positions: list[int]) -> Any:
-    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(positions)), positions)
-    return builder.shuffle_vector(vector, vector, mask)
-
-
-def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == Lanes:
-        return value
-    number = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
-    return _pick(builder, first, [0] * WIDTH)
-
-
-def _row(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    rows = builder.bitcast(data, ir.VectorType(ir.FloatType(), width).as_pointer())
-    return builder.gep(rows, [context.cast(builder, args[1], signature.args[1], types.intp)])
-
-
-@intrinsic
-def load(_: Any, array: Any, row: Any) -> Any:
-    """Return one row of a C-ordered float32 array of width 64."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_row(context, builder, signature, args, WIDTH), align=4)
-
-    return Lanes(array, row), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """Write lanes, or one number 64 times, to a row."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = _spread(context, builder, args[2], value)
-        builder.store(lanes, _row(context, builder, signature, args, WIDTH), align=4)
-
-    return types.void(array, row, value), emit
+_SUMS = ir.VectorType(ir.FloatType(), FOLD)
 
 
 @intrinsic
@@ -89,11 +31,11 @@ def accumulate(_: Any, sums: Any, row: Any, a: Any, b: Any) -> Any:
     """Add the products of `a` and `b` to one row of an array of width `FOLD`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        place = _row(context, builder, signature, args, FOLD)
-        factors = args[2], _spread(context, builder, args[3], b)
+        place = address(context, builder, signature, args, _SUMS)
+        factors = args[2], simd.spread(context, builder, args[3], b, Lanes)
         running = builder.load(place, align=4)
         for start in range(0, WIDTH, FOLD):
-            parts = [_pick(builder, v, list(range(start, start + FOLD))) for v in factors]
+            parts = [pick(builder, v, list(range(start, start + FOLD))) for v in factors]
             running = builder.fadd(running, builder.fmul(*parts, flags=_FUSE), flags=_FUSE)
         builder.store(running, place, align=4)
 
@@ -103,7 +45,7 @@ def accumulate(_: Any, sums: Any, row: Any, a: Any, b: Any) -> Any:
 def _sum(builder: Any, vector: Any) -> Any:
     while (half := vector.type.count // 2) > 0:
         low, high = list(range(half)), list(range(half, 2 * half))
-        vector = builder.fadd(_pick(builder, vector, low), _pick(builder, vector, high))
+        vector = builder.fadd(pick(builder, vector, low), pick(builder, vector, high))
     return builder.fpext(builder.extract_element(vector, ir.IntType(32)(0)), ir.DoubleType())
 
 
@@ -118,7 +60,7 @@ def collect(_: Any, sums: Any, row: Any) -> Any:
     """Return what `accumulate` has added to a row, and clear the row."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        place = _row(context, builder, signature, args, FOLD)
+        place = address(context, builder, signature, args, _SUMS)
         running = builder.load(place, align=4)
         builder.store(ir.Constant(running.type, None), place, align=4)
         return _sum(builder, running)
@@ -131,46 +73,12 @@ def any_above(_: Any, value: Any, floor: Any) -> Any:
     """Say whether some lane is greater than `floor`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        above = builder.fcmp_ordered(">", args[0], _spread(context, builder, args[1], floor))
+        floors = simd.spread(context, builder, args[1], floor, Lanes)
+        above = builder.fcmp_ordered(">", args[0], floors)
         bits = builder.bitcast(above, ir.IntType(WIDTH))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(value, floor), emit
-
-
-def _binary(operation: Callable[[Any, Any, Any], Any]) -> Any:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            left, right = (_spread(context, builder, args[i], signature.args[i]) for i in (0, 1))
-            return operation(builder, left, right)
-
-        return Lanes(a, b), emit
-
-    return apply
-
-
-def _define(symbol: Any, instruction: str) -> None:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        left, right = (_spread(context, builder, args[i], signature.args[i]) for i in (0, 1))
-        return getattr(builder, instruction)(left, right, flags=_FUSE)
-
-    @type_callable(symbol)
-    def result_type(context: Any) -> Any:
-        return lambda a, b: Lanes if Lanes in (a, b) else None
-
-    for pair in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
-        lower_builtin(symbol, *pair)(emit)
-
-
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
-
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-exceeds = _binary(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), _FLOATS))
 
 
 def _floats(number: float) -> Any:

@@ -6,6 +6,7 @@ The names follow Nocedal and Wright, Numerical Optimization, algorithm 7.4.
 import numpy as np
 from numba.extending import register_jitable
 
+from polycarve import simd
 from polycarve.jit import kernel
 from polycarve.learn import tuning
 from polycarve.learn.kernels import lanes, loss
@@ -40,7 +41,7 @@ def _precondition(out: Array, start: Array, inverses: Array, vector: Array) -> N
             at += len(part)
 
 
-@kernel(uses=(lanes, loss, tuning))
+@kernel(uses=(simd, lanes, loss, tuning.FAINT_FLOW, _MEMORY))
 def descend(
     blocks: Blocks,
     net: Packed,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
+from polycarve import simd
 from polycarve.jit import kernel
 from polycarve.learn import tuning
 from polycarve.learn.kernels import lanes
@@ -91,7 +92,7 @@ def _loss_of_change(weights: Any, change: Any) -> float:
     return -total(weights * log(maximum(1.0 + change, _NEGLIGIBLE)))
 
 
-@kernel(uses=(lanes, tuning))
+@kernel(uses=(simd, lanes, _FAINT_FLOW))
 def soft_loss(
     blocks: Blocks, net: Packed, theta: Array, gradient: Array, buffers: Buffers, wanted: int
 ) -> float:

@@ -7,6 +7,7 @@ level is 0 in most blocks, which its products then skip.
 import numpy as np
 from numba.extending import register_jitable
 
+from polycarve import simd
 from polycarve.jit import kernel
 from polycarve.learn.kernels import lanes
 from polycarve.learn.kernels.lanes import FOLD, accumulate, aligned, any_above, collect, load
@@ -16,7 +17,7 @@ _FLAT = 1e-3  # a block with less curvature than this adds nothing
 _DAMPING = 0.01  # added to a Hessian's diagonal, so that a plane with no rows near it stays put
 
 
-@kernel(uses=(lanes,))
+@kernel(uses=(simd, lanes))
 def invert_hessians(
     cells: Array, hessians: Array, slots: Array, start: Array, feature: Array, ridge: Array
 ) -> Array:
@@ -112,7 +113,7 @@ def _cross(cells: Array, hessians: Array, slots: Array, chosen: Array, sums: Arr
                     accumulate(sums, a * width + f, weighted, load(cells, b * width + f))
 
 
-@kernel(uses=(lanes,))
+@kernel(uses=(simd, lanes))
 def propose_terms(
     cells: Array,
     gradients: Array,

@@ -7,7 +7,6 @@ import numpy as np
 
 from polycarve.jit import kernel
 from polycarve.learn.data.matrix import TrainingMatrix
-from polycarve.learn.kernels import lanes
 from polycarve.learn.kernels.bins import Bins
 from polycarve.learn.kernels.lanes import WIDTH, aligned
 from polycarve.learn.kernels.loss import Blocks
@@ -15,7 +14,7 @@ from polycarve.learn.options import Options
 from polycarve.learn.soft.twins import Twins
 
 
-@kernel(uses=(lanes,))
+@kernel(uses=(WIDTH,))
 def _gather(values: np.ndarray, rows: np.ndarray, cells: np.ndarray) -> None:
     """Copy the chosen rows' values into blocks."""
     for f in range(len(values)):
