@@ -92,6 +92,7 @@ SPELT = {
     number("comma", decimal=",", unit="€"): {"1.234,5 €": 1234.5, "0,125": 0.125, "1.5": 1.5},
     number("share", unit="%", percent="fraction"): {"12.3%": 0.123, 0.5: 0.5},
     number("clock", time_unit="hours"): {"14:30": 14.5, "80:00:36": 80.01, 3: 3},
+    number("race", time_unit="minutes", unit="mm:ss"): {"45:12": 45.2, "3:20.07": 3.3345},
     date("iso"): {
         "1970-01-03": 2,
         "1970-01-01 06:00:00": 0.25,

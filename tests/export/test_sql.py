@@ -9,6 +9,7 @@ import pytest
 import sqlglot
 from export_nets import (
     as_table,
+    formula,
     large_nets,
     long_plane,
     numbers,
@@ -163,6 +164,12 @@ def test_a_scorecard_has_a_line_for_each_column():
     lines = to_sql(replace(net, planes=(), default=default), "postgres").splitlines()
     assert [sum(f'"c{j}"' in line for line in lines) for j in range(6)] == [1] * 6
     assert len(lines) == 8 and max(map(len, lines)) < 100
+
+
+def test_a_value_can_stand_in_a_users_own_arithmetic():
+    text = to_sql(formula(numbers(1), [value(0, 2.0)], -5.0))
+    with connect("sqlite") as database:
+        assert database.run(f"SELECT 10 -{text} FROM (SELECT 3 AS c0)") == [(9,)]
 
 
 def test_one_probability_is_the_positive_classs():

@@ -172,6 +172,12 @@ def test_clock_times_are_hours(database, dialect):
     assert database.run(to_sql(net, dialect, self_test=True)) == [(0,)]
 
 
+def test_race_times_begin_with_minutes(database, dialect):
+    net = formula([Column("t", spelling=Spelling(time_unit="minutes", unit="mm:ss"))], [value(0)])
+    found = answers(database, dialect, net, "TEXT", ["'45:12'", "'1:02:03'", "'3:20.07'"])
+    assert found == [45.2, 62.05, 3.3345]
+
+
 def test_the_engine_reads_a_file_by_itself(database, dialect, tmp_path):
     path = tmp_path / "dump.csv"
     path.write_text("paid,x,day\nt,1.5,2024-01-02\nf,NA,2024-01-03\n,2,\n")

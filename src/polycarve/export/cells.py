@@ -15,6 +15,7 @@ import numpy as np
 from polycarve.export.lowering import Flag, Number, Program
 from polycarve.model.parts import Structure
 from polycarve.model.text import EPOCH
+from polycarve.tables.cells.durations import MINUTES_FIRST
 from polycarve.tables.encode import encode_column, locate
 from polycarve.tables.frames import as_frame
 from polycarve.tables.schema import SECONDS_IN, Column
@@ -79,8 +80,8 @@ def _read_levels(program: Program, j: int) -> Iterable[int]:
 def text_rewrites(column: Column) -> list[tuple[str, str]]:
     """Return the substitutions that turn the training table's spelling into a plain one.
 
-    The result is a number such as `-1234.5`, or an ISO date. Python, JavaScript and Java read these
-    patterns alike; `$1` is the first group.
+    The result is a number such as `-1234.5`, an ISO date, or a time that begins with hours. Python,
+    JavaScript and Java read these patterns alike; `$1` is the first group.
     """
     spelling = column.spelling
     if spelling.date_form == "yyyymmdd":
@@ -88,6 +89,9 @@ def text_rewrites(column: Column) -> list[tuple[str, str]]:
     if column.date and spelling.date_order:
         iso = "$3-$2-$1" if spelling.date_order == "dmy" else "$3-$1-$2"
         return [(r"\b(\d)(?=[./:-])", "0$1"), (r"^(\d\d)[./-](\d\d)[./-](\d{4})\b", iso)]
+    if spelling.time_unit:
+        fraction = r"(\.\d+)?" if spelling.unit == MINUTES_FIRST else r"(\.\d+)"
+        return [(rf"^(\d+:\d\d){fraction}$", "0:$1$2")]
     if not is_formatted(column):
         return []
     point, group = (",", "[.']") if spelling.decimal == "," else (".", "[,']")
@@ -105,7 +109,8 @@ def text_rewrites(column: Column) -> list[tuple[str, str]]:
 def is_formatted(column: Column) -> bool:
     """Say whether the training table wrote a number as text such as `$1,200` or `3,5`."""
     spelling = column.spelling
-    return not column.date and bool(spelling.decimal or spelling.unit or spelling.percent)
+    is_time = column.date or spelling.time_unit
+    return not is_time and bool(spelling.decimal or spelling.unit or spelling.percent)
 
 
 def unit_spelling(column: Column) -> tuple[str, str]:

@@ -191,11 +191,12 @@ $columns
 
         double toAmount(Object cell) {
             if (cell instanceof Duration) return ((Duration) cell).toNanos() / (unit * 1e9);
-            if (unit > 0 && cell.toString().matches("\\d+(:\\d\\d){1,2}")) {
-                double[] clock = reals((cell + ":0").split(":"));
-                return (clock[0] * 3600 + clock[1] * 60 + clock[2]) / unit;
-            }
-            return toNumber(cell instanceof String ? plainText(cell) : cell);
+            if (cell instanceof Number) return toNumber(cell);
+            if (cell instanceof Boolean) return (Boolean) cell ? 1 : 0;
+            String text = plainText(cell);
+            if (unit == 0 || !text.matches("\\d+:\\d+(:\\d\\d\\.?\\d*)?")) return toNumber(text);
+            double[] clock = reals((text + ":0").split(":"));
+            return Math.rint((clock[0] * 3600 + clock[1] * 60 + clock[2]) * 1e6) / (unit * 1e6);
         }
 
         double toDays(Object cell) {
@@ -210,7 +211,6 @@ $columns
 
     private static double toNumber(Object cell) {
         if (cell instanceof Number) return ((Number) cell).doubleValue();
-        if (cell instanceof Boolean) return (Boolean) cell ? 1 : 0;
         String text = cell.toString().trim();
         boolean isNumber = text.matches("[-+]?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?");
         return isNumber ? Double.parseDouble(text) : Double.NaN;

@@ -120,9 +120,12 @@ function plainText(column, cell) {
 }
 
 function toAmount(column, cell) {
-    const clock = column.unit && /^(\d+):(\d\d)(?::(\d\d))?$$/.exec(cell);
-    if (clock) return (clock[1] * 3600 + clock[2] * 60 + Number(clock[3] ?? 0)) / column.unit;
-    return toNumber(typeof cell === "string" ? plainText(column, cell) : cell);
+    if (typeof cell !== "string") return toNumber(cell);
+    const text = plainText(column, cell);
+    const clock = column.unit && /^(\d+):(\d+)(?::(\d\d\.?\d*))?$$/.exec(text);
+    if (!clock) return toNumber(text);
+    const seconds = clock[1] * 3600 + clock[2] * 60 + Number(clock[3] ?? 0);
+    return Math.round(seconds * 1e6) / (column.unit * 1e6);
 }
 
 function toDays(column, cell) {

@@ -129,11 +129,12 @@ def plain_text(column, cell):
 def to_amount(column, cell):
     if column["unit"] and isinstance(cell, datetime.timedelta):
         return cell / datetime.timedelta(seconds=column["unit"])
-    clock = column["unit"] and re.fullmatch(r"(\d+):(\d\d)(?::(\d\d))?", str(cell))
+    text = plain_text(column, cell)
+    clock = column["unit"] and re.fullmatch(r"(\d+):(\d+)(?::(\d\d\.?\d*))?", text)
     if clock:
-        hours, minutes, seconds = map(int, clock.groups("0"))
-        return (hours * 3600 + minutes * 60 + seconds) / column["unit"]
-    return to_number(plain_text(column, cell) if isinstance(cell, str) else cell)
+        hours, minutes, seconds = map(float, clock.groups("0"))
+        return round((hours * 3600 + minutes * 60 + seconds) * 1e6) / (column["unit"] * 1e6)
+    return to_number(text if isinstance(cell, str) else cell)
 
 
 def to_days(column, cell):

@@ -18,6 +18,7 @@ from polycarve.export.lowering import Flag, Number
 from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.steps import Steps
 from polycarve.model.parts import Structure
+from polycarve.tables.cells.durations import MINUTES_FIRST
 from polycarve.tables.schema import SECONDS_IN, UNSEEN, Column
 
 
@@ -87,7 +88,12 @@ class ColumnReader:
         if column.date:
             return self._days(column, name)
         if unit := column.spelling.time_unit:
-            return dialect.time_in_unit.format(name, dialect.operand(SECONDS_IN[unit]))
+            if column.spelling.unit == MINUTES_FIRST and dialect.reads_time_text:
+                text = dialect.text.format(name)
+                is_short = f"{text} LIKE '%:%' AND {text} NOT LIKE '%:%:%'"
+                longer = dialect.concatenated(["'00:'", text])
+                name = f"(CASE WHEN {is_short} THEN {longer} ELSE {text} END)"
+            return dialect.time_in_unit.format(name, dialect.double(SECONDS_IN[unit] * 1e6))
         if column.kind == "number" or _compares_numbers(column):
             return self._number(column, name)
         text = dialect.text.format(name)

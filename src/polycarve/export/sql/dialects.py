@@ -37,7 +37,8 @@ class Dialect:
     is_text: str | None = None
     microseconds: str  # from 1970 to a date or timestamp, as a double
     date: str = "CAST({0} AS DATE)"  # from ISO text
-    time_in_unit: str  # of a duration or a time of day, as a double, in units of {1} seconds
+    time_in_unit: str  # of a duration or a time of day, as a double, in units of {1} microseconds
+    reads_time_text: bool = False  # whether that can be text such as 14:30
 
     # Functions and queries
     greatest: str = "greatest"
@@ -110,9 +111,11 @@ DIALECTS = {
         "WHEN {0} GLOB '*[0-9]*' THEN json_extract('0', 'not an ISO date: ' || {0}) END",
         date="{0}",
         time_in_unit="CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) "
-        "WHEN {0} GLOB '*:*' AND {0} NOT GLOB '*[^0-9:.]*' THEN (CAST({0} AS INTEGER) * 3600 "
-        "+ substr({0}, instr({0}, ':') + 1, 2) * 60 + substr({0}, instr({0}, ':') + 4)) / {1} "
+        "WHEN {0} GLOB '*:*' AND {0} NOT GLOB '*[^0-9:.]*' THEN round(1e6 * ("
+        "CAST({0} AS INTEGER) * 3600 + CAST(substr({0}, instr({0}, ':') + 1) AS INTEGER) * 60 "
+        "+ ltrim(ltrim(substr({0}, instr({0}, ':') + 1), '0123456789'), ':'))) / {1} "
         "WHEN {0} GLOB '*[0-9]*' THEN json_extract('0', 'not a time like 14:30: ' || {0}) END",
+        reads_time_text=True,
         greatest="max",
         least="min",
         has_values=False,
@@ -132,7 +135,8 @@ DIALECTS = {
         microseconds="CASE WHEN typeof({0}) LIKE '%ZONE' THEN epoch_us({0}::TIMESTAMPTZ) "
         "WHEN {0}::text GLOB '*[0-9]*' THEN epoch_us({0}::TIMESTAMP) END::DOUBLE",
         time_in_unit="CASE WHEN {0}::text GLOB '*[0-9]*' "
-        "THEN COALESCE(TRY_CAST({0}::text AS DOUBLE), epoch({0}::text::INTERVAL) / {1}) END",
+        "THEN COALESCE(TRY_CAST({0}::text AS DOUBLE), epoch_us({0}::text::INTERVAL) / {1}) END",
+        reads_time_text=True,
         has_inner_steps=True,
     ),
     "postgres": Dialect(
@@ -150,7 +154,9 @@ DIALECTS = {
         is_text="pg_typeof({0})::text SIMILAR TO 'text|char%|money'",
         microseconds="(extract(epoch FROM {0}) * 1000000)::float8",
         time_in_unit="CASE WHEN {0}::text ~ '^[-0-9.e]+$' THEN {0}::text::float8 "
-        "WHEN {0}::text ~ '[0-9]' THEN extract(epoch FROM {0}::text::interval)::float8 / {1} END",
+        "WHEN {0}::text ~ '[0-9]' "
+        "THEN (extract(epoch FROM {0}::text::interval) * 1000000)::float8 / {1} END",
+        reads_time_text=True,
         has_inner_steps=True,
         fence="OFFSET 0",
         max_terms=2_500,  # its limit is 2 MB of stack
@@ -172,9 +178,10 @@ DIALECTS = {
         "THEN CAST(timestampdiff(MICROSECOND, '1970-01-01', {0}) AS DOUBLE) "
         "WHEN {0} REGEXP '[0-9]' THEN exp(1e3 + length(concat('not an ISO date: ', {0}))) END",
         time_in_unit="CASE WHEN {0} REGEXP '^[-0-9.e]+$' THEN CAST(concat({0}) AS DOUBLE) "
-        "WHEN {0} REGEXP '^[-0-9:.]+$' THEN CAST(time_to_sec({0}) AS DOUBLE) / {1} "
+        "WHEN {0} REGEXP '^[-0-9:.]+$' THEN round(time_to_sec({0}) * 1e6) / {1} "
         "WHEN {0} REGEXP '[0-9]' THEN exp(1e3 + length(concat('not a time like 14:30: ', {0}))) "
         "END",
+        reads_time_text=True,
         joins_text_with=None,
         has_values=False,
         fence="LIMIT 18446744073709551615",
@@ -194,7 +201,7 @@ DIALECTS = {
         microseconds="double(timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', "
         "CAST({0} AS TIMESTAMP_NTZ)))",
         time_in_unit="COALESCE(try_cast(string({0}) AS DOUBLE), "
-        "double(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(18, 6))) / {1})",
+        "double(CAST(CAST({0} AS INTERVAL SECOND) AS DECIMAL(18, 6)) * 1000000) / {1})",
         joins_text_with=None,
         max_terms=400,  # the analyser recurses on the JVM's default stack
         max_nesting=20,
@@ -212,7 +219,7 @@ DIALECTS = {
         text="CAST({0} AS nvarchar(4000))",
         exact_text="{0} COLLATE Latin1_General_100_BIN2",
         microseconds="CAST(datediff_big(microsecond, '19700101', {0}) AS float)",
-        time_in_unit="(datediff_big(microsecond, CAST('00:00' AS time), {0}) / 1e6 / {1})",
+        time_in_unit="(datediff_big(microsecond, CAST('00:00' AS time), {0}) / {1})",
         substring="substring",
         joins_text_with=None,
         max_nesting=4,  # CASE nests ten deep, and cells and sums take some of those
@@ -228,7 +235,7 @@ DIALECTS = {
         text="CAST({0} AS STRING)",
         trimmed="rtrim({0}, ' ')",
         microseconds="CAST(unix_micros(CAST({0} AS TIMESTAMP)) AS FLOAT64)",
-        time_in_unit="(time_diff({0}, TIME '00:00:00', MICROSECOND) / 1e6 / {1})",
+        time_in_unit="(time_diff({0}, TIME '00:00:00', MICROSECOND) / {1})",
         joins_text_with=None,
         has_values=False,
     ),
@@ -243,7 +250,7 @@ DIALECTS = {
         number="NULLIF({0}::float, 'NaN'::float)",
         text="{0}::text",
         microseconds="date_part(epoch_microsecond, {0}::timestamp_ntz)::float",
-        time_in_unit="(timediff(microsecond, '00:00'::time, {0})::float / 1000000 / {1})",
+        time_in_unit="(timediff(microsecond, '00:00'::time, {0})::float / {1})",
     ),
 }
 

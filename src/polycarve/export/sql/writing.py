@@ -80,6 +80,8 @@ def to_sql(
     expressions = query.expressions()
     if output == "all" or reasons:
         expressions = query.items(expressions)
+    elif query.outputs[0].field in ("score", "probabilities"):
+        return finished(f"({expressions[0]})")  # it may follow a user's minus sign
     return finished(f",{BREAK}".join(expressions))
 
 
