@@ -10,6 +10,7 @@ import pytest
 from nets import HOSTILE, KINDS, boundary_rows, random_net, random_rows
 
 from polycarve import PolycarveError, PolytopeNet, parse_rules
+from polycarve.model.edits import with_regions
 from polycarve.model.outcomes import Ramp, Scores, Sum
 from polycarve.model.parts import Region
 from polycarve.model.reading_order import in_reading_order
@@ -23,9 +24,9 @@ CARD = """\
 Points for "bad": 0 is even odds, and 20 more double the odds.
 
   base      -35
-  tenure    -4 each up to 8, then -1 each                   (0 to 72, missing as 12)
+  tenure    -4 each up to 8, then -1 each                   (0 to 72)
   income    -0.25 each up to 200; code -9: +7, missing +30  (missing or -9 as 100)
-  age       +0.5 each below 30; +9 if > 70                  (missing as 40)
+  age       +0.5 each below 30; +9 if > 70
   contract  "temporary", "seasonal" +40, "permanent" -12
   grade     +6 each level above "B"                    (ordered "A" < "B" < "C", missing as "A")
 
@@ -34,12 +35,12 @@ Points for "bad": 0 is even odds, and 20 more double the odds.
 "bad" if points > 0, otherwise "good"
 
 # A number outside its range (in brackets) counts as the nearer end.
-inputs: loan (missing as 50), value (missing as 90)"""
+missing counts as: tenure = 12, age = 40, loan = 50, value = 90"""
 ROW = {"tenure": 5, "income": 80, "age": 40, "contract": "x", "grade": "A", "loan": 1, "value": 9}
 
 
 def test_a_card_prints_as_it_was_typed():
-    assert format_net(parse_rules(CARD), brief=True).split() == CARD.split()
+    assert parse_rules(CARD).rules(brief=True).split() == CARD.split()
 
 
 @pytest.mark.parametrize(
@@ -65,10 +66,32 @@ def test_adding_up_by_hand_gives_the_score(change, by_hand):
     assert net.predict_proba(row)[0, 0] == pytest.approx(1 / (1 + 2 ** (-by_hand / 20)))
 
 
+def with_short_rules(net, seed):
+    """Leave each rule one slope, ramp or step, as a fit does, and make a column a flag."""
+    rng = np.random.default_rng(seed)
+
+    def shortened(region):
+        if not region.sums:
+            return region
+        part, source = region.sums[-1], net.sums[0]
+        choices = [Sum(part.output, terms=(term,)) for term in source.terms]
+        choices += [Sum(part.output, ramps=(ramp,)) for ramp in source.ramps]
+        if not choices or rng.random() < 0.4:
+            return Region(region.conditions[-1:], Scores((Sum(part.output, part.constant),)))
+        return replace(region, outcome=Scores((choices[rng.integers(len(choices))],)))
+
+    columns = list(net.columns)
+    columns[3] = replace(columns[3], limits=(0.0, 1.0), integer=True)
+    columns[0] = replace(columns[0], limits=(-0.1, 0.3))
+    net = replace(net, columns=tuple(columns))
+    return with_regions(net, list(map(shortened, net.regions)))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_text_of_any_net_gives_the_same_bits_and_size(kind):
     for seed in range(12):
         net = random_net(seed, **KINDS[kind], regions=seed, hostile=seed % 2, extreme=seed % 3 == 0)
+        net = with_short_rules(net, seed) if seed % 3 == 1 else net
         net = in_reading_order(net) if seed % 4 == 0 else net
         X = boundary_rows(net, 2)
         rows = [decode(net.columns, row) for row in X]
@@ -122,13 +145,36 @@ def test_a_card_of_thirty_columns_fits_one_screen():
     ]
     net = parse_rules("\n".join(['Points for "a":', *lines, '"a" if points > 0, otherwise "b"']))
     shown = format_net(net, brief=True).splitlines()
-    assert net.size == 54 and len(shown) <= 38 and max(map(len, shown)) <= 100
+    assert net.size == 54 and shown.index('"a" if points > 0, otherwise "b"') == 34
+    assert len(shown) <= 45 and max(map(len, shown)) <= 100
 
 
 def test_many_classes_become_formulas():
     net = random_net(0, **KINDS["card-3"] | {"classes": 26}, regions=0)
     assert sum(line.startswith("for ") for line in net.rules().splitlines()) == 26
     assert parse_rules(net.rules()).size == net.size and "  base" not in net.rules()
+
+
+def test_each_class_has_a_card_with_its_own_steps():
+    text = """\
+Points for each class: 20 more double its odds.
+
+for "a":
+  base   +1
+  x      +2 each; +5 if > 3
+  older  +6 if 1
+
+for "c":
+  base   +0
+  x      -4 if > 1 and <= 2
+
+1. if x > 9 then z +3 each below 2 for "b"
+"""
+    typed = text.replace("> 1 and <= 2", "<= 2 and > 1") + 'classes: "a", "b", "c"'
+    net = in_reading_order(parse_rules(typed))
+    assert net.rules().startswith(text)
+    rows = {"x": [10, 2], "older": [1, 0], "z": [0.5, 0.5]}
+    assert net.points(rows).tolist() == [[1 + 20 + 5 + 6, 3 * 1.5, 0], [1 + 4, 0, -4]]
 
 
 def test_a_rare_class_is_shown_as_a_risk():
@@ -166,6 +212,7 @@ def test_a_score_can_be_required_to_reach_the_cutoff():
     net = parse_rules("Points for ok:\n x +1 each\nok if points >= 600, otherwise no")
     assert net.predict([[600], [math.nextafter(600, 0)]]).tolist() == ["ok", "no"]
     assert "points >= 600" in net.rules()
+    assert "points >= 520," in net.with_cutoff(0.2).with_scale(40, 600).rules()
 
 
 def test_the_text_keeps_how_columns_were_spelt():

@@ -64,6 +64,9 @@ def _cutoff_points(net: Structure, probability: float, k: int) -> float:
     points = Decimal(needed / net.point_scale)
     if net.has_whole_points:  # no score lies between two whole numbers
         return float(math.floor(points))
+    if abs(points - round(points)) * Decimal(net.point_scale) < 2 * _CUTOFF_SLACK:
+        whole = float(round(points))  # printed as `>= -40`, rather than as `> -40.00001`
+        return math.nextafter(whole, -math.inf) if k == net.positive else whole
     places = -math.floor(math.log10(_CUTOFF_STEP / net.point_scale))
     outwards = math.floor if k == net.positive else math.ceil
     return float(Decimal(outwards(points.scaleb(places))).scaleb(-places))
@@ -142,6 +145,10 @@ def with_scale(net: Net, points_to_double: float, base_score: float) -> Net:
     default, *regions = (with_sums(region, scaled) for region in (net.default, *net.regions))
     if shift:
         default, regions = shifted(default), [*map(shifted, regions)] if net.is_ordered else regions
+    reached = math.nextafter(net.cutoff, math.inf)
+    cutoff = _short(net.cutoff * factor + shift)
+    if len(repr(reached)) < len(repr(net.cutoff)):  # `>=` stays `>=`
+        cutoff = math.nextafter(_short(reached * factor + shift), -math.inf)
     offsets = net.point_offsets
     if two:
         offsets = even_odds_offsets(scale, base_score, net.positive)
@@ -151,7 +158,7 @@ def with_scale(net: Net, points_to_double: float, base_score: float) -> Net:
         default=default,
         point_scale=scale,
         point_offsets=offsets,
-        cutoff=_short(net.cutoff * factor + shift),
+        cutoff=cutoff,
     )
 
 

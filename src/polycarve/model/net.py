@@ -182,7 +182,7 @@ class PolytopeNet(Structure):
         self._need_classes("probabilities")
         return odds.rule_probabilities(self)
 
-    def rules(self, full: bool = False) -> str:
+    def rules(self, full: bool = False, brief: bool = False) -> str:
         """Return the net as text, which `parse_rules` reads back with the same labels and scores.
 
         Parameters
@@ -190,8 +190,11 @@ class PolytopeNet(Structure):
         full : bool
             Also give every rule's number, every digit of the probabilities, every level of every
             category, and the fill values of the columns that no rule reads.
+        brief : bool
+            Leave out the list of all columns, as the shell does. The parsed text then needs a
+            table with named columns.
         """
-        return format_net(self, full)
+        return format_net(self, full, brief)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the net as JSON, which `polycarve.load` reads back."""

@@ -253,7 +253,8 @@ class Structure:
         """Return the position of the class that a region's precision counts.
 
         That is its label, or the class to which it gives the largest constant. If it has terms or
-        ramps and there are two classes, it is the positive one.
+        ramps and there are two classes, it is the positive one. If it is a vote that favours none
+        of many classes, it is the first class that it speaks of.
         """
         if isinstance(region.outcome, Label):
             return region.outcome.index
@@ -262,6 +263,8 @@ class Structure:
             if (part.terms or part.ramps) and len(self.classes) == 2:
                 return self.positive
             constants[part.output] = part.constant
+        if len(self.classes) > 2 and not self.is_ordered and region.sums and max(constants) <= 0:
+            return region.sums[0].output
         return constants.index(max(constants))
 
 

@@ -9,6 +9,7 @@ from polycarve.model.parts import Net, Region, Structure, shared_prefix
 from polycarve.model.planes import negated, upright
 from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term
 from polycarve.model.text.card import ramp_subject, step_column
+from polycarve.model.text.phrases import as_printed
 
 
 def in_reading_order(net: Net) -> Net:
@@ -69,7 +70,7 @@ def _ramp_place(net: Structure, ramp: Ramp, sloped: set[int]) -> tuple[object, .
 
 
 def _steps_last(net: Structure, regions: list[Region]) -> list[Region]:
-    """Move the rules on one column to the end, by column. Those in a block of rules stay in it."""
+    """Move the rules on one column to the end, by class and column. Those in a block stay in it."""
     in_block = {
         i + side
         for i, (before, after) in enumerate(pairwise(regions))
@@ -77,10 +78,20 @@ def _steps_last(net: Structure, regions: list[Region]) -> list[Region]:
         for side in (0, 1)
     }
 
-    def place(i: int) -> tuple[int, float]:
+    def place(i: int) -> tuple[int, int, float]:
         column = None if i in in_block else step_column(net, regions[i])
         if column is None:
-            return -1, 0.0
-        return column, upright(net.planes[regions[i].conditions[0].plane]).threshold
+            return -1, -1, 0.0
+        first = upright(net.planes[regions[i].conditions[0].plane])
+        return regions[i].sums[0].output, column, first.threshold
 
+    def from_below(region: Region) -> Region:
+        """Give a range its lower end first."""
+
+        def is_upper(condition: Condition) -> bool:
+            return as_printed(net, condition)[1].startswith("<")
+
+        return replace(region, conditions=tuple(sorted(region.conditions, key=is_upper)))
+
+    regions = [r if place(i)[0] < 0 else from_below(r) for i, r in enumerate(regions)]
     return [regions[i] for i in sorted(range(len(regions)), key=place)]

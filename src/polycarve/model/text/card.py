@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from polycarve.model.outcomes import Ramp, Sum
 from polycarve.model.parts import Region, Structure
 from polycarve.model.planes import columns_of
-from polycarve.model.terms import Input, IsCode, Rank, Term
+from polycarve.model.terms import Input, IsCode, Rank, Term, Value
 from polycarve.model.text.phrases import (
     Names,
     Phrase,
@@ -33,9 +33,9 @@ from polycarve.model.text.spelling import (
     format_signed,
     format_value,
 )
-from polycarve.tables.schema import Column
 
-_FAINT_SLOPE = 0.1  # points for a step of 1; a fainter slope is given for a longer step
+FLAG_LIMITS = (0.0, 1.0)
+_LONG_UNIT = 100.0  # the shortest step above 1 that is worth naming
 _LEAST_UNIT = 1e-12
 
 Subject = int | tuple[Term, ...]  # what a line is about: a column's position, or a sum
@@ -97,11 +97,33 @@ def format_subject(net: Structure, subject: Subject, names: Names) -> str:
     return names.get(subject) or f"({' '.join(sum_pieces(net, subject, names))})"
 
 
+def is_flag(net: Structure, entries: Entries) -> bool:
+    """Say whether a line begins with the slope of a column of 0s and 1s, and has no bends."""
+    if entries.ramps or not entries.terms or not isinstance(entries.terms[0].input, Value):
+        return False
+    column = net.columns[entries.terms[0].input.column]
+    return column.integer and column.limits == FLAG_LIMITS and not column.date
+
+
+def lone_slope(net: Structure, region: Region, names: Names) -> Phrase | None:
+    """Write an outcome that is only one slope or ramp as a card would: `age +2 each above 60`."""
+    if len(region.sums) != 1 or (part := region.sums[0]).size != 1 or part.constant:
+        return None
+    [(subject, terms, ramps, _)] = by_line(net, part)
+    ranked = not isinstance(subject, int) and any(isinstance(t.input, Rank) for t in subject)
+    if ranked or subject == () or any(term.input.is_indicator for term in terms):
+        return None
+    [phrase] = _slopes(net, subject, terms[0].weight if terms else None, ramps)
+    return [format_subject(net, subject, names), *phrase]
+
+
 def entry_phrases(net: Structure, entries: Entries) -> list[Phrase]:
     """Write a line's points: `-4 each up to 8, then -1 each; missing +30`."""
     subject, terms, ramps, steps = entries
     slope = terms[0].weight if terms and not terms[0].input.is_indicator else None
     groups = [[phrase] for phrase in _slopes(net, subject, slope, ramps)]
+    if is_flag(net, entries):
+        groups = [[[f"{format_signed(terms[0].weight)} if 1"]]]
     groups += ([_step(net, step)] for step in steps)
     rest = terms if slope is None else terms[1:]
     for indicators, run in groupby(rest, key=lambda term: term.input.is_indicator):
@@ -121,7 +143,7 @@ def _slopes(
     column = net.columns[subject] if isinstance(subject, int) else None
     word = " level" if column and column.ordered else " day" if column and column.date else ""
     weights = [slope or 0.0, *(ramp.weight for ramp in ramps)]
-    unit = _unit(column, max(map(abs, weights))) if column else 1.0
+    unit = _unit(net, subject, max(map(abs, weights)))
 
     def each(weight: float) -> str:
         points = decimal_product(weight, unit)
@@ -152,19 +174,25 @@ def _slopes(
     return phrases
 
 
-def _unit(column: Column, slope: float) -> float:
-    """Return the power of ten to give a slope's points for: 1, unless that would mislead.
+def _unit(net: Structure, subject: Subject, slope: float) -> float:
+    """Return the power of ten to give a slope's points for: 1, unless that ill suits the range.
 
     A share between 0.05 and 0.16 never moves by 1, and 0.003 points for a dollar are hard to read.
     """
-    span = column.limits[1] - column.limits[0] if column.limits else 1.0
+    terms = [Term(Value(subject), 1.0)] if isinstance(subject, int) else subject
+    ranges = ((weight, net.columns[source.column].limits or (0, 1)) for source, weight in terms)
+    span = sum(abs(weight) * (high - low) for weight, (low, high) in ranges)
     if not (_LEAST_UNIT < span < 1 / _LEAST_UNIT and slope):
         return 1.0
-    within_span = math.floor(math.log10(span / 2))  # at least two steps fit
+    longest = float(f"1e{math.floor(math.log10(span / 2))}")  # two such steps fit in the range
     if span < 1:
-        return float(f"1e{within_span}")
-    whole_points = -math.floor(math.log10(slope))
-    return 10.0 ** max(min(within_span, whole_points), 0) if slope < _FAINT_SLOPE else 1.0
+        return longest
+    if longest < _LONG_UNIT or slope >= 1:
+        return 1.0
+    unit = _LONG_UNIT
+    while unit < longest and slope * unit < 1:
+        unit *= 10
+    return unit
 
 
 def _levels(net: Structure, terms: Sequence[Term]) -> Iterator[Phrase]:

@@ -55,14 +55,33 @@ def has_fills(net: Structure, full: bool) -> bool:
     )
 
 
+def plain_fills(net: Structure, full: bool) -> list[int]:
+    """Return the numbers whose fills must be stated, and need no other fact beside them.
+
+    A card lists these below it. Other fills stay beside the codes or the points that they go with.
+    """
+    stated = range(len(net.columns)) if full else sorted(summed_columns(net))
+    marked = {t.input.column for p in net.sums for t in p.terms if isinstance(t.input, IsMissing)}
+    numbers = (j for j in stated if net.columns[j].kind == "number" and j not in marked)
+    return [j for j in numbers if not net.columns[j].special] if has_fills(net, full) else []
+
+
 def _list(head: str, phrases: Sequence[Phrase]) -> Line:
     return Line([[head], *joined(phrases)])
 
 
 def column_lines(
-    net: Structure, on_card: Collection[int], full: bool, brief: bool, levels: bool
+    net: Structure,
+    on_card: Collection[int],
+    full: bool,
+    brief: bool,
+    levels: bool,
+    fills_apart: Collection[int] = (),
 ) -> Iterator[Line]:
-    """Yield the list of columns, with the facts of those not `on_card`; see `format_net`."""
+    """Yield the list of columns, with the facts of those not `on_card`; see `format_net`.
+
+    The fills of the columns in `fills_apart` get a line of their own.
+    """
     used = set(range(len(net.columns)) if full else net.used_columns)
     summed, fills = summed_columns(net), has_fills(net, full)
     listed = set() if brief else used if full or levels else used - _unlisted(net)
@@ -73,7 +92,7 @@ def column_lines(
         if j in on_card:
             pass
         elif j in summed or (j in used and full and (column.kind == "number" or column.ordered)):
-            details = facts(column, fills)
+            details = facts(column, fills and j not in fills_apart)
         elif column.kind == "number":
             details = ["date"] * column.date
         elif j in listed and column.levels:
@@ -92,6 +111,10 @@ def column_lines(
         phrases = _runs([described(j) for j in range(len(net.columns))])
     if phrases:
         yield _list("inputs:" if brief else "columns:", phrases)
+    if fills_apart:
+        filled = (net.columns[j] for j in sorted(fills_apart))
+        pairs = [[f"{format_name(c.name)} = {format_value(c, c.fill)}"] for c in filled]
+        yield _list("missing counts as:", pairs)
     yield from _spelling_lines([net.columns[j] for j in sorted(used)])
 
 

@@ -3,9 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
-from polycarve.model.nesting import Branch, nest, tested_planes
+from polycarve.model.nesting import MAX_DEPTH, Branch, nest, tested_planes
 from polycarve.model.outcomes import Label, Sum
 from polycarve.model.parts import Region, Structure, shared_prefix
 from polycarve.model.planes import is_level_set, upright
@@ -27,7 +28,7 @@ from polycarve.tables.schema import sorted_levels
 
 _BLANK = Line()
 _SHORT_RULE = 60  # characters; in a longer one, the formula gets a line of its own
-_SCREEN_LINES = 40  # if the cards of all classes are longer, each becomes a formula
+_MOST_CARD_LINES = 150  # if the cards of all classes are longer, each becomes a formula
 
 
 def format_net(
@@ -46,7 +47,8 @@ def text_lines(
     """Return the statements of `format_net`. An empty one stands between two paragraphs."""
     page = _Page(net, full)
     body = [page.heading(), page.cards(), page.rules(), page.definitions(), page.verdict()]
-    header = [*inputs.column_lines(net, page.on_card, full, brief, levels), *page.classes()]
+    columns = inputs.column_lines(net, page.on_card, full, brief, levels, page.fills_apart)
+    header = [*columns, *page.classes()]
     # Plain rules open with their columns, which are few. A card has its facts on its own lines.
     paragraphs = [*body, [*page.legend(), *header]] if body[0] else [header, *body]
     return [line for lines in paragraphs if lines for line in (_BLANK, *lines)][1:]
@@ -67,18 +69,26 @@ class _Page:
             self.only = None
         self.has_card = not net.is_ordered and any(p.terms or p.ramps for p in net.default.sums)
         self.is_model_tree = net.is_ordered and any(p.terms or p.ramps for p in net.sums)
+        self.fills_apart = set(inputs.plain_fills(net, full) if net.gives_scores else ())
+        lines = (2 + len(list(card.by_line(net, part))) for part in net.default.sums)
+        self.as_formulas = self.only is None and sum(lines) > _MOST_CARD_LINES
         self.numbered = len(net.regions)  # the later rules stand on their columns' lines
-        while not full and self.has_card and self.only is not None and self._is_step(self.numbered):
+        while self.has_card and not (full or self.as_formulas) and self._is_step(self.numbered):
             self.numbered -= 1
-        self.branches = nest(net, count=self.numbered)
+        # A card's rules are short, and each reads best as a whole.
+        self.branches = nest(net, 0 if self.has_card else MAX_DEPTH, count=self.numbered)
         self.names = self._long_sums()
 
     def _is_step(self, number: int) -> bool:
-        if not number or card.step_column(self.net, self.net.regions[number - 1]) is None:
+        """Say whether a rule can stand on a card's line, if all later ones do."""
+        net, regions = self.net, self.net.regions
+        if not number or card.step_column(net, regions[number - 1]) is None:
             return False
-        before, region = map(self.net.numbered_region, (number - 1, number))
+        before, region = map(net.numbered_region, (number - 1, number))
+        if number < len(regions) and region.sums[0].output > regions[number].sums[0].output:
+            return False  # the cards would change the order of the rules
         in_block = shared_prefix(before.conditions, region.conditions)
-        return not in_block or card.step_column(self.net, before) is not None
+        return not in_block or card.step_column(net, before) is not None
 
     def _long_sums(self) -> Names:
         """Name each long sum that would be printed twice, or that is too long to label a line."""
@@ -136,26 +146,30 @@ class _Page:
         if self.only is not None:
             base, *lines = self._card(net.default.sums[0], steps)
             return [base._replace(note=self._note(net.default)), *lines]
-        parts = net.default.sums
-        if sum(2 + len(list(card.by_line(net, part))) for part in parts) > _SCREEN_LINES:
-            return [
-                Line([[f"for {self._class(p.output)}:"], *formula_phrases(net, p, self.names)])
-                for p in parts
-            ]
-        return [
-            line
-            for part in parts
-            for line in (sentence(f"for {self._class(part.output)}:"), *self._card(part, ()))
-        ]
+        parts = {step.sums[0].output: Sum(step.sums[0].output) for step in steps}
+        parts |= {part.output: part for part in net.default.sums}
+        lines: list[Line] = []
+        for k, part in sorted(parts.items()):
+            head = f"for {self._class(k)}:"
+            if self.as_formulas:
+                lines.append(Line([[head], *formula_phrases(net, part, self.names)]))
+            else:
+                own = [step for step in steps if step.sums[0].output == k]
+                lines += _BLANK, sentence(head), *self._card(part, own)
+        return lines if self.as_formulas else lines[1:]
 
     def _card(self, part: Sum, steps: Sequence[Region]) -> Iterator[Line]:
         net = self.net
-        summed, fills = inputs.summed_columns(net), inputs.has_fills(net, self.full)
+        # With a card for each class, the facts are listed once, below.
+        summed = inputs.summed_columns(net) if self.only is not None else set()
+        fills = inputs.has_fills(net, self.full)
         yield Line([[format_signed(part.constant)]], "base", rule=0)
         for entries in card.by_line(net, part, steps):
             subject, note = entries.subject, []
             if isinstance(subject, int) and subject in summed and subject not in self.on_card:
-                note = inputs.facts(net.columns[subject], fills)
+                column = net.columns[subject]
+                column = replace(column, limits=None) if card.is_flag(net, entries) else column
+                note = inputs.facts(column, fills and subject not in self.fills_apart)
                 self.on_card.add(subject)
             label = card.format_subject(net, subject, self.names)
             yield Line(card.entry_phrases(net, entries), label, note=note)
@@ -178,6 +192,13 @@ class _Page:
             region, outcome = self.net.numbered_region(body), self._outcome(body)
             if self.net.is_ordered and not clause and (depth or not body):
                 phrases = [["otherwise"], *outcome]
+            elif (
+                clause
+                and self.has_card
+                and (slope := card.lone_slope(self.net, region, self.names))
+            ):
+                owner = [f"for {self._class(region.sums[0].output)}"] if self.only is None else []
+                phrases = [*clause, ["then", *slope, *owner]]
             elif clause and (self.is_model_tree or any(p.terms or p.ramps for p in region.sums)):
                 (first, *pieces), *others = outcome
                 apart = len(Line([*clause, *outcome]).text) > _SHORT_RULE

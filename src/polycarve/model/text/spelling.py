@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 import sys
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
@@ -50,6 +51,8 @@ def format_level(level: Level) -> str:
 def format_number(number: float) -> str:
     """Write the fewest digits that read back as the same float64."""
     digits, _, exponent = repr(float(number) + 0.0).partition("e")
+    if exponent in ("-05", "-06"):
+        return f"{Decimal(repr(float(number))):f}"
     return digits.removesuffix(".0") + (f"e{int(exponent)}" if exponent else "")
 
 

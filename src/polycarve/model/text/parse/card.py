@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from polycarve.model.outcomes import Ramp
 from polycarve.model.terms import Plane, Term
+from polycarve.model.text.card import FLAG_LIMITS
 from polycarve.model.text.parse.conditions import Chain, ConditionReader
 from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
 from polycarve.model.text.parse.sums import DraftSum, amount, finite, indicator, total
@@ -20,6 +21,16 @@ def is_card_line(statement: Statement) -> bool:
     first = statement.tokens[0]
     word = first.kind == "word" and first.key not in (*KEYWORDS, "base", "for", "otherwise")
     return (word and not statement.at("no", "points")) or first.kind == "name" or first.key == "("
+
+
+def at_slope(statement: Statement) -> bool:
+    """Say whether a column or a sum comes next, and then a slope: `age +2 each`."""
+    ahead = 1
+    if statement.peek().key == "(":
+        while statement.peek(ahead - 1).kind != "end" and statement.peek(ahead - 1).key != ")":
+            ahead += 1
+    signed = statement.peek(ahead).key in ("+", "-")
+    return signed and statement.peek(ahead + 2).key in ("each", "per")
 
 
 def read_facts(statement: Statement, header: Header, sums: set[str]) -> None:
@@ -63,13 +74,29 @@ class CardLine:
         while True:
             after_number = statement.peek(1 + (statement.peek().key in ("+", "-"))).key
             if after_number in ("each", "per"):
-                self._slopes()
+                self.read_slopes()
+            elif after_number == "if" and self._at_flag():
+                self._flag()
             elif after_number == "if":
                 yield self._step()
             else:
                 self._levels()
             if not statement.accept(","):
                 return statement.finish("a comma, a semicolon or the end of the line")
+
+    def _at_flag(self) -> bool:
+        ahead = 2 + (self._statement.peek().key in ("+", "-"))
+        one, after = self._statement.peek(ahead), self._statement.peek(ahead + 1)
+        return (one.kind, one.text) == ("number", "1") and (after.key == "," or after.kind == "end")
+
+    def _flag(self) -> None:
+        """Read `+6 if 1`, which is the slope of a column of 0s and 1s."""
+        statement, column = self._statement, self._column
+        if column is None or column.ordered or column.limits not in (None, FLAG_LIMITS):
+            fail(statement.peek(), "'if 1' is for a column of 0s and 1s. Write: +6 if = 1")
+        column.limits, column.integer = FLAG_LIMITS, True
+        self._card.terms.append(Term(amount(column, self._subject).input, statement.number()))
+        statement.skip(2)
 
     def _summed(self) -> tuple[Term, ...]:
         return (amount(self._column, self._subject),) if self._column else self._terms
@@ -100,7 +127,8 @@ class CardLine:
         self._card.ramps.append(Ramp(plane, weight, above))
         return place
 
-    def _slopes(self) -> None:
+    def read_slopes(self) -> None:
+        """Read one run of slopes, such as `-4 each up to 8, then -1 each`."""
         statement, token = self._statement, self._statement.peek()
         slope, start = self._slope(), -float("inf")
         if side := statement.accept("above", "below"):

@@ -71,6 +71,7 @@ class DraftColumn:
     kind: Kind | None = None
     fill: float | None = None
     date: bool = False
+    integer: bool = False
     summed: bool = False
     levels: Values | None = None
     ordered: bool = False
@@ -107,6 +108,8 @@ class Header:
         token = statement.take()
         if token.key in self.given and token.key != "spelling":
             fail(token, f"'{token.key}:' stands twice. Join the two, or remove one.")
+        if token.key == "missing" and statement.accept("counts"):
+            statement.expect("as")
         statement.expect(":")
         if token.key == "classes":
             self.positive = self.classes.declare(statement, A_CLASS)
@@ -264,6 +267,7 @@ class Header:
                 draft.kind or unknown,
                 draft.fill or 0.0,
                 tuple(draft.levels.codes) if draft.levels else (),
+                integer=draft.integer,
                 date=draft.date,
                 special=tuple(draft.special),
                 limits=draft.limits,

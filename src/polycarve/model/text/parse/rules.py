@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from polycarve.errors import suggest
+from polycarve.model.text.parse.card import CardLine, at_slope
 from polycarve.model.text.parse.conditions import Chain, ConditionReader, Formula
 from polycarve.model.text.parse.scale import Heading, read_class
 from polycarve.model.text.parse.sums import DraftSum
@@ -125,6 +126,10 @@ class RuleReader:
         elif statement.at("no", "points"):
             statement.skip(2)
             rule.sums = {}
+        elif heading and at_slope(statement):
+            found = DraftSum(statement.peek())
+            CardLine(statement, self._reader, found).read_slopes()
+            rule.sums = {self.owner(statement): found}
         elif heading or statement.peek(signed + 1).key == "for":
             rule.sums = {}
             while not rule.sums or statement.accept(","):

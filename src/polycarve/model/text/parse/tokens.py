@@ -100,9 +100,8 @@ class Statement:
 
     @property
     def is_header(self) -> bool:
-        return (
-            self.tokens[0].key in HEADERS and self.tokens[1:2] != [] and self.tokens[1].key == ":"
-        )
+        first, *rest = (token.key for token in self.tokens[:4])
+        return first in HEADERS and (rest[:1] == [":"] or rest == ["counts", "as", ":"])
 
     @property
     def is_heading(self) -> bool:
