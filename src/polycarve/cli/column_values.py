@@ -8,8 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import column_indices
+from polycarve.model.arguments import class_index, column_indices
 from polycarve.model.net import PolytopeNet
+from polycarve.reasons.arguments import number_range
 from polycarve.reasons.milp.domains import named_bounds
 
 _RANGE = re.compile(r"(.*?)\.\.(.*)|([^:T ]*):([^:]*)")  # a time of day has colons too
@@ -37,6 +38,26 @@ def number(net: PolytopeNet, j: int, text: str | None) -> Any:
         if column.date:
             return datetime.datetime.fromisoformat(text)
     raise PolycarveError(f"Cannot read {text!r} for {column.name!r}. Give a number.")
+
+
+def _ends(text: str) -> list[str]:
+    """Split `LOW..HIGH`, where an end may be empty. A lone value is both ends."""
+    span = _RANGE.fullmatch(text)
+    return [end.strip() for end in span.groups() if end is not None] if span else [text] * 2
+
+
+def wanted(net: PolytopeNet, text: str) -> Any:
+    """Read a class, or for a regressor a range `LOW..HIGH` as `(low, high)`."""
+    if not net.is_regressor:
+        return net.classes[class_index(net, text)]
+    with suppress(ValueError):
+        if _RANGE.fullmatch(text):
+            ends = tuple(float(end) if end else None for end in _ends(text))
+            number_range(ends)
+            return ends
+    raise PolycarveError(
+        f"This model predicts a number, and {text!r} is no range. Write LOW..HIGH, LOW.. or ..HIGH."
+    )
 
 
 def add_bounds(group: argparse._ArgumentGroup) -> None:
@@ -70,7 +91,6 @@ def read_bounds(net: PolytopeNet, texts: list[str]) -> dict[str, Any]:
         if column.kind == "category":
             bounds.setdefault(column.name, []).extend(split(value, column.levels))
         else:
-            span = _RANGE.fullmatch(value)
-            ends = [end for end in span.groups() if end is not None] if span else [value] * 2
-            bounds[column.name] = [number(net, j, end) if end.strip() else None for end in ends]
+            ends = _ends(value)
+            bounds[column.name] = [number(net, j, end) if end else None for end in ends]
     return bounds

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from polycarve.cli import note
-from polycarve.cli.column_values import add_bounds, assignment, number, read_bounds, split
+from polycarve.cli.column_values import add_bounds, assignment, number, read_bounds, split, wanted
 from polycarve.cli.table_options import add_table_options, read_for_model
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import class_index
 from polycarve.model.loading import load
 from polycarve.model.net import PolytopeNet
 from polycarve.reasons import audit
+from polycarve.reasons.arguments import number_range
 from polycarve.reasons.counterfactual import counterfactual
 from polycarve.reasons.distance import distance
 from polycarve.reasons.explain import explain
@@ -22,7 +22,15 @@ from polycarve.reasons.overview import overview
 REFUTED, UNKNOWN = 3, 4  # exit statuses of an audit
 _AUDITS = ("always", "ignores", "agrees_with", "never_fires")
 _ROWS = ("row", "all", "only")
-_CHANGE = ("rising", "falling", "fractions", "max_changes", "allow_missing", "count")
+# Each lifts one of a counterfactual's defaults, and has its keyword's name.
+_LIFTS = {
+    "allow_missing": "let a change empty a cell",
+    "extrapolate": "let a change leave the training data's ranges",
+    "allow_codes": "let a number change to a special code",
+    "free_dummies": "let dummy columns change one by one",
+    "allow_idle": "keep changes that save almost no cost",
+}
+_CHANGE = ("rising", "falling", "fractions", "max_changes", "count", *_LIFTS)
 
 Answer = tuple[dict[str, Any], str]  # for JSON, and in words
 
@@ -30,8 +38,9 @@ Answer = tuple[dict[str, Any], str]  # for JSON, and in words
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "With a table and no other flag, prints each rule's support and precision and each "
-        f"column's importance. An audit exits with 0 if proved, {REFUTED} if refuted and "
-        f"{UNKNOWN} if neither."
+        f"column's importance. If the model predicts a number, write a range for CLASS: 40..60, "
+        f"40.. or ..60. An audit exits with 0 if proved, {REFUTED} if refuted and {UNKNOWN} if "
+        "neither."
     )
     add = parser.add_argument
     add("model", help="the model file")
@@ -40,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--all", action="store_true", help="explain every row")
     add("--only", metavar="CLASS", help="explain every row that the model gives this class")
     add("--json", action="store_true", help="print JSON: one object, or one line for each row")
+    add("--within", type=float, metavar="AMOUNT", help="predicted numbers this near count as equal")
     add("--time-limit", type=float, metavar="SECONDS", help="for each search")
 
     many: dict[str, Any] = {"action": "append", "default": []}
@@ -49,13 +59,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--to", metavar="CLASS", help="find the cheapest change that gives this class")
     add("--to-any", action="store_true", help="find the cheapest change to any other class")
     add("--frozen", help="columns that may not change", **names)
-    add("--rising", help="numbers that may only rise", **names)
-    add("--falling", help="numbers that may only fall", **names)
+    add("--rising", help="numbers or ordered levels that may only rise", **names)
+    add("--falling", help="numbers or ordered levels that may only fall", **names)
     add_bounds(group)
     add("--scale", metavar="A=NUMBER", **many, help="the change in A that costs 1")
     add("--fractions", action="store_true", help="let whole-number columns take fractions")
     add("--max-changes", type=int, metavar="N", help="the most columns that may change")
-    add("--allow-missing", action="store_true", help="let a change empty a cell")
+    for name, effect in _LIFTS.items():
+        add(_flag(name), action="store_true", help=effect)
     add("--count", type=int, metavar="N", help="give up to N different answers")
 
     add = parser.add_argument_group("how safe the label is").add_argument
@@ -77,6 +88,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     _check_flags(args)
     net = load(args.model)
+    if args.to_any and net.is_regressor:
+        raise PolycarveError("This model predicts a number. Give a range, as in --to 40..60.")
     if _given(args, *_AUDITS):
         verdict = _audit(net, args)
         _show((verdict.to_dict(), str(verdict)), args)
@@ -91,8 +104,12 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
 def _given(args: argparse.Namespace, *names: str) -> list[str]:
-    values = {f"--{name.replace('_', '-')}": getattr(args, name) for name in names}
+    values = {_flag(name): getattr(args, name) for name in names}
     return [flag for flag, v in values.items() if v is not None and v is not False and v != []]
 
 
@@ -105,11 +122,12 @@ def _check_flags(args: argparse.Namespace) -> None:
         (("bounds",), (*change, *_AUDITS)),
         (("time_limit",), (*change, "distance", *_AUDITS)),
         (("norm", "exact"), ("distance",)),
+        (("within",), ("distance", "ignores", "agrees_with")),
         (("when",), ("always",)),
         (("no_missing",), _AUDITS),
     ]:
         if (idle := _given(args, *flags)) and not _given(args, *needed):
-            options = " or ".join(f"--{name.replace('_', '-')}" for name in needed)
+            options = " or ".join(map(_flag, needed))
             raise PolycarveError(f"{idle[0]} has no effect here. Add {options}.")
     for rivals in change, _ROWS:
         if len(both := _given(args, *rivals)) > 1:
@@ -131,11 +149,11 @@ def _audit(net: PolytopeNet, args: argparse.Namespace) -> audit.Verdict:
     bounds = read_bounds(net, args.bounds)
     scope = {"bounds": bounds, "missing": not args.no_missing, **_limit(args)}
     if args.always is not None:
-        return audit.always(net, args.always, args.when or "", **scope)
+        return audit.always(net, wanted(net, args.always), args.when or "", **scope)
     if args.ignores is not None:
-        return audit.ignores(net, args.ignores, **scope)
+        return audit.ignores(net, args.ignores, within=args.within or 0.0, **scope)
     if args.agrees_with is not None:
-        return audit.agree(net, load(args.agrees_with), **scope)
+        return audit.agree(net, load(args.agrees_with), within=args.within or 0.0, **scope)
     return audit.never_fires(net, args.never_fires, **scope)
 
 
@@ -145,32 +163,36 @@ def _chosen(net: PolytopeNet, table: Any, args: argparse.Namespace) -> list[int]
     if not 0 <= start < len(table):
         rows = f"Its rows are numbered 0 to {len(table) - 1}." if len(table) else "It is empty."
         raise PolycarveError(f"{args.file} has no row {start}. {rows}")
-    if args.only is not None:
-        return (net.predict_index(table) == class_index(net, args.only)).nonzero()[0].tolist()
-    return list(range(len(table))) if args.row is None else [start]
+    if args.only is None:
+        return list(range(len(table))) if args.row is None else [start]
+    only = wanted(net, args.only)
+    if not net.is_regressor:
+        return (net.predict_index(table) == net.classes.index(only)).nonzero()[0].tolist()
+    (low, high), numbers = number_range(only), net.predict(table)
+    return ((low <= numbers) & (numbers <= high)).nonzero()[0].tolist()
 
 
 def _rows(net: PolytopeNet, table: Any, args: argparse.Namespace) -> Iterator[Answer]:
     chosen, single = _chosen(net, table, args), args.row is not None
     if not chosen:
-        note(f"The model gives no row the class {args.only}.")
+        note(f"The model gives no row {args.only!r}.")
         return
     table = table[chosen]
     shared = {"scale": _scales(net, args.scale), "frozen": _names(net, args.frozen), **_limit(args)}
     changing, norm = bool(_given(args, "to", "to_any")), args.norm or "2"
     options: dict[str, Any] = shared | {
-        "to": None if args.to is None else net.classes[class_index(net, args.to)],
+        "to": None if args.to is None else wanted(net, args.to),
         "bounds": read_bounds(net, args.bounds),
         "rising": _names(net, args.rising),
         "falling": _names(net, args.falling),
         "integer": () if args.fractions else None,
         "max_changes": args.max_changes,
-        "allow_missing": args.allow_missing,
+        **{name: getattr(args, name) for name in _LIFTS},
         "count": 1 if args.count is None else args.count,
     }
-    far = (
-        distance(net, table, norm, exact=single or args.exact, **shared) if args.distance else None
-    )
+    far, within = None, args.within or 0.0
+    if args.distance:
+        far = distance(net, table, norm, exact=single or args.exact, within=within, **shared)
     names = [column.name for column in net.columns]
     for i, row in enumerate(table.iter_rows(named=True)):
         record: dict[str, Any] = {"row": chosen[i]}
@@ -187,7 +209,7 @@ def _rows(net: PolytopeNet, table: Any, args: argparse.Namespace) -> Iterator[An
                 "upper": upper if upper < math.inf else None,
                 "witness": dict(zip(names, witness, strict=True)) if upper < math.inf else None,
             }
-            lines.append(_distance_words(lower, upper, norm))
+            lines.append(_distance_words(lower, upper, norm, within))
         if changing:
             change = counterfactual(net, row, **options)
             record["counterfactual"] = change.to_dict()
@@ -196,12 +218,13 @@ def _rows(net: PolytopeNet, table: Any, args: argparse.Namespace) -> Iterator[An
         yield record, f"Row {chosen[i]}: {text}" + "\n" * ("\n" in text and not single)
 
 
-def _distance_words(lower: float, upper: float, norm: str) -> str:
+def _distance_words(lower: float, upper: float, norm: str, within: float) -> str:
+    other = f"a prediction that differs by over {within:g}" if within else "any other label"
     if lower == math.inf:
-        return "No change gives another label."
+        return f"No change gives {other}."
     low, high = f"{lower:.4g}", f"{upper:.4g}"
     span = low if low == high else f"at least {low}" if upper == math.inf else f"{low} to {high}"
-    return f"Distance from any other label, in scaled L{norm}: {span}"
+    return f"Distance from {other}, in scaled L{norm}: {span}"
 
 
 def _limit(args: argparse.Namespace) -> dict[str, Any]:

@@ -111,8 +111,17 @@ def number_range(ends: Any) -> tuple[float, float]:
             return low, high
     raise PolycarveError(
         f"This model predicts a number, and {ends!r} is no range. Give (low, high), with None "
-        "for one open end."
+        "for an open end."
     )
+
+
+def allowance(net: Structure, within: Any) -> float:
+    """Return the argument `within`: by how much two predicted numbers may differ."""
+    if not isinstance(within, Real) or not 0 <= float(within) < math.inf:
+        raise PolycarveError(f"within is {within!r}. Give a number from 0 up.")
+    if within and not net.is_regressor:
+        raise PolycarveError("within applies to a predicted number, not to classes. Leave it out.")
+    return float(within)
 
 
 def scales(net: Structure, scale: Any) -> dict[int, float]:

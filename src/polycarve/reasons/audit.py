@@ -11,7 +11,6 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -219,11 +218,7 @@ def never_fires(
 
 def _allowance(net: PolytopeNet, within: float, words: str) -> str:
     """Check the argument `within`, and return it in words."""
-    if not isinstance(within, Real) or not 0 <= within < math.inf:
-        raise PolycarveError(f"within is {within!r}. Give a number from 0 up.")
-    if within and not net.is_regressor:
-        raise PolycarveError("within applies to a predicted number, not to classes. Leave it out.")
-    return f"{words} {format_number(float(within))}" if within else ""
+    return f"{words} {format_number(float(within))}" if arguments.allowance(net, within) else ""
 
 
 def _typical_cell(column: Column) -> float:

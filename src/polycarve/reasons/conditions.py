@@ -143,11 +143,24 @@ def _pushes(
     return tuple(Push(net.columns[j].name, amounts[j], words[j]) for j in order)
 
 
-def against_usual(column: Column, cell: float) -> str:
-    """Return the words that set an encoded amount beside its column's fill, if that is not 0."""
-    if is_amount(column, cell) and column.fill:
+def against_usual(column: Column, cell: Any) -> str:
+    """Return the words that set an amount beside its column's fill, if that says something."""
+    if cell is not None and is_amount(column, cell) and column.fill not in (0, cell):
         return f", against a usual {text.format_value(column, column.fill)}"
     return ""
+
+
+def shortened(net: PolytopeNet, j: int, cell: Any) -> Any:
+    """Return a decoded cell without the digits that neither a reader nor a threshold needs."""
+    column = net.columns[j]
+    if not isinstance(cell, float) or not is_amount(column, cell) or column.date:
+        return cell
+    cuts = (p for p in net.planes if is_cut(p) and p.terms[0].input.column == j)
+    marks = [plane.threshold / plane.terms[0].weight for plane in cuts]
+    marks += [*column.special, *(column.limits or ())]
+    if float(f"{cell:.10g}") == cell or cell.is_integer():
+        return cell
+    return float(format_short(cell, *marks))
 
 
 def fact(column: Column, cell: Any, valued: bool) -> str:

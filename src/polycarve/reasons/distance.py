@@ -12,7 +12,7 @@ from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.reasons import arguments
-from polycarve.reasons.logic.demands import HasClass
+from polycarve.reasons.logic.demands import Demand, HasClass, InRange
 from polycarve.reasons.milp.outline import View
 from polycarve.reasons.radius.levers import Levers
 from polycarve.reasons.radius.walk import Walker
@@ -56,6 +56,7 @@ def distance(
     norm: float | str = 2,
     *,
     exact: bool = False,
+    within: float = 0.0,
     scale: Mapping[str, float] | Sequence[float] | float | None = None,
     frozen: Iterable[str] = (),
     time_limit: float | None = 10.0,
@@ -64,7 +65,7 @@ def distance(
 
     Parameters
     ----------
-    model : PolytopeNet or fitted PolytopeClassifier
+    model : PolytopeNet or fitted estimator
     rows : table of shape (rows, columns), or one row
     norm : {1, 2, inf, "l1", "l2", "linf"}
         Applied to the scaled changes. Numbers move freely, whole in training or not. A switch
@@ -72,6 +73,8 @@ def distance(
         empty cell or a special code is a change of 1. No cell moves to either.
     exact : bool
         Close the gap by a search for each row that has one. Without this no solver is needed.
+    within : float
+        For a regressor, a prediction counts as another if it differs by more than this.
     scale : dict by column, sequence or float, optional
         A column left out has its spread in training, or 1.
     frozen : column names
@@ -87,29 +90,37 @@ def distance(
     order = NORMS.get(str(norm).lower().removesuffix(".0"))
     if order is None:
         raise PolycarveError(f"norm is {norm!r}. Choose 1, 2 or 'inf'.")
-    if net.is_regressor:
+    within = arguments.allowance(net, within)
+    if net.is_regressor and not within:
         raise PolycarveError(
-            "distance is to another label, and this model predicts a number. Ask counterfactual "
-            "for the cheapest change into a range."
+            "This model predicts a number, so it has no other label. Give within (--within): the "
+            "distance is then to a prediction that differs by more than that."
         )
     held, used = column_indices(net, frozen), list(net.used_columns)
     X = encode(net.columns, arguments.as_table(rows))
-    labels = net.predict_index(X, encoded=True)
+    view = View.of(net)
+    answers = view.predict(X)
     cost = Cost(net.columns, np.empty(0), arguments.scales(net, scale), order)
     witness = X.copy()
     with np.errstate(all="ignore"):
-        walker = Walker(Levers(net, cost, set(used).difference(held)))
-        lower, upper, witness[:, used] = walker.walk(X[:, used], labels)
+        walker = Walker(Levers(net, cost, set(used).difference(held)), within)
+        lower, upper, witness[:, used] = walker.walk(X[:, used], answers)
     unsettled = ~Distance(lower, upper, witness).exact & (lower < _FURTHEST)
     for i in np.flatnonzero(unsettled).tolist() if exact else ():
         rules = Restrictions(net, replace(cost, origin=X[i]), {})
         restrictions = [rules.no_emptying(), rules.no_codes(), *rules.frozen(held)]
-        question = rules.question([HasClass.other_than(View.of(net), labels[i])], restrictions)
+        question = rules.question([_other_answer(view, answers[i].item(), within)], restrictions)
         result = question.solve(time.monotonic() + seconds, ceiling=float(upper[i]))
         lower[i] = max(lower[i], result.bound)
         if result.answer:
             witness[i], upper[i] = result.answer
     return Distance(np.minimum(lower, upper), upper, _decoded(net, witness))
+
+
+def _other_answer(view: View, own: Any, within: float) -> Demand:
+    if view.net.is_regressor:
+        return InRange(view, own - within, own + within, inside=False)
+    return HasClass.other_than(view, own)
 
 
 def _decoded(net: PolytopeNet, X: np.ndarray) -> np.ndarray:

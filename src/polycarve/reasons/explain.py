@@ -1,5 +1,6 @@
 """Why one row gets its label or its number."""
 
+import textwrap
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -9,14 +10,16 @@ import numpy as np
 
 from polycarve.model import text
 from polycarve.model.contributions import typical_row
+from polycarve.model.evaluate.plain import Output, Reading
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.planes import columns_of
 from polycarve.model.terms import Condition, Value
 from polycarve.reasons.arguments import Cell, one_row
-from polycarve.reasons.conditions import Check, Checker, against_usual, fact
+from polycarve.reasons.conditions import Check, Checker, against_usual, fact, shortened
 from polycarve.reasons.words import format_short, format_signed
 from polycarve.tables.schema import Level
 
+_FEW_RULES = 6  # more that add nothing would bury the points
 _SHORT_OUTCOME = 30  # characters; a longer one would bury the reason why its rule fails
 
 
@@ -32,7 +35,8 @@ class Contribution:
     points : float
         What the column adds, as the card prints it.
     effect : float
-        How much more that is than for a usual number, its fill, or for a level with no points.
+        How much higher the score is than it would be with only this cell replaced: by the column's
+        fill, which a fit sets to the median, or by a level that has no points.
     words : str
     """
 
@@ -110,14 +114,10 @@ class Explanation:
         if net.is_ordered:
             lines += (line for check in self.applied[0].conditions for line in check.lines("  "))
         lines += self._contribution_lines()
-        applied = [
-            rule for rule in self.applied if not net.is_ordered and self._is_told(rule.number)
-        ]
-        lines += ["Rules that hold, which are counted above:"] if applied else []
-        for rule in applied:
-            lines.append(f"  rule {rule.number}: {rule.outcome}")
-            lines += (line for check in rule.conditions for line in check.lines("    "))
+        lines += [] if net.is_ordered else self._applied_lines()
         failures = [(number, failed) for number, failed in self._failures if self._is_told(number)]
+        if len(failures) > _FEW_RULES and not net.is_ordered:
+            return "\n".join([*lines, f"{len(failures)} other rules do not apply."])
         lines += ["Rules that do not apply:"] if failures else []
         # Rules that share leading conditions often fail on the same one, which is said once.
         for failed, group in groupby(failures, lambda pair: self._checker.check(pair[1])):
@@ -130,6 +130,18 @@ class Explanation:
                 who = f"rule {first} needs"
             lines += failed.lines("  ", f"{who} ", ", but ", most=3)
         return "\n".join(lines)
+
+    def _applied_lines(self) -> list[str]:
+        applied = [rule for rule in self.applied if self._is_told(rule.number)]
+        lines = ["Rules that hold, which are counted above:"] if applied else []
+        for rule in applied:
+            whole = f"  rule {rule.number}: {text.format_rule(self._checker.net, rule.number)}"
+            lines += textwrap.wrap(
+                whole, text.WIDTH, subsequent_indent="      ", break_on_hyphens=False
+            )
+            for check in (check for check in rule.conditions if len(check.values) > 1):
+                lines += check.lines("    ", most=3)
+        return lines
 
     def _is_told(self, number: int) -> bool:
         """Say whether a rule is printed. A step in one column is told by that column's line."""
@@ -164,10 +176,12 @@ class Explanation:
     def _contribution_lines(self) -> list[str]:
         if self.score is None:
             return []
-        shown = [part for part in self.contributions if part.points or part.effect]
+        largest = max((abs(part.effect) for part in self.contributions), default=0.0)
         table = [("adds" if self.label is None else "points", "vs usual", "")]
-        table += [(format_signed(c.points), format_signed(c.effect), c.words) for c in shown]
-        table.append((format_signed(self.base), "", "base"))
+        for part in self.contributions:
+            amounts = format_signed(part.points, largest), format_signed(part.effect, largest)
+            table += [(*amounts, part.words)] if amounts != ("0", "0") else []
+        table.append((format_signed(self.base, largest), "", "base"))
         widths = [max(len(row[k]) for row in table) for k in (0, 1)]
         return [f"  {a:>{widths[0]}}  {b:>{widths[1]}}  {words}".rstrip() for a, b, words in table]
 
@@ -230,15 +244,17 @@ def _with_score(
     def lead(points: np.ndarray) -> np.ndarray:
         return net.lead(points) if net.n_outputs <= 2 else points[..., own] - points[..., rival]
 
-    usual = row.copy()
-    usual[list(net.used_columns)] = typical_row(net)[0]
-    shares = net.contributions(np.array([row, usual]), encoded=True)
+    used = list(net.used_columns)
+    usual = np.where(np.eye(len(used), dtype=bool), typical_row(net), row[used])
+    effects = lead(totals) - lead(Reading(net, usual, np.arange(len(used))).output(Output.POINTS))
+    shares = net.contributions(row[None], encoded=True)
     valued = {source.column for source in net.inputs if isinstance(source, Value)}
     parts = []
-    for j, points, usual_points in zip(shares.columns, *lead(shares.points).tolist(), strict=True):
+    for j, points, effect in zip(used, lead(shares.points)[0], effects, strict=True):
         column, cell = net.columns[j], cells[net.columns[j].name]
-        words = fact(column, cell, j in valued) + against_usual(column, row[j])
-        parts.append(Contribution(column.name, cell, points, points - usual_points, words))
+        shown = shortened(net, j, cell)
+        words = fact(column, shown, j in valued) + against_usual(column, shown) * (j in valued)
+        parts.append(Contribution(column.name, cell, float(points), float(effect), words))
     towards = -1 if len(net.classes) == 2 and own != net.positive else 1
     parts.sort(key=lambda part: -abs(part.effect) if net.is_regressor else -towards * part.effect)
     return replace(

@@ -76,8 +76,8 @@ class Overview:
     accuracy: float | None
     rules: tuple[RuleScore, ...]
     importance: dict[str, float]
-    rmse: float | None = None
-    _of_number: bool = field(default=False, repr=False)
+    rmse: float | None
+    _net: PolytopeNet = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         heading = f"{self.rows:,} row{'s' * (self.rows != 1)}"
@@ -89,21 +89,33 @@ class Overview:
         return "\n\n".join([heading, *rules, self._importance_table()])
 
     def _rule_table(self) -> str:
-        measures = ["RMSE"] if self._of_number else ["right", "class"]
-        table = [["rule", "rows", *measures, "if"]]
+        table = [["rule", "rows", *self._measures(None), "if"]]
         for rule in self.rules:
-            if rule.label is None:
-                measures = ["-" if rule.rmse is None else format_amount(rule.rmse)]
-            else:
-                share = "-" if rule.precision is None else f"{rule.precision:.1%}"
-                measures = [share, format_level(rule.label)]
             text = textwrap.shorten(rule.text, _LONGEST_TEXT, placeholder=" ...")
-            table.append([str(rule.number or "otherwise"), f"{rule.support:,}", *measures, text])
+            number = str(rule.number or "otherwise")
+            table.append([number, f"{rule.support:,}", *self._measures(rule), text])
         return align(table, [name not in ("class", "if") for name in table[0]])
+
+    def _measures(self, rule: RuleScore | None) -> list[str]:
+        """Return a rule's figures, or without one their headings."""
+        net = self._net
+        if net.is_regressor:
+            return ["RMSE" if not rule else "-" if rule.rmse is None else format_amount(rule.rmse)]
+        # A rule that only adds points is neither right nor wrong: what matters is its rows' risk.
+        risk = net.classes[net.positive] if net.gives_scores and len(net.classes) == 2 else None
+        if rule is None:
+            return ["right", "class"] if risk is None else [format_level(risk)]
+        share = rule.precision
+        if share is not None and risk not in (None, rule.label):
+            share = 1 - share
+        shown = "-" if share is None else f"{share:.1%}"
+        return (
+            [shown] if risk is not None or rule.label is None else [shown, format_level(rule.label)]
+        )
 
     def _importance_table(self) -> str:
         what, write = "Share of labels that change", "{:.2%}".format
-        if self._of_number:
+        if self._net.is_regressor:
             what, write = "Mean change of the prediction", format_amount  # type: ignore[assignment]
         shown = [(write(size), format_name(name)) for name, size in self.importance.items() if size]
         if idle := len(self.importance) - len(shown):
@@ -113,7 +125,8 @@ class Overview:
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that JSON can hold."""
-        return {name: value for name, value in asdict(self).items() if name != "_of_number"}
+        record = {name: value for name, value in vars(self).items() if name != "_net"}
+        return record | {"rules": [asdict(rule) for rule in self.rules]}
 
 
 def overview(model: Any, X: Any, y: Any = None) -> Overview:
@@ -154,7 +167,7 @@ def overview(model: Any, X: Any, y: Any = None) -> Overview:
         _rule_scores(net, Encoded(cells), truth, known, scores),
         dict(sorted(sizes.items(), key=lambda item: -item[1])),
         math.sqrt(mean) if net.is_regressor and mean is not None else None,
-        net.is_regressor,
+        net,
     )
 
 

@@ -1,5 +1,6 @@
 """Cells and numbers as the answers print them."""
 
+import math
 from typing import Any
 
 from polycarve.model.text import format_level, format_number, format_value
@@ -25,7 +26,9 @@ def format_short(number: float, *thresholds: float, digits: int = 6) -> str:
     return format_number(next((s for s in shortened if sides(s) == sides(number)), number))
 
 
-def format_signed(number: float) -> str:
-    """Write a part of a sum to four digits, or to whole units, with its sign."""
-    short = round(number, 0) if abs(number) >= 1000 else float(f"{number:.4g}")
+def format_signed(number: float, largest: float = 0.0) -> str:
+    """Write a part of a sum with its sign, to the fourth digit of the largest part or to units."""
+    size = largest or abs(number)
+    places = max(3 - math.floor(math.log10(size)), 0) if 0 < size < math.inf else 0
+    short = round(number, places)
     return ("+" if short > 0 else "") + format_number(short + 0.0)

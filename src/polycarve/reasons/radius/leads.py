@@ -6,6 +6,7 @@ off at most a jump and a further slope. The bound is where their total first rea
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -53,18 +54,21 @@ class Leads:
                         self._terms[at] -= weight * geometry.normals[p]
                         self._constants[at] += weight * geometry.thresholds[p]
 
-    def threat(self, margins: Margins, own: int) -> Threat:
-        """Find the nearest rival of rows that all have the class at position `own`."""
+    def threat(self, margins: Margins, contests: Iterable[tuple[np.ndarray, np.ndarray]]) -> Threat:
+        """Find the nearest of some ways to lose.
+
+        Each is a sign for each output, shape (outputs,), and a level, shape (rows,). A row loses
+        where its signed sum of points falls to that level.
+        """
         # The first event is the cheapest switch. Then come the ramps and the rules.
         levers, count = self._geometry.levers, len(margins.cells)
         prices = [min(s.price, 1.0) if s.ordered else s.price for s in levers.switches]
         switch = np.full((1, count), min(prices, default=math.inf))
         radii = np.vstack([switch, margins.radii[self._ramped], margins.flips]).T
         order = np.argsort(radii, axis=1)
-        rivals = (k for k in range(self._geometry.net.n_outputs) if k != own)
         nearest = None
-        for rival in rivals:
-            threat = self._against(margins, own, rival, radii, order)
+        for signs, level in contests:
+            threat = self._against(margins, signs, level, radii, order)
             if nearest:
                 nearer = threat.bound < nearest.bound
                 pairs = zip(threat, nearest, strict=True)
@@ -74,16 +78,20 @@ class Leads:
         return nearest
 
     def _against(
-        self, margins: Margins, own: int, rival: int, radii: np.ndarray, order: np.ndarray
+        self,
+        margins: Margins,
+        signs: np.ndarray,
+        level: np.ndarray,
+        radii: np.ndarray,
+        order: np.ndarray,
     ) -> Threat:
-        geometry, net, levers = self._geometry, self._geometry.net, self._geometry.levers
+        geometry, levers, outputs = self._geometry, self._geometry.levers, np.flatnonzero(signs)
         constants, terms, ramps = (
-            a[own] - a[rival] for a in (self._constants, self._terms, self._ramps)
+            sum(signs[k] * a[k] for k in outputs)
+            for a in (self._constants, self._terms, self._ramps)
         )
         applying, excess = margins.applying.T + 0.0, margins.excess[self._ramped].T
-        lead = margins.reading.points[own] - margins.reading.points[rival]
-        if len(net.classes) == 2:
-            lead -= net.cutoff if own == net.positive else -net.cutoff
+        lead = sum(signs[k] * margins.reading.points[k] for k in outputs) - level
         values = constants + margins.inputs @ terms.T + np.maximum(excess, 0.0) @ ramps.T
         sizes = np.abs(margins.inputs) @ np.abs(terms).sum(axis=0) + np.abs(constants).sum()
         error = ROUNDING * sizes + margins.errors[self._ramped].T @ np.abs(ramps).sum(axis=0)

@@ -9,6 +9,7 @@ import numpy as np
 from polycarve.reasons.milp.domains import is_amount
 from polycarve.reasons.search.question import Question
 from polycarve.reasons.search.tree import Answer
+from polycarve.tables.schema import Column
 
 EXTRA_COST = 1e-4  # the share by which rounding may raise the cost
 _SHORT = 7  # digits; more mean that the point is caught in a corner
@@ -48,13 +49,21 @@ def _round_each(question: Question, row: np.ndarray, budget: float) -> np.ndarra
     moved = _moved(question, row)
     for done, j in enumerate(moved):
         spent, start = question.cost.of(row), float(question.cost.origin[j])
-        cells = [cell for cell in (start, *_shorter(float(row[j]))) if question.allows(j, cell)]
+        shorter = _within_training(question.cost.columns[j], float(row[j]))
+        cells = [cell for cell in (start, *shorter) if question.allows(j, cell)]
         trials = np.tile(row, (len(cells), 1))
         trials[:, j] = cells
         row = _first_valid(
             question, list(trials), spent + (budget - spent) / (len(moved) - done), row
         )
     return row
+
+
+def _within_training(column: Column, value: float) -> Iterator[float]:
+    """Yield a number's shorter neighbours, but none that leaves the range in training."""
+    if column.low is None or column.high is None or not column.low <= value <= column.high:
+        return _shorter(value)
+    return (cell for cell in _shorter(value) if column.low <= cell <= column.high)
 
 
 def _shorter(value: float) -> Iterator[float]:
