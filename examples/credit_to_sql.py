@@ -23,15 +23,18 @@ WORDING = {
 
 write_tables()
 
-# Age and region may not decide. A larger loan may never look safer, nor a higher income riskier.
+# Age and region may not decide. The model's size is chosen on the latest loans.
+table = polycarve.open_table("loans.csv", target="status", time="opened", drop=["age", "region"])
+loans = table.read()
+
+# A larger loan may never look safer, nor a higher income riskier.
 model = polycarve.PolytopeClassifier(
     combine="vote",
     positive="bad",
-    drop=["age", "region"],
     monotonic_cst={"amount": 1, "income": -1},
     threshold=1 / (1 + COSTS["bad"]),
 )
-net = model.fit("loans.csv", "status", time="opened").net_
+net = model.fit(loans).net_
 net.save("credit.json")
 print(net, end="\n\n")
 
@@ -46,7 +49,7 @@ page = report(
     later["status"],
     by="region",
     costs=COSTS,
-    steadiness=polycarve.steadiness(model, "loans.csv", "status", time="opened", resamples=5),
+    steadiness=polycarve.steadiness(model, loans, resamples=5),
     wording=WORDING,
     title="Loans: validation on 2024",
 )

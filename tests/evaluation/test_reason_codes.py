@@ -7,7 +7,7 @@ from nets import KINDS, random_net, random_rows
 from polycarve import PolycarveError, PolytopeNet, parse_rules, reason_codes
 from polycarve.evaluation.adverse_points import adverse_net, is_rule_list
 from polycarve.model.outcomes import Scores, Sum
-from polycarve.model.parts import Region
+from polycarve.model.parts import Region, Shares, Training
 from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term, Value
 from polycarve.tables.frames import Encoded
 from polycarve.tables.schema import Column
@@ -36,6 +36,30 @@ def test_columns_are_ranked_by_the_points_that_they_cost():
         [None, None, None, None],
     ]
     assert reason_codes(CARD, rows[2:], 1, against="good")[0, 0] == "monthly income too high"
+
+
+@pytest.mark.parametrize(("owners", "reason"), [(0.3, "unfavourable housing"), (0.05, None)])
+def test_lacking_a_level_is_a_reason_only_if_many_have_it(owners, reason):
+    shares = Shares("housing", values=(0.0, 1.0), shares=(0, owners, 1 - owners, 0))
+    net = replace(CARD, training=Training(100, "0", shares=(shares,)))
+    assert reason_codes(net, [[90, 500, "rent"]], 1)[0, 0] == reason
+
+
+@pytest.mark.parametrize("cutoff", [-150.0, -60.0, 0.0])
+def test_every_refused_row_has_a_reason_however_strict_the_cutoff(cutoff):
+    net, rng = replace(CARD, cutoff=cutoff), np.random.default_rng(0)
+    X = Encoded(np.floor(rng.random((500, 3)) * [200, 5000, 2]))
+    refused = net.predict(X) == "bad"
+    assert refused.any() and all(reason_codes(net, X, 1)[refused, 0])
+
+
+def test_missing_a_favourable_rule_is_charged_to_the_condition_that_failed():
+    net = parse_rules(
+        'Points for "bad":\n  base 5\n1. -30 if savings > 9 and arrears <= 0\n'
+        '"bad" if points > 0, otherwise "good"'
+    )
+    found = reason_codes(net, [[1, 0], [10, 2], [10, 0]], 2).tolist()
+    assert found == [["savings too low", None], ["arrears too high", None], [None, None]]
 
 
 def test_wording_can_be_replaced():

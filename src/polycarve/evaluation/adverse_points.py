@@ -11,7 +11,10 @@ from polycarve.model.net import PolytopeNet
 from polycarve.model.odds import with_scores
 from polycarve.model.outcomes import Ramp, Scores, Sum
 from polycarve.model.parts import Region
+from polycarve.model.planes import columns_of
 from polycarve.model.terms import Condition, Plane, Term
+
+COMMON = 0.25  # of the training rows: to lack what fewer have, such as a guarantor, is no reason
 
 
 def adverse_net(net: PolytopeNet, against: int) -> PolytopeNet:
@@ -40,7 +43,11 @@ def adverse_net(net: PolytopeNet, against: int) -> PolytopeNet:
                     bend = plane_at(Plane((Term(source, 1.0),), fill))
                     constant += weight * fill
                     ramps += Ramp(bend, weight, True), Ramp(bend, -weight, False)
-        return Region(region.conditions, Scores((Sum(0, constant, tuple(terms), tuple(ramps)),)))
+        return Region(
+            region.conditions,
+            Scores((Sum(0, constant, tuple(terms), tuple(ramps)),)),
+            region.support,
+        )
 
     default, *regions = map(merged, (scored.default, *scored.regions))
     whole = PolytopeNet(net.columns, (), tuple(listed), tuple(regions), default, net.combine)
@@ -65,15 +72,39 @@ def _as_hurdles(net: PolytopeNet) -> PolytopeNet:
         if points - best > worst - points:
             hurdles.append(_costing(region.conditions, points - best))
         elif points < worst:
-            for plane, fires in region.conditions:
-                failed = (Condition(plane, not fires),)
-                hurdles.append(_costing(failed, (worst - points) / len(region.conditions)))
+            hurdles += _failures(region, worst - points)
         best, worst = min(best, points), max(worst, points)
     # Nested rules repeat their opening conditions, which must not count once for each.
     costs: dict[tuple[Condition, ...], Region] = {}
     for hurdle in sorted(hurdles, key=lambda hurdle: hurdle.sums[0].constant):
         costs[hurdle.conditions] = hurdle
     return with_regions(replace(net, combine="vote"), list(costs.values()), _costing((), 0.0))
+
+
+def with_missed_rules(net: PolytopeNet) -> PolytopeNet:
+    """Charge the rows that miss a common, favourable rule on several columns of a vote.
+
+    A rule on one column needs no charge, as that column's baseline allows for it.
+    """
+    hurdles, everyone = [], net.default.support or 0
+    for region in net.regions:
+        is_common = region.support is None or region.support >= COMMON * everyone
+        if is_common and region.sums[0].constant < 0 and len(tested_columns(net, region)) > 1:
+            hurdles += _failures(region, -region.sums[0].constant)
+    return replace(net, regions=(*net.regions, *hurdles))
+
+
+def tested_columns(net: PolytopeNet, region: Region) -> tuple[int, ...]:
+    """Return the columns that a rule's conditions read."""
+    return columns_of(term for plane, _ in region.conditions for term in net.planes[plane].terms)
+
+
+def _failures(region: Region, points: float) -> list[Region]:
+    """Share the cost of missing a rule among the failures of its conditions."""
+    return [
+        _costing((Condition(plane, not fires),), points / len(region.conditions))
+        for plane, fires in region.conditions
+    ]
 
 
 def _costing(conditions: tuple[Condition, ...], points: float) -> Region:

@@ -7,20 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.evaluation.adverse_points import adverse_net, is_rule_list
-from polycarve.evaluation.oblique_blame import has_median, with_oblique_blame
+from polycarve.evaluation.adverse_points import adverse_net, with_missed_rules
+from polycarve.evaluation.baselines import baseline_points, whole_rows
+from polycarve.evaluation.oblique_blame import with_oblique_blame
 from polycarve.model.arguments import class_index, column_indices, whole_number
-from polycarve.model.contributions import imagined_rows, typical_row
-from polycarve.model.edits import with_regions
+from polycarve.model.contributions import imagined_rows
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.model.parts import Region
-from polycarve.model.planes import columns_of
 from polycarve.tables.encode import encode
-from polycarve.tables.schema import UNSEEN, Column
+from polycarve.tables.schema import Column
 
 LEAST_COST = 1e-9  # in points; anything smaller is rounding
 MAX_REASONS = 100
-_MOST_LEVELS = 10_000  # that are tried for the best one
 _STEPS, _BACKGROUNDS = 64, 16  # values of a column, and rows, on which its direction is tried
 _CELLS = 2**21  # at a time
 Wording = Mapping[str, str | Sequence[str]]
@@ -55,7 +52,8 @@ class ReasonCodes:
     def of(cls, model: Any, wording: Wording | None = None, against: Any = None) -> "ReasonCodes":
         """See `reason_codes` for the arguments."""
         original = as_net(model)
-        net = adverse_net(original, _adverse_class(original, against))
+        adverse = _adverse_class(original, against)
+        net = adverse_net(original, adverse)
         given = _checked(net, wording or {})
         tried = imagined_rows(net)
         backgrounds = _backgrounds(tried)
@@ -63,8 +61,10 @@ class ReasonCodes:
             given.get(j) or _words(net.columns[j], _direction(net, tried, backgrounds, k))
             for k, j in enumerate(net.used_columns)
         )
-        hurdles = is_rule_list(original)  # whose points are costs already
-        baselines = np.zeros(len(net.used_columns)) if hurdles else _baselines(net, tried)
+        baselines = np.zeros(len(net.used_columns))
+        if not original.is_ordered:  # whose points are costs already, or count from the fills
+            baselines = baseline_points(original, net, adverse, tried)
+            net = with_missed_rules(net)
         return cls(with_oblique_blame(net), tuple(baselines.tolist()), tuple(words))
 
     @property
@@ -100,10 +100,10 @@ def reason_codes(
 ) -> np.ndarray:
     """Name the columns that cost each row the most points.
 
-    A number's points are compared with those at its training median, and a category's with those
-    of its best level. In ordered rules, the reasons are the unfavourable rules that a row meets
-    and the conditions that keep it out of favourable ones. A condition on several columns is
-    charged to those in which the row is worse than the median.
+    On a card, a number's points are compared with those at its training median, and a category's
+    with those of the best levels that a quarter of the training rows had. A row is also charged
+    for the unfavourable rules that it meets, and for the conditions that keep it out of common,
+    favourable ones. A condition on several columns is charged to those that push the row across.
 
     Parameters
     ----------
@@ -163,43 +163,6 @@ def _absent(column: Column, cells: np.ndarray) -> np.ndarray:
     return np.isnan(cells) | np.isin(cells, column.special)
 
 
-def _whole_rows(net: PolytopeNet, used: np.ndarray) -> np.ndarray:
-    """Widen rows of the used columns, shape (rows, used columns), to all the net's columns."""
-    cells = np.zeros((len(used), len(net.columns)), order="F")
-    cells[:, net.used_columns] = used
-    return cells
-
-
-def _baselines(net: PolytopeNet, tried: np.ndarray) -> np.ndarray:
-    """Return each used column's points at its median, or else the fewest that it can give.
-
-    Rules on several columns are left out: a row that misses one must not blame all its columns.
-    """
-
-    def tested(region: Region) -> int:
-        return len(columns_of(t for p, _ in region.conditions for t in net.planes[p].terms))
-
-    if net.is_ordered:  # every sum is measured from the fills already
-        return np.zeros(len(net.used_columns))
-    additive = with_regions(net, [region for region in net.regions if tested(region) == 1])
-    typical, place = _whole_rows(net, typical_row(net)), net.used_columns.index
-    baselines = np.zeros(len(net.used_columns))
-    for k, j in enumerate(additive.used_columns):
-        values = _reference_values(net.columns[j], tried[:, place(j)])
-        rows = typical.repeat(len(values), axis=0)
-        rows[:, j] = values
-        baselines[place(j)] = additive.contributions(rows, encoded=True).points[:, k, 0].min()
-    return baselines
-
-
-def _reference_values(column: Column, tried: np.ndarray) -> np.ndarray:
-    """Return the cells with the best of which a row's own is compared."""
-    if column.kind == "category":
-        levels = np.arange(UNSEEN, min(len(column.levels), _MOST_LEVELS), dtype=float)
-        return np.array([round(column.fill)], float) if column.ordered and column.fill else levels
-    return np.array([column.fill]) if has_median(column) else tried
-
-
 def _backgrounds(tried: np.ndarray) -> np.ndarray:
     """Return a few of the rows, and corners of the ranges, which may be all that a rule holds."""
     inner = tried[:_BACKGROUNDS]
@@ -213,7 +176,7 @@ def _direction(net: PolytopeNet, tried: np.ndarray, backgrounds: np.ndarray, k: 
         return 0
     rows = backgrounds.repeat(_STEPS, axis=0)
     rows[:, k] = np.tile(np.quantile(tried[:, k], np.linspace(0, 1, _STEPS)), len(backgrounds))
-    steps = np.diff(net.predict(_whole_rows(net, rows), encoded=True).reshape(-1, _STEPS))
+    steps = np.diff(net.predict(whole_rows(net, rows), encoded=True).reshape(-1, _STEPS))
     return int((steps > LEAST_COST).any()) - int((steps < -LEAST_COST).any())
 
 
