@@ -2,15 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from polycarve.cli import fit, main
+from polycarve.cli import main
 
 
 @pytest.fixture(autouse=True)
 def short_tables_count_as_long(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(fit, "LONG", 5_000)
-    for module in ("sampling", "fitting"):
-        monkeypatch.setattr(f"polycarve.learn.{module}.sample_rows", lambda size: 2_000)
+    monkeypatch.setattr("polycarve.large.source.LONG", 5_000)
+    monkeypatch.setattr("polycarve.learn.tuning.SAMPLE_ROWS", (2_000, 2_000))
 
 
 @pytest.fixture

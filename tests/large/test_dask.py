@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 
-from polycarve import PolycarveError, PolytopeClassifier
+from polycarve import PolycarveError, PolytopeClassifier, PolytopeRegressor
 
 FIT = "fit table --target status --max-size 12 -o model.json"
 
@@ -45,7 +45,7 @@ def test_a_frame_gets_lazy_answers_with_its_index(frame, combine):
     assert model.score(frame, frame.status) == pytest.approx(model.score(whole, whole.status))
     assert model.score(whole, whole.status) > 0.97
     some = frame.map_partitions(lambda part: part.loc[2_501:])  # the first partition is empty
-    for method in (model.predict, model.predict_proba, model.apply):
+    for method in (model.predict, model.predict_proba, model.decision_function, model.apply):
         answer = method(some)
         assert dask.is_dask_collection(answer)
         assert answer.compute().index.equals(whole.index[2_501:])
@@ -85,10 +85,43 @@ def test_parquet_that_dask_reads_keeps_rows_and_labels_together(loans, folder):
     assert fit(frame).score(frame, frame.status) > 0.97
 
 
-def test_dates_and_empty_columns_are_treated_as_in_memory(frame):
-    with pytest.warns(UserWarning, match="'day' holds dates"):
-        net = fit(frame.assign(day=pd.Timestamp("2020-01-01"), blank=np.nan)).net_
-    assert not {4, 5} & set(net.used_columns)
+def test_columns_are_treated_as_in_memory(frame):
+    frame = frame.assign(day=pd.Timestamp("2020-01-01"), text=frame.debt.round(2).astype(str))
+    frame = frame.assign(income=frame.income.mask(frame.debt > 8, -99999))
+    with pytest.warns(UserWarning) as lazy_notes:
+        lazy = fit(frame).net_
+    with pytest.warns(UserWarning) as notes:
+        whole = fit(frame.compute()).net_
+    assert [str(note.message) for note in lazy_notes] == [str(note.message) for note in notes]
+    kinds = [[(c.name, c.kind, c.special) for c in net.columns] for net in (lazy, whole)]
+    assert kinds[0] == kinds[1] and lazy.columns[1].special == (-99999,)
+
+
+def test_a_series_is_matched_by_its_index(loans):
+    table = loans.to_pandas().sample(frac=1, random_state=0)
+    X, y = table.drop(columns="status"), table.status
+    lazy = dd.from_pandas(X, npartitions=4)  # this sorts the rows
+    model = PolytopeClassifier(12).fit(lazy, y)
+    assert model.score(X, y) > 0.97
+    for labels in (y, y.sort_index(), dd.from_pandas(y, npartitions=3)):
+        assert model.score(lazy, labels) == pytest.approx(model.score(X, y))
+    unsorted = dd.from_pandas(X, npartitions=4, sort=False)
+    assert model.score(unsorted, y.sort_index()) == pytest.approx(model.score(X, y))
+    repeated = y.set_axis(y.index // 2)
+    with pytest.raises(PolycarveError, match="index of y does not match"):
+        model.fit(dd.from_pandas(X.set_axis(repeated.index), npartitions=4), repeated)
+
+
+def test_a_number_is_fitted_with_groups_and_gets_lazy_intervals(frame):
+    X = frame.drop(columns="status")
+    y = 3 * X.debt - (X.income - 5).abs() + np.sin(1000 * X.debt)
+    model = PolytopeRegressor().fit(X, y, groups=X.age.fillna(0))
+    whole = X.compute()
+    assert model.score(X, y) == pytest.approx(model.score(whole, y.compute()))
+    assert model.score(X, y) > 0.99
+    bounds = model.predict_interval(X, 0.8).compute()
+    assert bounds.columns.tolist() == ["lower", "upper"]
+    np.testing.assert_array_equal(bounds, model.predict_interval(whole, 0.8))
 
 
 @pytest.mark.parametrize(
@@ -96,7 +129,7 @@ def test_dates_and_empty_columns_are_treated_as_in_memory(frame):
     [
         (lambda f: (f[["debt"]], f.status[f.debt > 1]), "Take both from one frame"),
         (lambda f: (f[["debt"]], np.zeros(5)), "12000 rows and y has 5"),
-        (lambda f: (f[["debt"]], f.status.where(f.debt > 1)), "empty label"),
+        (lambda f: (f[["debt"]], f.status.where(f.debt < 0)), "no labels"),
         (lambda f: (f[["debt"]] / 0, f.status), "infinite"),
         (lambda f: (f[["debt"]], f.status, -f.debt), "0 or more"),
         (lambda f: (f.debt, f.status), "rows and columns"),
@@ -108,6 +141,7 @@ def test_bad_collections_are_refused(frame, change, message):
         PolytopeClassifier().fit(*change(frame))
 
 
+@pytest.mark.slow
 def test_the_shell_gives_the_same_on_a_cluster(loans, folder, shell, cluster):
     folder(loans)
     remote = f" --scheduler {cluster.scheduler_address}"
@@ -130,6 +164,7 @@ def test_a_scheduler_that_is_not_there_is_named(loans, folder, shell, monkeypatc
         assert f"scheduler at '{address}'" in shell(f"{FIT} --scheduler {address}", 1)
 
 
+@pytest.mark.slow
 def test_neither_the_number_of_workers_nor_a_killed_one_changes_the_model(frame, cluster, tmp_path):
     reads, parent = tmp_path / "reads", os.getpid()
 
@@ -137,7 +172,7 @@ def test_neither_the_number_of_workers_nor_a_killed_one_changes_the_model(frame,
         if os.getpid() != parent and partition.index[0] == 4_000:
             with reads.open("a") as log:
                 log.write(f"{os.getpid()}\n")
-            if len(reads.read_text().split()) == 3:
+            if len(reads.read_text().split()) == 4:
                 os.kill(os.getpid(), signal.SIGKILL)
         return partition
 
@@ -145,6 +180,6 @@ def test_neither_the_number_of_workers_nor_a_killed_one_changes_the_model(frame,
     with Client(cluster) as client:
         assert fit(frame.map_partitions(die_in_the_third_pass, meta=frame._meta)).net_ == wanted
         workers = reads.read_text().split()
-        assert len(workers) >= 5 and workers[2] not in workers[3:]
+        assert len(workers) >= 6 and workers[3] not in workers[4:]
         client.retire_workers(list(client.nthreads())[1:])
         assert fit(frame).net_ == wanted

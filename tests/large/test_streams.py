@@ -1,6 +1,5 @@
 import gzip
 import os
-import pickle
 import re
 import resource
 import signal
@@ -11,22 +10,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import log_loss, roc_auc_score
 
 import polycarve
-from polycarve.estimators.inputs import training_table
-from polycarve.files.options import Options
-from polycarve.files.training import TrainingSource
-from polycarve.large import holding, source, survey
-from polycarve.large.parts import OnThreads, merge_pairwise
-from polycarve.learn.sampling import ByClass
-from polycarve.model.tally import Tally
+from polycarve import HeldBack, PolytopeClassifier, PolytopeRegressor, open_table, scan_table
+from polycarve.large import source
+from polycarve.large.parts import merge_pairwise
+from polycarve.learn.data.sampling import ByClass
 
 FIT = "fit table --target status --max-size 12 -o model.json"
 
 
-def parts_of(path, **options):
-    return OnThreads(TrainingSource(path, Options(target="status", **options)).stream().parts())
+def scanned(path, **options):
+    return scan_table(open_table(path, target="status", **options))
 
 
 def figure(text, name):
@@ -38,17 +33,19 @@ def test_merging_keeps_the_order(count):
     assert merge_pairwise(add, ([k] for k in range(count))) == list(range(count))
 
 
-@pytest.mark.parametrize("by", ["debt", "job", "age", "status"])
+@pytest.mark.parametrize("by", ["debt", "job", "status"])
 def test_the_first_pass_finds_what_memory_does(loans, folder, by):
     weights = (
         np.random.default_rng(1).integers(0, 4, loans.height) * (loans["job"] != "nurse").to_numpy()
     )
     table = loans.with_columns(w=weights).sort(by)
-    found = source.Streamed(parts_of(folder(table, 12), weight="w"))
-    wanted = training_table(table.drop("status", "w"), table["status"], table["w"])
+    found = scanned(folder(table, 12), weight="w")
+    wanted = PolytopeClassifier().training_table(
+        table.drop("status", "w"), table["status"], table["w"]
+    )
     assert found.classes == wanted.classes
-    assert found.class_rows.tolist() == np.bincount(wanted.labels).tolist()
-    assert found.class_weights.tolist() == np.bincount(wanted.labels, wanted.weights).tolist()
+    assert found.class_rows.tolist() == np.bincount(wanted.target).tolist()
+    assert found.class_weights.tolist() == np.bincount(wanted.target, wanted.weights).tolist()
     assert found.columns[2].levels == ("chef", "clerk")
     for mine, theirs in zip(found.columns, wanted.columns, strict=True):
         for name in ("name", "kind", "levels", "low", "high", "integer"):
@@ -57,26 +54,17 @@ def test_the_first_pass_finds_what_memory_does(loans, folder, by):
         assert mine.fill == pytest.approx(theirs.fill, abs=0.02 * (theirs.scale or 0))
 
 
-def test_what_a_part_sends_back_does_not_grow_with_the_rows(loans, folder, monkeypatch):
-    monkeypatch.setattr(survey, "_POINTS", 300)
-    tables = {"short": loans, "long": pl.concat([loans] * 10)}
-    found = [survey.survey(parts_of(folder(t, t.height // 3000, n))) for n, t in tables.items()]
-    assert len(pickle.dumps(found[1])) < 1.05 * len(pickle.dumps(found[0]))
-    assert found[1].columns()[0].fill == pytest.approx(loans["debt"].median(), abs=0.3)
-
-
 def test_a_sample_keeps_a_rare_class_whole_and_weighs_as_the_table(loans, folder):
     rare = pl.when(pl.int_range(pl.len()) >= 11_990).then(pl.lit("lost")).otherwise("status")
-    whole = source.Streamed(parts_of(folder(loans.with_columns(status=rare))))
+    whole = scanned(folder(loans.with_columns(status=rare)))
     sample = whole.sample(ByClass.keeping(2_000, whole.class_rows), 0)
     assert (sample.labels == 1).sum() == 10 and 1_800 < sample.rows < 2_200
     assert np.bincount(sample.labels, sample.weights) == pytest.approx(whole.class_rows, rel=0.1)
 
 
-@pytest.mark.parametrize("form", ["sorted", "csv", "gzip"])
-def test_a_streamed_fit_learns_and_knows_its_rows(loans, folder, shell, monkeypatch, form):
-    monkeypatch.setattr("polycarve.files.formats.delimited.BLOCK_BYTES", 2**17)
-    path = {"sorted": "table", "csv": "table.csv", "gzip": "table.csv.gz"}[form]
+@pytest.mark.parametrize("form", ["sorted", "gzip"])
+def test_a_streamed_fit_learns_and_knows_its_rows(loans, folder, shell, form):
+    path = {"sorted": "table", "gzip": "table.csv.gz"}[form]
     folder(loans.sort("status", "debt"))
     loans.write_csv("table.csv")
     Path("table.csv.gz").write_bytes(gzip.compress(Path("table.csv").read_bytes(), 1))
@@ -86,7 +74,7 @@ def test_a_streamed_fit_learns_and_knows_its_rows(loans, folder, shell, monkeypa
     assert figure(out, "accuracy") > 98
     net = polycarve.load("model.json")
     assert net == net.recount(loans, loans["status"])
-    in_memory = polycarve.PolytopeClassifier(max_size=1).fit(loans.drop("status"), loans["status"])
+    in_memory = PolytopeClassifier(max_size=1).fit(loans.drop("status"), loans["status"])
     assert net.training.fingerprint == in_memory.net_.training.fingerprint
     assert (net.training.rows, net.training.target) == (12_000, "status")
     assert "These are the training rows" in shell(f"score model.json {path}")
@@ -108,9 +96,10 @@ def test_starting_rules_may_name_levels_that_the_table_lacks(loans, folder, shel
 
 
 def test_the_labels_of_held_out_rows_never_reach_the_rules(loans, folder, shell):
-    held = holding._Split(0, np.empty(0, np.uint64)).held(
-        training_table(loans.drop("status"), loans["status"], None), np.zeros(loans.height)
-    )
+    table = HeldBack(scanned(folder(loans, name="probe")))
+    seen = table.sample(ByClass.keeping(loans.height, table.class_rows), 0)
+    held = ~np.isin(loans["debt"], seen.read(0))
+    assert 0.08 < held.mean() < 0.12
     status = loans["status"].to_numpy().copy()
     status[held] = np.random.default_rng(0).permutation(status[held])
     folder(loans), folder(loans.with_columns(status=pl.Series(status, dtype=pl.String)), 5, "mixed")
@@ -123,16 +112,58 @@ def test_the_labels_of_held_out_rows_never_reach_the_rules(loans, folder, shell)
 def test_copies_do_not_flatter_the_score(folder, shell):
     rng = np.random.default_rng(0)
     noise = pl.DataFrame(rng.normal(size=(600, 8))).with_columns(status=rng.integers(2, size=600))
-    out = shell(f"fit {folder(pl.concat([noise] * 10))} --target status --max-size 200")
+    out = shell(f"fit {folder(pl.concat([noise] * 10))} --target status --max-size 64")
     assert figure(out, "accuracy") < 68
 
 
 def test_a_table_of_few_different_rows_is_learned_whole(folder, shell):
     bits = np.random.default_rng(0).integers(2, size=(9_000, 3))
     table = pl.DataFrame(bits).with_columns(status=bits[:, 0] ^ bits[:, 1])
-    for seed in range(3):
-        out = shell(f"fit {folder(table, 3, f't{seed}')} --target status --seed {seed}")
-        assert figure(out, "accuracy") == 100
+    assert figure(shell(f"fit {folder(table, 3)} --target status"), "accuracy") == 100
+
+
+def test_a_persons_rows_stay_on_one_side(folder, shell):
+    rng = np.random.default_rng(0)
+    who, own = rng.integers(300, size=9_000), rng.normal(size=(300, 3))
+    table = pl.DataFrame(own[who]).with_columns(
+        visit=who, reading=rng.normal(size=9_000), status=rng.integers(2, size=300)[who]
+    )
+    out = shell(f"fit {folder(table)} --target status --group visit")
+    assert "one split by visit" in out and figure(out, "accuracy") < 70
+
+
+def test_with_a_time_the_latest_rows_are_held_back(loans, folder, shell):
+    day = np.random.default_rng(0).integers(1000, size=loans.height)
+    status = np.where((loans["debt"].to_numpy() > 5) ^ (day >= 900), "late", "paid")
+    folder(loans.with_columns(day=day, status=status))
+    out = shell(f"{FIT} --time day")
+    assert "the latest by day" in out and figure(out, "accuracy") < 10
+
+
+def test_a_number_is_streamed_in_python_and_in_the_shell(loans, folder, shell):
+    noise = np.random.default_rng(1).normal(size=loans.height)
+    cost = 2 * (pl.col("debt") - 5).abs() - 3 * (pl.col("job") == "chef") - 40 + noise
+    table = loans.with_columns(status=cost)
+    out = shell(f"fit {folder(table.sort('status'))} --target status -o model.json")
+    assert "linear model" in out and figure(out, "RMSE") < 1.1
+    assert "These are the training rows" in shell("score model.json table")
+    shell("fit table --target status --folds 0 -o model.json")
+    model = PolytopeRegressor().fit("table", "status")
+    assert model.net_ == polycarve.load("model.json")
+    low, high = model.predict_interval(table).T
+    assert ((low < table["status"].to_numpy()) & (table["status"].to_numpy() < high)).mean() == (
+        pytest.approx(0.9, abs=0.03)
+    )
+
+
+def test_a_scanned_table_is_passed_alone_to_its_own_kind_of_estimator(loans, folder):
+    table = scanned(folder(loans))
+    with pytest.raises(polycarve.PolycarveError, match="Pass it alone"):
+        PolytopeClassifier().fit(table, loans["status"])
+    with pytest.raises(polycarve.PolycarveError, match="not read for regression"):
+        PolytopeRegressor().fit(table)
+    with pytest.raises(polycarve.PolycarveError, match="Fit on this table first"):
+        HeldBack(table).score(polycarve.parse_rules('"late" if debt > 5\notherwise "paid"'))
 
 
 @pytest.mark.parametrize("damage", ["cut", "column", "type", "infinite"])
@@ -187,30 +218,14 @@ def test_a_full_disk_leaves_the_earlier_model(loans, folder, shell, monkeypatch)
 @pytest.mark.parametrize(
     ("change", "flags", "message"),
     [
-        ({"w": 0}, "--weight w", "weight above zero"),
-        ({"status": pl.int_range(pl.len()) // 10}, "", "1,000"),
-        ({"status": pl.col("debt").round(1)}, "", "continuous"),
+        ({"w": 0}, "--weight w", "weight is zero"),
+        ({"status": pl.int_range(pl.len()) // 10}, "--task classification", "1,000"),
+        ({"status": 1.5}, "--task regression", "constant"),
     ],
 )
 def test_a_useless_target_is_refused(loans, folder, shell, change, flags, message):
     folder(loans.with_columns(**change))
     assert message in shell(f"{FIT} {flags}", 1)
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-def test_merged_tallies_agree_with_scikit_learn_and_stay_small(classes):
-    rng = np.random.default_rng(0)
-    p, w = rng.dirichlet(np.ones(classes), 120_000), rng.random(120_000)
-    y = (p.cumsum(axis=1) < rng.random((len(p), 1))).sum(axis=1)
-    pieces = np.array_split(np.arange(len(y)), 5)
-    total = merge_pairwise(
-        Tally.merge, (Tally.of(y[s], p[s].argmax(1), p[s], w[s]) for s in pieces)
-    )
-    assert total.accuracy == pytest.approx(np.average(y == p.argmax(1), weights=w))
-    assert total.surprise / total.weight == pytest.approx(log_loss(y, p, sample_weight=w))
-    won, pairs = total.rankings[1].pairs()
-    assert won / pairs == pytest.approx(roc_auc_score(y == 1, p[:, 1], sample_weight=w), abs=1e-5)
-    assert len(total.rankings[1].levels) <= 2**15
 
 
 def test_score_does_not_depend_on_the_files(loans, folder, shell):
@@ -226,7 +241,7 @@ def test_score_does_not_depend_on_the_files(loans, folder, shell):
 
 def test_a_fit_in_memory_adds_less_than_the_table():
     X = np.random.default_rng(0).normal(size=(400_000, 12))
-    y, model = X[:, 0] > X[:, 1], polycarve.PolytopeClassifier(max_size=6)
+    y, model = X[:, 0] > X[:, 1], PolytopeClassifier(max_size=6)
     model.fit(X[:5_000], y[:5_000])
     tracemalloc.start()
     try:

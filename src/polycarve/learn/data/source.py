@@ -15,6 +15,7 @@ from polycarve.tables.training import TrainingTable
 
 Sums = tuple[Any, ...]  # arrays, which add up over parts
 _PART_ROWS = 32_768  # a column of these stays in the processor's cache
+_SALT = 0x5A17  # else the lots would repeat a column that a user drew with the same small seed
 
 
 class Chance(Protocol):
@@ -59,7 +60,7 @@ def add_sums(a: Sums, b: Sums) -> Sums:
 
 def draw(part: Table, chance: Chance, seed: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows kept of one part, and weights that make them stand for it."""
-    lots = np.random.default_rng(seed).random(part.rows)
+    lots = np.random.default_rng([_SALT, *seed]).random(part.rows)
     rows = np.flatnonzero(lots < chance.ceiling[part.labels])  # most need no closer look
     if not len(rows):
         return rows, np.empty(0)
