@@ -42,9 +42,12 @@ plugins:
 
 nav:
   - Getting started: index.md
+  - Tutorials:
+      - For analysts: tutorials/analyst.md
   - Guides:
       - The shell: shell.md
       - Fitting: fitting.md
+      - Validation: validation.md
       - Reading and editing rules: rules.md
       - Tables: tables.md
       - Large tables and clusters: large-tables.md

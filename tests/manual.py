@@ -29,6 +29,7 @@ from polycarve.cli import main
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 GAP = "..."
+VERSION = re.compile(r"\b\d+\.\d+\.\d+\b")  # of an engine, which differs between machines
 BLOCK = re.compile(
     r"^(?P<skip> *<!-- not run -->\n+)?(?P<indent> *)```(?P<language>\w+)(?P<options>.*)\n"
     r"(?P<body>(?:.*\n)*?) *```$",
@@ -86,7 +87,8 @@ def _trimmed(lines: list[str]) -> list[str]:
 
 def _run(words: list[str], fails: bool) -> str:
     """Run a command in this process, which has compiled the kernels already."""
-    printed, status = io.StringIO(), 0
+    written, status = io.BytesIO(), 0  # tables are written as bytes
+    printed = io.TextIOWrapper(written, "utf-8", write_through=True)
     with redirect_stdout(printed), redirect_stderr(printed), warnings.catch_warnings():
         match words:
             case ["polycarve", *arguments]:
@@ -101,14 +103,17 @@ def _run(words: list[str], fails: bool) -> str:
                 print(*Path(name).read_text(encoding="utf-8").splitlines()[: int(count)], sep="\n")
             case _:
                 raise AssertionError(f"Put <!-- not run --> before the block of: {words}")
-    assert bool(status) == fails, f"{shlex.join(words)} gave {status}:\n{printed.getvalue()}"
-    return printed.getvalue()
+    answer = written.getvalue().decode()
+    assert bool(status) == fails, f"{shlex.join(words)} gave {status}:\n{answer}"
+    return answer
 
 
 def excerpt(shown: list[str], printed: list[str]) -> list[str]:
     """Return the printed lines as the page should show them, with gaps where it has them."""
-    pattern = "".join("(?:.*\n)*?" if line == GAP else re.escape(line) + "\n" for line in shown)
-    if re.fullmatch(pattern, "\n".join(printed) + "\n"):
+    pattern = "".join(
+        "(?:.*\n)*?" if line == GAP else re.escape(VERSION.sub("", line)) + "\n" for line in shown
+    )
+    if re.fullmatch(pattern, VERSION.sub("", "\n".join(printed) + "\n")):
         return shown
     parts: list[list[str]] = [[]]
     for line in shown:
