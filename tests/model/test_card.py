@@ -119,6 +119,12 @@ def test_in_reading_order_a_column_has_one_line(kind):
             assert len(labels) == len(set(labels))
 
 
+def test_a_step_leaves_its_block_for_its_columns_line_if_the_size_allows():
+    net = parse_rules("Formula:\n x +1 each\n+2 if x > 3\n+4 if x > 3 and y > 0\n+1 if y + x > 0")
+    assert "1. +2 if x > 3" in in_reading_order(net, net.size).rules()
+    assert "+1 each; +2 if > 3" in in_reading_order(net, net.size + 1).rules()
+
+
 def test_any_name_or_level_can_stand_on_a_card():
     words = [*HOSTILE, "base", "for", "points", "no", "each", "max", "rank", "sum1", "code", "risk"]
     for word in [*words, "formula", "columns", "inputs", "then", "flat"]:

@@ -12,11 +12,12 @@ from polycarve.model.text.card import ramp_subject, step_column
 from polycarve.model.text.phrases import as_printed
 
 
-def in_reading_order(net: Net) -> Net:
+def in_reading_order(net: Net, max_size: float = 0) -> Net:
     """Return the net whose card has one line for each column, in the order of the table.
 
     Equal planes become one. The order of a sum changes, and with it the last digit of a score,
-    so count the rules and choose a cut-off afterwards.
+    so count the rules and choose a cut-off afterwards. A step that shares its condition with the
+    rules after it costs one more number on its column's line; it goes there if `max_size` allows.
     """
     net = _with_plain_planes(net)
 
@@ -27,7 +28,9 @@ def in_reading_order(net: Net) -> Net:
 
     default, *regions = (with_sums(region, ordered) for region in (net.default, *net.regions))
     if not net.is_ordered:
-        regions = _steps_last(net, regions)
+        apart = replace(net, regions=tuple(_steps_last(net, regions, set())))
+        fits = apart.size <= max(max_size, net.size)
+        regions = [*apart.regions] if fits else _steps_last(net, regions, _in_blocks(regions))
     used = dict.fromkeys(plane for region in (*regions, default) for plane in planes_of(region))
     return with_planes(net, list(used), regions, default)
 
@@ -69,17 +72,21 @@ def _ramp_place(net: Structure, ramp: Ramp, sloped: set[int]) -> tuple[object, .
     return len(subject) + 1, list(map(_term_place, subject)), ramp.above, threshold
 
 
-def _steps_last(net: Structure, regions: list[Region]) -> list[Region]:
-    """Move the rules on one column to the end, by class and column. Those in a block stay in it."""
-    in_block = {
+def _in_blocks(regions: list[Region]) -> set[int]:
+    """Return the positions of the rules that share their first condition with a neighbour."""
+    return {
         i + side
         for i, (before, after) in enumerate(pairwise(regions))
         if shared_prefix(before.conditions, after.conditions)
         for side in (0, 1)
     }
 
+
+def _steps_last(net: Structure, regions: list[Region], staying: set[int]) -> list[Region]:
+    """Move the rules on one column to the end, by class and column, but for those `staying`."""
+
     def place(i: int) -> tuple[int, int, float]:
-        column = None if i in in_block else step_column(net, regions[i])
+        column = None if i in staying else step_column(net, regions[i])
         if column is None:
             return -1, -1, 0.0
         first = upright(net.planes[regions[i].conditions[0].plane])

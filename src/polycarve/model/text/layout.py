@@ -8,11 +8,11 @@ from itertools import count
 
 from polycarve.model.nesting import MAX_DEPTH, Branch, nest, tested_planes
 from polycarve.model.outcomes import Label, Sum
-from polycarve.model.parts import Region, Structure, shared_prefix
+from polycarve.model.parts import Region, Structure
 from polycarve.model.planes import is_level_set, upright
 from polycarve.model.terms import Condition, Term
 from polycarve.model.text import card, inputs, probabilities
-from polycarve.model.text.lines import LONGEST_LABEL, Line, render, sentence
+from polycarve.model.text.lines import LONGEST_LABEL, WIDTH, Line, render, sentence
 from polycarve.model.text.phrases import (
     Names,
     Phrase,
@@ -45,19 +45,21 @@ def text_lines(
     net: Structure, full: bool = False, brief: bool = False, levels: bool = False
 ) -> list[Line]:
     """Return the statements of `format_net`. An empty one stands between two paragraphs."""
-    page = _Page(net, full)
-    body = [page.heading(), page.cards(), page.rules(), page.definitions(), page.verdict()]
+    page = _Page(net, full, brief)
+    heading, cards, rules, sums = page.heading(), page.cards(), page.rules(), page.definitions()
     columns = inputs.column_lines(net, page.on_card, full, brief, levels, page.fills_apart)
     header = [*columns, *page.classes()]
-    # Plain rules open with their columns, which are few. A card has its facts on its own lines.
-    paragraphs = [*body, [*page.legend(), *header]] if body[0] else [header, *body]
+    if heading:
+        paragraphs = [heading, cards, rules, sums, page.verdict(), [*page.legend(), *header]]
+    else:  # plain rules end with `otherwise`, so that a text that was cut short is refused
+        paragraphs = [header, sums, rules]
     return [line for lines in paragraphs if lines for line in (_BLANK, *lines)][1:]
 
 
 class _Page:
     """Writes the paragraphs of one net's text."""
 
-    def __init__(self, net: Structure, full: bool) -> None:
+    def __init__(self, net: Structure, full: bool, brief: bool) -> None:
         self.net, self.full = net, full
         self.risks = None if full or net.gives_scores else probabilities.risks(net)
         self.scale = probabilities.scale(net) if net.gives_scores and net.classes else None
@@ -69,7 +71,7 @@ class _Page:
             self.only = None
         self.has_card = not net.is_ordered and any(p.terms or p.ramps for p in net.default.sums)
         self.is_model_tree = net.is_ordered and any(p.terms or p.ramps for p in net.sums)
-        self.fills_apart = set(inputs.plain_fills(net, full) if net.gives_scores else ())
+        self.fills_apart = set(inputs.plain_fills(net, full) if net.gives_scores or brief else ())
         lines = (2 + len(list(card.by_line(net, part))) for part in net.default.sums)
         self.as_formulas = self.only is None and sum(lines) > _MOST_CARD_LINES
         self.numbered = len(net.regions)  # the later rules stand on their columns' lines
@@ -84,14 +86,12 @@ class _Page:
         net, regions = self.net, self.net.regions
         if not number or card.step_column(net, regions[number - 1]) is None:
             return False
-        before, region = map(net.numbered_region, (number - 1, number))
-        if number < len(regions) and region.sums[0].output > regions[number].sums[0].output:
-            return False  # the cards would change the order of the rules
-        in_block = shared_prefix(before.conditions, region.conditions)
-        return not in_block or card.step_column(net, before) is not None
+        # The cards of the classes must keep the order of the rules.
+        outputs = [region.sums[0].output for region in regions[number - 1 : number + 1]]
+        return outputs == sorted(outputs)
 
     def _long_sums(self) -> Names:
-        """Name each long sum that would be printed twice, or that is too long to label a line."""
+        """Name each long sum that would be printed twice, or is too long for a label or a rule."""
         net, uses = self.net, Counter[tuple[Term, ...]]()
         planes = [
             *tested_planes(self.branches),
@@ -107,7 +107,7 @@ class _Page:
         long = [
             terms
             for terms, times in uses.items()
-            if times > 1 and len(" ".join(sum_pieces(net, terms))) + 2 > LONGEST_LABEL
+            if len(" ".join(sum_pieces(net, terms))) + 2 > (LONGEST_LABEL if times > 1 else WIDTH)
         ]
         taken = {column.name for column in net.columns} if long else set()
         free = (name for k in count(1) if (name := f"sum{k}") not in taken)

@@ -170,7 +170,7 @@ def outcome_phrases(
         phrases += formula_phrases(net, part, names)
         if net.classes and part.output != implied:
             phrases[-1][-1] += f" for {format_level(net.classes[part.output])}"
-    return phrases or [["0" if net.is_regressor else "no points"]]
+    return phrases or [["0" if net.is_regressor else "no points" if implied is None else "+0"]]
 
 
 def format_outcome(net: Structure, region: Region) -> str:

@@ -17,6 +17,7 @@ from polycarve.model.text.spelling import format_level, format_number, format_sh
 
 _RARE = 0.25  # below this share of the rows, a class is shown as a risk
 _TABLE_ENTRIES = 15
+_TABLE_STEPS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # points between two entries
 
 
 def probability_facts(net: Structure, label: Label, full: bool) -> list[str]:
@@ -142,7 +143,7 @@ def risk_table(net: Structure) -> Iterator[Line]:
     most = min(sum(w for w in weights if w > 0) + min(base, 0), stated.even + reach)
     if not 1 <= most - least < 10_000 or abs(most) > 10_000:
         return
-    step = math.ceil((most - least + 1) / _TABLE_ENTRIES)
+    step = next(step for step in _TABLE_STEPS if most - least < step * _TABLE_ENTRIES)
     totals = range(math.ceil(least / step) * step, math.floor(most) + 1, step)
     odds = (2 ** ((total - stated.even) / stated.to_double) for total in totals)
     yield sentence("# points" + "".join(f"{total:>6}" for total in totals))
