@@ -49,7 +49,7 @@ page = report(
     later["status"],
     by="region",
     costs=COSTS,
-    steadiness=polycarve.steadiness(model, loans, resamples=5),
+    steadiness=polycarve.steadiness(model, loans, resamples=3),
     wording=WORDING,
     title="Loans: validation on 2024",
 )

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from nets import KINDS, random_net, random_rows
+
+from polycarve import Predictions
+from polycarve.tables.frames import Encoded
 
 
 def test_points_probabilities_and_reasons_follow_the_card(shell, loans):
@@ -18,6 +22,14 @@ def test_points_probabilities_and_reasons_follow_the_card(shell, loans):
         costs["unfavourable job"] = 10 * (job == "b")
         ranked = sorted(costs, key=costs.get, reverse=True)
         assert list(filter(None, reasons)) == [text for text in ranked if costs[text] > 0]
+
+
+@pytest.mark.parametrize("kind", ["card-3", "rules-3"])
+def test_a_threshold_favours_one_of_many_classes(kind):
+    net = random_net(1, **KINDS[kind])
+    found = Predictions(net, threshold=0.2, positive="k1", probabilities=True)
+    for label, k0, k1, k2 in found(Encoded(random_rows(net, 200))).rows():
+        assert label == ("k1" if k1 >= 0.2 else "k0" if k0 >= k2 else "k2")
 
 
 def test_costs_set_the_threshold(shell):

@@ -61,25 +61,24 @@ def add_threshold_options(parser: argparse.ArgumentParser) -> None:
     add("--positive", metavar="CLASS", help="the class in question (default: the model's own)")
 
 
-def with_threshold(
-    net: "PolytopeNet", threshold: float | None, positive: str | None
-) -> "PolytopeNet":
-    """Return the net with the cut-off that the flags ask for, and say which class it is for."""
+def threshold_class(net: "PolytopeNet", threshold: float | None, positive: str | None) -> Any:
+    """Return the class that `--threshold` is for, if it is given, and say which that is."""
     from polycarve.model.arguments import class_index
 
     if threshold is None and positive is None:
-        return net
+        return None
     if net.is_regressor:
         flag = "--positive" if threshold is None else "--threshold"
         raise PolycarveError(f"This model predicts a number, so {flag} has no meaning for it.")
     if threshold is None:
         raise PolycarveError("--positive only says what --threshold applies to. Add that.")
+    if not 0 < threshold < 1:
+        raise PolycarveError(f"--threshold must lie between 0 and 1, not {threshold:g}.")
     if positive is None and len(net.classes) != 2:
         raise PolycarveError(f"The model has {len(net.classes)} classes. Name one with --positive.")
     label = net.classes[net.positive if positive is None else class_index(net, positive)]
-    net = net.with_cutoff(threshold, label)
     note(f"Rows get {label!r} wherever its probability is at least {threshold:.4g}.")
-    return net
+    return label
 
 
 def add_reason_options(parser: Any) -> None:

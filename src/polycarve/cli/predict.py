@@ -12,7 +12,7 @@ from polycarve.cli.measure_options import (
     add_reason_options,
     add_threshold_options,
     read_wording,
-    with_threshold,
+    threshold_class,
 )
 from polycarve.cli.table_options import (
     add_scheduler_option,
@@ -77,10 +77,11 @@ def run(args: argparse.Namespace) -> None:
         if threshold is not None or args.positive is not None:
             raise PolycarveError("--costs sets the threshold and its class. Give it alone.")
         threshold = cost_threshold(net, args.costs)
-    net = with_threshold(net, threshold, args.positive)
     name = str(args.output).lower().removesuffix(".gz")
     predictions = Predictions(
         net,
+        threshold=threshold,
+        positive=threshold_class(net, threshold, args.positive),
         probabilities=args.probabilities,
         points=args.points,
         interval=args.interval,

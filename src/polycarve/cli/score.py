@@ -4,7 +4,11 @@ import argparse
 import json
 
 from polycarve.cli import note
-from polycarve.cli.measure_options import add_measure_options, add_threshold_options, with_threshold
+from polycarve.cli.measure_options import (
+    add_measure_options,
+    add_threshold_options,
+    threshold_class,
+)
 from polycarve.cli.table_options import add_scheduler_option, add_table_options, table_options
 from polycarve.errors import PolycarveError
 from polycarve.large.scoring import evaluate
@@ -28,7 +32,9 @@ def run(args: argparse.Namespace) -> None:
     net = load(args.model)
     if args.positive is not None and len(net.classes) == 2:
         net, args.positive = net.with_positive(args.positive), None
-    net = with_threshold(net, args.threshold, args.positive)
+    label = threshold_class(net, args.threshold, args.positive)
+    if args.threshold is not None:
+        net = net.with_cutoff(args.threshold, label)
     options = vars(table_options(args))
     result = evaluate(net, args.file, costs=args.costs, scheduler=args.scheduler, **options)
     if not result.labelled:

@@ -38,14 +38,15 @@ def confusion_table(tally: ClassTally, names: Sequence[str]) -> ResultTable:
     """Return the rows by true and given class, or of many classes the commonest mistakes."""
     confusion, true = tally.confusion, [*names, "(no class)"]
     if len(names) <= _WIDEST_MATRIX:
-        given = [Heading(f"given {name}", f"given {name}", "amount") for name in names]
+        given = [Heading(f"given {name}", name, "amount") for name in names]
         rows = (
             {"true": name, **{h.key: n for h, n in zip(given, counts.tolist(), strict=True)}}
             for k, (name, counts) in enumerate(zip(true, confusion, strict=True))
             if k < len(names) or counts.any()
         )
         about = "Each line counts the rows of one true class by the label that they were given."
-        return ResultTable("Confusion matrix", about, (Heading("true", "true"), *given), (*rows,))
+        corner = Heading("true", "true \\ given")
+        return ResultTable("Confusion matrix", about, (corner, *given), (*rows,))
     wrong = confusion * (1 - np.eye(*confusion.shape))
     order = np.argsort(-wrong, axis=None)[: min(_MOST_MISTAKES, np.count_nonzero(wrong))]
     mistakes = (

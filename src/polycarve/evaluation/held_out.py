@@ -10,6 +10,7 @@ from polycarve.errors import PolycarveError
 from polycarve.evaluation import drift
 from polycarve.evaluation.costs import Costs, class_costs
 from polycarve.evaluation.linear import linear_net
+from polycarve.evaluation.measures import NEEDS_TWO_CLASSES
 from polycarve.evaluation.refitting import refit, seed_of, table_for
 from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.evaluation.splits import N_FOLDS, assign_folds
@@ -158,5 +159,6 @@ def _headlines(title: str, result: Evaluation, linear: Evaluation | None) -> Res
         theirs = {row["key"]: row["shown"] for row in linear.tables["measures"].rows}
         rows = [{**row, "shown_linear": theirs[row["key"]]} for row in rows]
         headings.insert(2, Heading("shown_linear", "linear model", "s"))
-    notes = (note for note in table.notes if drift.NO_SHARES not in note)
+    unshown = drift.NO_SHARES, NEEDS_TWO_CLASSES  # why there is no PSI, and no KS
+    notes = (note for note in table.notes if not any(reason in note for reason in unshown))
     return ResultTable(title, table.about, tuple(headings), tuple(rows), tuple(notes))

@@ -13,6 +13,7 @@ from polycarve.evaluation.tally import COVERAGE, LEAST_PROBABILITY, ClassTally, 
 
 _Z = NormalDist().inv_cdf(0.975)  # for 95% intervals
 _Z_WIDEST = 3.15  # standard errors that hold the gaps at all cut-offs at once, 95 times in 100
+NEEDS_TWO_CLASSES = "it needs two classes"
 _ONE_CLASS = "the rows have only one class"
 
 # In `title` and `about`, {positive} stands for the positive class.
@@ -192,7 +193,7 @@ def class_measures(
     known, strays = shares[:-1], shares[-1]
     entropy = -known @ np.log(known.clip(LEAST_PROBABILITY)) - strays * np.log(LEAST_PROBABILITY)
     area = auc(folds)
-    gap = Measure(reason="it needs two classes") if positive is None else ks(tally.rankings[0])
+    gap = Measure(reason=NEEDS_TWO_CLASSES) if positive is None else ks(tally.rankings[0])
     measures = {
         "accuracy": _beside(proportion(tally.confusion.trace(), weight, squares), known.max()),
         "auc": _beside(area, 0.5),

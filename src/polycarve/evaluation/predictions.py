@@ -8,6 +8,7 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.evaluation.reason_codes import ReasonCodes, Wording
+from polycarve.model.arguments import class_index
 from polycarve.model.net import as_net
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import Encoded
@@ -19,6 +20,10 @@ class Predictions:
     Parameters
     ----------
     model : PolytopeNet or fitted estimator
+    threshold : float, optional
+        Give the class `positive` from this probability up, and otherwise the likeliest other one.
+    positive : label, optional
+        By default the model's own, of two.
     probabilities : bool
         Add `probability_CLASS` for each class.
     points : bool
@@ -44,6 +49,8 @@ class Predictions:
         self,
         model: Any,
         *,
+        threshold: float | None = None,
+        positive: Any = None,
         probabilities: bool = False,
         points: bool = False,
         interval: float | None = None,
@@ -53,7 +60,13 @@ class Predictions:
         against: Any = None,
         typed: bool = True,
     ) -> None:
-        self._net = net = as_net(model)
+        net, self._favoured = as_net(model), None
+        if threshold is not None and positive is not None and len(net.classes) > 2:
+            # The points of many classes cannot hold a cut-off, so the probabilities decide.
+            self._favoured = class_index(net, positive), threshold
+        elif threshold is not None:
+            net = net.with_cutoff(threshold, positive)
+        self._net = net
         for name, wanted in (("probabilities", probabilities), ("points", points)):
             if wanted and net.is_regressor:
                 raise PolycarveError(
@@ -76,7 +89,7 @@ class Predictions:
     @property
     def width(self) -> int:
         """At most how many cells it makes for a row."""
-        by_class = (self._probabilities + self._points) * self._net.n_outputs
+        by_class = (self._probabilities + self._points + bool(self._favoured)) * self._net.n_outputs
         return 3 + by_class + self._rule * len(self._net.regions) + self._reasons
 
     def __call__(self, X: Any, carried: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -85,11 +98,18 @@ class Predictions:
         before = [] if carried is None else _renamed([*carried], {c.name for c in answers})
         return pl.DataFrame(before + answers)
 
+    def _positions(self, X: Any) -> np.ndarray:
+        if self._favoured is None:
+            return self._net.predict_index(X)
+        (k, threshold), shares = self._favoured, self._net.predict_proba(X)
+        rivals = np.where(np.arange(shares.shape[1]) == k, -1, shares).argmax(axis=1)
+        return np.where(shares[:, k] >= threshold, k, rivals)
+
     def _columns(self, X: Any) -> Iterator[pl.Series]:
         net = self._net
         if self.width > 3:  # several methods will read the rows
             X = Encoded(encode(net.columns, X))
-        answers = net.predict(X) if net.is_regressor else self._labels.gather(net.predict_index(X))
+        answers = net.predict(X) if net.is_regressor else self._labels.gather(self._positions(X))
         yield pl.Series("prediction", answers)
         if self._interval is not None:
             yield from map(pl.Series, ("lower", "upper"), net.predict_interval(X, self._interval).T)
