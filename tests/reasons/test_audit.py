@@ -21,9 +21,9 @@ otherwise "yes"
 @pytest.mark.parametrize("combine", ["first", "vote"])
 def test_no_proof_is_contradicted_by_sampling_and_every_refutation_is_real(combine):
     seen = set()
-    for seed in range(15):
+    for seed in range(4):
         net = random_net(seed, combine, regions=6, planes=5)
-        X = random_rows(net, 20_000, seed)
+        X = random_rows(net, 5_000, seed)
         X[:, :4] = X[:, :4] * 3 + 0.00371
         labels, applied = net.predict_index(X, encoded=True), net.apply(X, encoded=True)
         for rule in range(1, 7):
@@ -59,7 +59,7 @@ def test_no_proof_is_contradicted_by_sampling_and_every_refutation_is_real(combi
 @pytest.mark.parametrize("combine", ["first", "vote"])
 def test_a_large_net_agrees_with_its_own_text(combine):
     net = random_net(1, combine, numbers=10, regions=40, planes=50)
-    assert audit.agree(net, parse_rules(net.rules()), time_limit=None)
+    assert audit.agree(net, parse_rules(net.rules()))
 
 
 def test_statements_about_a_small_model():

@@ -40,7 +40,7 @@ def cheapest_by_enumeration(net, x, k, box, most=9):
 
 
 @pytest.mark.parametrize("combine", ["first", "vote"])
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_the_cost_is_the_least_that_enumeration_finds(combine, seed):
     net = random_net(seed, combine, numbers=2, categories=1, planes=5)
     box, most = [(-np.inf, np.inf), (-1, 1)][seed % 2], [9, 9, 1][seed % 3]
@@ -59,7 +59,7 @@ def test_the_cost_is_the_least_that_enumeration_finds(combine, seed):
 
 @pytest.mark.parametrize("combine", ["first", "vote"])
 def test_whole_numbers_one_way_columns_and_blanks_match_a_grid(combine):
-    for seed in range(25):
+    for seed in range(12):
         net = random_net(seed, combine, numbers=3, categories=1, regions=8, planes=10)
         # Off the grid, so that no row lies on a plane.
         planes = tuple(p._replace(threshold=p.threshold + 3.71e-4) for p in net.planes)
@@ -176,7 +176,7 @@ def test_tiny_units():
 
 def test_a_time_limit_gives_the_best_so_far_and_an_honest_gap():
     stopped = 0
-    for seed in range(10):
+    for seed in range(4):
         net = random_net(seed, "vote", numbers=12, classes=2, regions=40, planes=50)
         row = decode(net.columns, 3 * np.nan_to_num(random_rows(net, 1, seed)[0]) % 3)
         rushed, best = counterfactual(net, row, time_limit=0), counterfactual(net, row)

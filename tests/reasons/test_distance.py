@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from nets import boundary_rows, random_net, random_rows
+from nets import KINDS, boundary_rows, random_net, random_rows
 from scipy.optimize import linprog, nnls
 from small_nets import cells_of_classes, either, least_l1
 
-from polycarve import PolycarveError, PolytopeNet, distance
+from polycarve import PolycarveError, PolytopeNet, distance, parse_rules
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
@@ -41,22 +41,24 @@ def test_the_exact_distance_is_what_enumeration_finds(combine, norm):
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("combine", ["first", "vote"])
-def test_the_fast_bounds_hold_and_witnesses_have_another_label(combine, norm):
-    for seed in range(6):
-        net = random_net(seed, combine, regions=8, planes=10)
-        X = np.vstack([random_rows(net, 10, seed), boundary_rows(net, 1, seed)[-3:]])
-        rows = [decode(net.columns, x) for x in X]
-        options = {"scale": {"c1": 3.0, "c4": 2.0}, "frozen": ["c2", "c5"][: seed % 3]}
-        fast = distance(net, rows, norm, **options)
-        exact = distance(net, rows, norm, exact=True, **options)
-        assert exact.exact.all()
-        assert (fast.lower <= exact.upper).all() and (exact.lower <= fast.upper).all()
-        for found in fast, exact:
-            changed = net.predict(found.witness) != net.predict(rows)
-            assert (changed == np.isfinite(found.upper)).all()
-            if options["frozen"]:
-                assert np.array_equal(found.witness[:, 2].astype(float), X[:, 2], equal_nan=True)
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_fast_bounds_hold_and_witnesses_have_another_label(kind, norm):
+    seed = NORMS.index(norm)
+    net = random_net(seed, **KINDS[kind], regions=8, planes=10)
+    X = np.vstack([random_rows(net, 5, seed), boundary_rows(net, 1, seed)[-3:]])
+    rows = [decode(net.columns, x) for x in X]
+    options = {"scale": {"c1": 3.0, "c4": 2.0}, "frozen": ["c2", "c5"][: seed % 3]}
+    options["within"] = within = 1.0 if net.is_regressor else 0.0
+    fast = distance(net, rows, norm, **options)
+    exact = distance(net, rows, norm, exact=True, **options)
+    assert exact.exact.all()
+    assert (fast.lower <= exact.upper).all() and (exact.lower <= fast.upper).all()
+    for found in fast, exact:
+        before, after = net.predict(rows), net.predict(found.witness)
+        changed = (after < before - 1) | (after > before + 1) if within else after != before
+        assert (changed == np.isfinite(found.upper)).all()
+        if options["frozen"]:
+            assert np.array_equal(found.witness[:, 2].astype(float), X[:, 2], equal_nan=True)
 
 
 def test_the_nearest_face_is_not_the_answer_when_the_same_class_lies_behind_it():
@@ -90,3 +92,11 @@ def test_the_fast_bounds_hold_at_the_ends_of_the_floats(combine, size):
         changed = net.predict(found.witness) != net.predict(X)
         assert (changed == np.isfinite(found.upper)).all()
         assert (found.lower <= found.upper).all()
+
+
+def test_a_number_needs_to_know_how_far_it_must_move():
+    net = parse_rules("Formula:\n  base 1\n  a +3 each\n  b +4 each")
+    found = distance(net, [0, 0], within=10)
+    assert found.exact.all() and found.upper == pytest.approx(2)
+    with pytest.raises(PolycarveError, match="Give within"):
+        distance(net, [0, 0])

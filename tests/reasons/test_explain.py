@@ -2,7 +2,7 @@ import json
 import pickle
 
 import pytest
-from nets import boundary_rows, random_net, reference_index
+from nets import KINDS, boundary_rows, random_net, random_rows, reference_index, reference_points
 
 from polycarve import explain, load, parse_rules
 from polycarve.cli import main
@@ -131,3 +131,48 @@ def test_a_long_sum_gets_a_line_for_each_column_with_the_strongest_push_first():
     pushes = low.to_dict()["passed_over"][0]["conditions"][0]["pushes"]
     assert [(p["column"], p["amount"]) for p in pushes[:2]] == [("a", -10), ("c", -2)]
     assert str(low).endswith("and 2 more")
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if not kind.startswith("rules")])
+def test_each_columns_points_add_up_and_are_ranked_by_their_effect(kind):
+    net = random_net(2, **KINDS[kind], hostile=True)
+    for x in random_rows(net, 6):
+        why = explain(net, decode(net.columns, x))
+
+        def score(row, why=why):
+            points = reference_points(net, row)
+            if len(points) == 3:
+                return points[net.classes.index(why.label)] - points[net.classes.index(why.rival)]
+            return points[net.positive] - points[1 - net.positive] if net.classes else points[0]
+
+        assert why.score == score(x)
+        assert why.base + sum(c.points for c in why.contributions) == pytest.approx(why.score)
+        effects = {c.column: c.effect for c in why.contributions}
+        for j, column in enumerate(net.columns):
+            usual = x.copy()
+            usual[j] = column.fill if column.kind == "number" else -1
+            assert effects.get(column.name, 0) == pytest.approx(why.score - score(usual))
+        ranked = [abs(effect) if net.is_regressor else effect for effect in effects.values()]
+        assert ranked in (sorted(ranked), sorted(ranked, reverse=True))
+        assert str(why) and json.dumps(why.to_dict(), allow_nan=False)
+
+
+def test_the_words_for_a_scorecard():
+    net = parse_rules("""
+    Points for "bad": 0 is even odds, and 20 more double the odds.
+      base     -30
+      loan     +2 each  (missing as 10)
+      arrears  "yes" +50
+      age      -10 if > 40  (missing as 30)
+    "bad" if points > 0, otherwise "good"
+    """)
+    assert str(explain(net, {"loan": 5.000000047683716, "arrears": "yes", "age": 50})).split(
+        "\n"
+    ) == [
+        '"bad" (probability 67%), with 20 points for "bad", which needs over 0:',
+        "  points  vs usual",
+        '     +50       +50  arrears is "yes"',
+        "     +10       -10  loan is 5, against a usual 10",
+        "     -10       -10  age is 50, against a usual 30",
+        "     -30            base",
+    ]

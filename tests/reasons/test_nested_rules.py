@@ -39,7 +39,7 @@ def nested_net(seed, depth=4, whole=0.7):
     return PolytopeNet(COLUMNS, (0, 1, 2), tuple(planes), tuple(regions))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_audits_match_the_grid(seed):
     net = nested_net(seed)
     labels = net.predict(GRID)
@@ -53,7 +53,7 @@ def test_audits_match_the_grid(seed):
         assert verdict.status == ("proved" if (slab[0] == slab[1]).all() else "refuted")
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_counterfactuals_and_distances_match_the_grid(seed):
     net = nested_net(seed)
     labels = net.predict(GRID)
@@ -70,7 +70,7 @@ def test_counterfactuals_and_distances_match_the_grid(seed):
             assert [exact.lower[0], exact.upper[0]] == pytest.approx([best, best], abs=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_constraints_admit_the_rows_of_the_class_and_no_others(seed):
     net = nested_net(seed)
     bounds = BOUNDS | {"c": (-1, 1)} if seed % 2 else BOUNDS

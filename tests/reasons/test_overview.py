@@ -1,6 +1,13 @@
 import numpy as np
 import pytest
-from nets import random_net, random_rows, reference_index
+from nets import (
+    KINDS,
+    random_net,
+    random_rows,
+    reference_index,
+    reference_points,
+    reference_regions,
+)
 
 from polycarve import PolycarveError, PolytopeNet, overview
 from polycarve.model.outcomes import Label
@@ -51,3 +58,21 @@ def test_a_net_with_no_rules():
     seen = overview(PolytopeNet(COLUMNS, ("only",)), np.ones((4, 2)), ["only"] * 4)
     assert [(rule.number, rule.support, rule.precision) for rule in seen.rules] == [(0, 4, 1.0)]
     assert seen.importance == {"idle": 0, "x": 0}
+
+
+@pytest.mark.parametrize("kind", ["card-number", "tree-number"])
+def test_a_regressor_gets_each_rules_error(kind):
+    net = random_net(3, **KINDS[kind])
+    X = random_rows(net, 200)
+    errors = np.random.default_rng(0).normal(size=200)
+    errors[:20] = np.nan
+    y = [reference_points(net, row)[0] + error for row, error in zip(X, errors, strict=True)]
+    seen = overview(net, [decode(net.columns, row) for row in X], y)
+    assert seen.accuracy is None and seen.rmse == pytest.approx(np.nanmean(errors**2) ** 0.5)
+    for rule in seen.rules:
+        region = net.numbered_region(rule.number)
+        rows = np.array([any(r is region for r in reference_regions(net, row)) for row in X])
+        assert rule.support == rows.sum()
+        if rows[20:].any():
+            assert rule.rmse == pytest.approx(np.nanmean(errors[rows] ** 2) ** 0.5)
+    assert "Mean change of the prediction" in str(seen)

@@ -218,8 +218,10 @@ class Restrictions:
         for group in groups.values():
             tests = [is_on(j, self.net.columns[j]) for j in group]
             now = round(sum(test.passes(self._row[test.position]) for test in tests))
-            words = f"exactly one of {', '.join(map(self._name, group))} is on"
-            yield Restriction(words, group, narrow, [Count(tests, min(now, 1), max(now, 1))])
+            has_baseline = self.net.columns[group[0]].has_baseline
+            least, how = (0, "at most") if has_baseline else (1, "exactly")
+            words = f"{how} one of {', '.join(map(self._name, group))} is on"
+            yield Restriction(words, group, narrow, [Count(tests, min(now, least), max(now, 1))])
 
     def few_changes(self, most: int) -> Restriction:
         """At most so many columns change."""

@@ -37,6 +37,7 @@ from polycarve.tables.schema import Level
 
 _GEAR_RATIO = 1000.0  # the most that a gear can be, for each 1 of the one before
 _LEAST_WEIGHT = 1e-6  # solvers drop much smaller coefficients
+_LARGEST_WEIGHT = 1e15  # and they refuse larger ones
 
 
 class InputKey(NamedTuple):
@@ -291,6 +292,11 @@ def _constraint(program: Program, expression: Linear, equal: bool) -> Constraint
     )
     factor = 2.0 ** math.ceil(math.log2(min(max(factor, 1.0), 1e6 / program.unit(expression))))
     scaled = expression * factor
+    if not max(map(abs, scaled.terms.values())) < _LARGEST_WEIGHT:
+        raise PolycarveError(
+            "Within these bounds the model's sums are too large for a solver. Narrow the bounds, "
+            "or shrink the model's largest weights and thresholds."
+        )
     return Constraint(
         scaled.terms, 0.0 - scaled.constant, 0.0 - scaled.constant if equal else math.inf
     )
