@@ -56,6 +56,7 @@ nav:
       - Pictures: pictures.md
       - Exporting: export.md
       - SQL: sql.md
+      - Excel and PMML: spreadsheets.md
       - Microcontrollers: microcontrollers.md
       - Optimisation: optimisation.md
   - Background:
@@ -72,11 +73,13 @@ nav:
       - Architecture: architecture.md
   - Benchmarks:
       - Accuracy and speed: benchmarks.md
+      - Predicting: benchmarks/predicting.md
       - Every feature: benchmarks/everything.md
       - Reading tables: benchmarks/reading.md
       - Large tables: benchmarks/large.md
       - Explanations: benchmarks/explanations.md
       - Exports: benchmarks/exports.md
+      - Microcontrollers: benchmarks/microcontrollers.md
       - Pictures: benchmarks/pictures.md
       - Circuits: benchmarks/circuits.md
       - Memory: benchmarks/memory.md

@@ -1,5 +1,9 @@
 """Integer C on an emulated Cortex-M0 and a simulated Arduino Uno."""
 
+import re
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from atmega import run_on_uno
@@ -7,9 +11,11 @@ from chip_nets import chip_net, chip_rows, raw_readings
 from cortex_m0 import run_on_m0
 from export_nets import WARNINGS, need, tree
 
-from polycarve import PolycarveError, quantize, to_c
+from polycarve import PolycarveError, PolytopeRegressor, quantize, to_c
+from polycarve.cli import main
 from polycarve.export.c.budget import fit_within_bytes
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 pytestmark = pytest.mark.filterwarnings("ignore:.*The integer model")
 
 
@@ -64,3 +70,37 @@ def test_a_limit_on_the_size_holds_beside_the_bytes():
 def test_a_budget_that_cannot_be_kept_is_refused(budget, cause):
     with pytest.raises(PolycarveError, match=cause):
         fit_within_bytes(tree_of_size, budget)
+
+
+def test_a_fit_that_wants_more_bytes_is_held_to_the_budget():
+    need("arm-none-eabi-gcc")
+    X = np.random.default_rng(0).integers(0, 4096, (400, 60)) >> np.arange(60) % 5
+    y = X @ (np.linspace(1, 2, 60) / X.std(axis=0))
+    small = quantize(PolytopeRegressor(max_bytes=600, verbose=False).fit(X, y), X)
+    run = run_on_m0(to_c(small), "m_predict_raw", X[:5].astype(np.int32), "-nostdlib")
+    assert 350 < run.flash <= 600 and len(small.original.used_columns) < 60
+    assert np.array_equal(run.results * 2.0**-small.point_shift, small.predict(X[:5]))
+
+
+def test_the_sensor_example_runs_in_a_kilobyte(tmp_path, monkeypatch):
+    need("arm-none-eabi-gcc")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(EXAMPLES)
+    names = runpy.run_path(str(EXAMPLES / "sensor_to_c.py"))
+    small, later = names["small"], names["later"][:100]
+    readings = raw_readings(later.drop("state").to_numpy())
+    run = run_on_m0(Path("pump.c").read_text(), "pump_predict_raw", readings, "-nostdlib")
+    assert run.flash <= 1024 and np.array_equal(run.results, small.predict_index(later))
+    assert np.mean(small.classes_[run.results] == later["state"].to_numpy()) > 0.9
+
+
+def test_the_shell_prints_the_agreement_flash_and_ram(tmp_path, monkeypatch, capsys):
+    need("cc")
+    monkeypatch.chdir(tmp_path)
+    Path("rules.txt").write_text('1. "hot" if t - 0.5 * h > 30\notherwise "fine"')
+    Path("rows.csv").write_text("t,h\n41,20\n40,20\n-3,0\n")
+    assert main(["export", "rules.txt", "--to", "c-int", "--bits", "8", "--check", "rows.csv", "-o", "m.c"]) == 0
+    printed, noted = capsys.readouterr()
+    assert "0 of 3 rows differ" in printed and "100% of 3 rows" in noted
+    assert re.search(r"at most \d+ bytes of flash and \d+ of RAM", noted)
+    assert "8-bit weights" in Path("m.c").read_text()

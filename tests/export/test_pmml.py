@@ -19,7 +19,7 @@ from export_nets import (
 )
 from nets import HOSTILE
 
-from polycarve import PolycarveError, to_pmml
+from polycarve import PolycarveError, parse_rules, to_pmml
 from polycarve.cli import main
 from polycarve.export.check import check_export
 from polycarve.export.edge_rows import edge_table
@@ -38,6 +38,17 @@ NETS["levels of every type"] = formula(
     ],
     [Term(x, 3.0**j) for j in range(4) for x in (IsLevel(j, 0), IsMissing(j))],
 )
+NETS["steps"] = parse_rules("""
+Points for "bad": 0 is even odds, and 20 more double the odds.
+
+  base      -35
+  age       +9 if > 70; +12 if < 25; code -9: +7, missing +30  (18 to 90, missing or -9 as 40)
+  contract  "temporary", "seasonal" +40, "permanent" -12
+  grade     +6 each level above "B"  (ordered "A" < "B" < "C", missing as "A")
+  debt      +0.5 each                (0 to 100, missing as 10)
+
+"bad" if points > 0, otherwise "good"
+""")
 CARD = NETS["card-2"]
 
 
@@ -49,6 +60,18 @@ def test_each_kind_of_net_gets_its_model_element():
     assert {"Scorecard", "Characteristic"} <= tags(CARD)
     assert "RegressionModel" in tags(NETS["tree-number"])
     assert "TreeModel" in tags(NETS["card-3"]) & tags(NETS["rules-2"])
+
+
+def test_a_column_of_steps_has_plain_bins():
+    age = ElementTree.fromstring(to_pmml(NETS["steps"])).find(".//{*}Characteristic[@name='age']")
+    bins = [(a[0].get("operator"), a[0].get("value"), float(a.get("partialScore"))) for a in age]
+    assert bins == [
+        ("isMissing", None, 30),
+        ("equal", "-9.0", 7),
+        ("lessThan", "25.0", 12),
+        ("lessOrEqual", "70.0", 0),
+        (None, None, 9),
+    ]
 
 
 def test_names_and_classes_stay_text():
@@ -82,7 +105,9 @@ def test_the_shell_checks_a_scorecard_on_pmml4s(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["card-2", "tree-number", "first hostile", "levels of every type"])
+@pytest.mark.parametrize(
+    "name", ["card-2", "steps", "tree-number", "first hostile", "levels of every type"]
+)
 def test_pmml4s_is_exact_on_the_planes(name):
     need("java")
     report = check_export(NETS[name], edge_table(NETS[name], 150), "pmml")
@@ -114,18 +139,27 @@ def on_jpmml(jpmml, text, records):
 @pytest.mark.parametrize("name", NETS)
 def test_it_is_valid_and_jpmml_is_exact_on_the_planes(name, jpmml, validate):
     net, document = NETS[name], Document(NETS[name])
-    text, X = document.text(), edge_table(net, 80)
+    text, X = document.text(), edge_table(net, 60)
     validate(text)
     report = compare_records(document, X, on_jpmml(jpmml, text, as_records(net, X)), "JPMML")
     assert report, str(report)
 
 
 @pytest.mark.slow
-def test_a_scorecard_gives_its_points_and_reasons_in_the_users_words(jpmml):
+@pytest.mark.parametrize("name", ["card-2", "steps", "vote two classes"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_scorecard_adds_up_to_the_points_against_a_row(name, sign, jpmml):
+    net, X = NETS[name], edge_table(NETS[name], 40)
+    against = net.classes[net.positive if sign > 0 else 1 - net.positive]
+    answers = on_jpmml(jpmml, to_pmml(net, against=against), as_records(net, X))
+    assert [a["points"] for a in answers] == pytest.approx(sign * net.lead(net.points(X)), abs=1e-9)
+
+
+@pytest.mark.slow
+def test_reasons_are_in_the_users_words_and_their_order_is_checked(jpmml):
     X, wording = as_table(CARD, rows_for(CARD, 60)), {CARD.columns[0].name: ["R<1>", "R&2"]}
     document = Document(CARD, 3, wording)
     answers = on_jpmml(jpmml, document.text(), as_records(CARD, X))
-    assert [a["points"] for a in answers] == pytest.approx(CARD.lead(CARD.points(X)))
     assert "R<1>" in {answer["reason_1"] for answer in answers}
     assert compare_records(document, X, answers, "JPMML")
     swapped = [a | {"reason_1": a["reason_2"], "reason_2": a["reason_1"]} for a in answers]

@@ -94,8 +94,8 @@ def _describe_integers(
     net: PolytopeNet, name: str = "m", bits: Literal[8, 16] = 16, data: Any = None
 ) -> str:
     small = _again(net, data, bits)
-    measured = "" if data is None else f" {small.summary()}"
-    return f"The integer model has {bits}-bit weights.{measured} {small.footprint()}"
+    measured = [] if data is None else [small.summary()]
+    return "\n  ".join([f"The integer model has {bits}-bit weights.", *measured, small.footprint()])
 
 
 DOUBLES = Target(to_c, check_c, ("name",))

@@ -11,13 +11,20 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from polycarve import __version__
 from polycarve.errors import PolycarveError
-from polycarve.evaluation.reason_codes import LEAST_COST, MAX_REASONS, ReasonCodes, Wording
+from polycarve.evaluation.reason_codes import MAX_REASONS, ReasonCodes, Wording
 from polycarve.export.formulas.outputs import number_outputs
-from polycarve.export.formulas.shares import column_points
 from polycarve.export.formulas.writing import RULE, Cell, Formula, Formulas, Named, apply
 from polycarve.export.lowering import lower
-from polycarve.export.pmml.fields import data_field, data_type, element, level_position, types
-from polycarve.model.arguments import whole_number
+from polycarve.export.pmml.fields import (
+    data_field,
+    data_type,
+    element,
+    level_position,
+    predicate,
+    types,
+)
+from polycarve.export.pmml.scorecard import scorecard
+from polycarve.model.arguments import class_index, whole_number
 from polycarve.model.net import PolytopeNet, as_net
 
 USUAL_REASONS = 4
@@ -63,6 +70,11 @@ def to_pmml(
     return Document(as_net(model), reasons, wording, against).text()
 
 
+def _fields_in(part: Element) -> set[str | None]:
+    """Return the names of the fields that an element reads, among other names."""
+    return {inner.get("field", inner.get("name")) for inner in part.iter()}
+
+
 class Document:
     """The parts of one document.
 
@@ -91,6 +103,7 @@ class Document:
         self.plan, self.reasons = None, 0
         if self.program.answer == "margin" and not net.is_ordered and net.used_columns:
             self.plan = ReasonCodes.of(net, wording, against)
+            self._is_against_positive = against is None or class_index(net, against) == net.positive
             given = USUAL_REASONS if reasons is None else reasons
             self.reasons = min(whole_number("The count of reasons", given), MAX_REASONS)
         elif (reasons, wording, against) != (None, None, None):
@@ -112,7 +125,8 @@ class Document:
         columns = [net.columns[j] for j in net.used_columns]
         schema = element("MiningSchema", *(element("MiningField", name=c.name) for c in columns))
         schema.append(element("MiningField", name=target, usageType="target"))
-        model[:0] = [schema, outputs, element("LocalTransformations", *self._derived_fields())]
+        model[:0] = [schema, outputs]
+        model.insert(2, element("LocalTransformations", *self._derived_fields(model)))
         application = element("Application", name="polycarve", version=__version__)
         fields = [*map(data_field, columns), field]
         root = element(
@@ -157,13 +171,17 @@ class Document:
         function = _FUNCTIONS.get(formula.operation, formula.operation)
         return element("Apply", *map(self._expression, formula.arguments), function=function)
 
-    def _derived_fields(self) -> list[Element]:
+    def _derived_fields(self, model: Element) -> list[Element]:
         categories = (j for j in self.net.used_columns if self.net.columns[j].kind == "category")
         expressions = {self._cell_name(j): level_position(self.net.columns[j]) for j in categories}
         expressions |= {name: self._expression(f) for name, f in self.formulas.defined.items()}
+        # Plain bins leave some formulas unread.
+        read = _fields_in(model)
+        for name in reversed(expressions):
+            read |= _fields_in(expressions[name]) if name in read else set()
         listing = () if self.net.is_ordered else (f"{self._prefix}{RULE}",)
         fields = []
-        for name, expression in expressions.items():
+        for name, expression in (item for item in expressions.items() if item[0] in read):
             is_text = name.partition(" part ")[0] in listing
             kind = "string" if is_text else "double"
             fields.append(element("DerivedField", expression, name=name, **types(kind)))
@@ -208,7 +226,8 @@ class Document:
     def _tree(self, target: str) -> tuple[Element, Element]:
         classes, chosen = self.net.classes, self.formulas.label().name
         nodes = (
-            element("Node", _is_equal(chosen, k), score=label) for k, label in enumerate(classes)
+            element("Node", predicate(chosen, "equal", k), score=label)
+            for k, label in enumerate(classes)
         )
         values = (element("Value", value=label) for label in classes)
         root = element("Node", element("True"), *nodes)
@@ -216,34 +235,7 @@ class Document:
         return element("DataField", *values, name=target, **types(data_type(classes), True)), model
 
     def _scorecard(self, plan: ReasonCodes, target: str) -> tuple[Element, Element]:
-        """Give each column a characteristic, whose points count against the row."""
-        costs = Formulas(lower(plan.net), f"{self._prefix}card ")
-        characteristics = []
-        for j, points, baseline, words in zip(
-            plan.columns, column_points(costs, 0), plan.baselines, plan.words, strict=True
-        ):
-            column = self.net.columns[j]
-            codes = column.special + column.spelling.missing_numbers
-            absent = costs.define(f"column {j + 1} absent", costs.is_absent(j, codes, 1.0, 0.0))
-            cases = [(_is_equal(absent.name, 1), words.absent), (element("True"), words.present)]
-            score = element("ComplexPartialScore", self._expression(points))
-            attributes = (element("Attribute", test, score, reasonCode=why) for test, why in cases)
-            # An engine also lists a column that costs exactly nothing, so the baseline is raised.
-            facts = {"name": column.name, "baselineScore": baseline + LEAST_COST}
-            characteristics.append(element("Characteristic", *attributes, **facts))
-        self.formulas.defined |= costs.defined
-        row = [[float("nan")] * len(self.net.columns)]
-        model = element(
-            "Scorecard",
-            element("Characteristics", *characteristics),
-            functionName="regression",
-            initialScore=float(plan.net.contributions(row, encoded=True).base[0]),
-            useReasonCodes=True,
-            reasonCodeAlgorithm="pointsAbove",
-            baselineMethod="other",
-        )
+        (lead,) = self.formulas.scores()
+        total = lead if self._is_against_positive else apply("*", -1.0, lead)
+        model = scorecard(plan, self.formulas, total, self._expression)
         return element("DataField", name=target, **types("double")), model
-
-
-def _is_equal(field: str, value: int) -> Element:
-    return element("SimplePredicate", field=field, operator="equal", value=value)

@@ -20,6 +20,11 @@ def _spelt(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def predicate(field: str, operator: str, value: object) -> Element:
+    """Compare a field with a constant."""
+    return element("SimplePredicate", field=field, operator=operator, value=value)
+
+
 def types(kind: str, is_category: bool = False) -> dict[str, str]:
     """Return the attributes of a field of this data type."""
     is_amount = kind == "double" and not is_category
@@ -40,7 +45,7 @@ def cell_type(column: Column) -> str:
     return "double" if is_number else "string"
 
 
-def _spellings(column: Column) -> dict[Any, int]:
+def spellings(column: Column) -> dict[Any, int]:
     """Return the cells that a category knows, each with its level's position or `MISSING`."""
     spell = level_numbers if cell_type(column) == "double" else level_texts
     return spell(column, [*range(len(column.levels)), MISSING])
@@ -50,7 +55,7 @@ def data_field(column: Column) -> Element:
     """Declare a column. Other text among numbers is invalid, and never taken for missing."""
     gaps: list[object] = []
     if column.kind == "category":
-        gaps += (cell for cell, code in _spellings(column).items() if code == MISSING)
+        gaps += (cell for cell, code in spellings(column).items() if code == MISSING)
     if cell_type(column) == "double":
         gaps += (*USUAL_GAPS, *column.spelling.missing)
     values = (element("Value", value=cell, property="missing") for cell in dict.fromkeys(gaps))
@@ -65,7 +70,7 @@ def level_position(column: Column) -> Element:
     """Return the expression that turns a category's cell into its level's position."""
     rows = (
         element("row", element("cell", text=cell), element("position", text=code))
-        for cell, code in _spellings(column).items()
+        for cell, code in spellings(column).items()
         if code != MISSING
     )
     return element(

@@ -1,0 +1,131 @@
+"""The `Scorecard` element: a characteristic for each column, whose points count against a row."""
+
+import math
+from collections.abc import Callable, Iterator
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from polycarve.evaluation.reason_codes import LEAST_COST, ReasonCodes
+from polycarve.export.cells import MISSING
+from polycarve.export.formulas.shares import column_points
+from polycarve.export.formulas.writing import Formula, Formulas, apply
+from polycarve.export.lowering import inclusive_form, lower
+from polycarve.export.pmml.fields import element, predicate, spellings
+from polycarve.model.parts import Structure
+from polycarve.model.planes import columns_of, cut_point
+from polycarve.model.terms import Value
+from polycarve.tables.schema import UNSEEN, Column
+
+_MOST_LEVELS = 1000  # that are listed as bins
+_NEVER = 1e300  # a baseline that no points exceed
+
+Bin = tuple[Element, float]  # a predicate, and an encoded cell that meets it and no earlier one
+
+
+def scorecard(
+    plan: ReasonCodes, formulas: Formulas, total: Formula, spell: Callable[[Formula], Element]
+) -> Element:
+    """Return the element, and add the formulas that it reads. Its points add up to `total`."""
+    net = plan.net
+    costs = Formulas(lower(net), f"{formulas.prefix}card ")
+    points = column_points(costs, 0)
+    base = float(net.contributions(np.zeros((1, len(net.columns))), encoded=True).base[0])
+    characteristics = []
+    for k, (j, words) in enumerate(zip(plan.columns, plan.words, strict=True)):
+        column = net.columns[j]
+        if bins := _bins(net, j):
+            attributes = list(_binned(plan, k, bins))
+        else:
+            codes = column.special + column.spelling.missing_numbers
+            absent = costs.define(f"column {j + 1} absent", costs.is_absent(j, codes, 1.0, 0.0))
+            score = element("ComplexPartialScore", spell(points[k]))
+            attributes = [
+                element(
+                    "Attribute", predicate(absent.name, "equal", 1), score, reasonCode=words.absent
+                ),
+                element("Attribute", element("True"), score, reasonCode=words.present),
+            ]
+        # An engine also lists a column that costs exactly nothing, so the baseline is raised.
+        facts = {"name": column.name, "baselineScore": plan.baselines[k] + LEAST_COST}
+        characteristics.append(element("Characteristic", *attributes, **facts))
+    if any(len(_tested(formulas.net, rule)) > 1 for rule in range(len(formulas.program.results))):
+        # The reasons need not charge all of such a rule's points to its columns.
+        rest = apply("-", total, costs.fold("all columns", "+", [base, *points]))
+        attribute = element(
+            "Attribute", element("True"), element("ComplexPartialScore", spell(rest))
+        )
+        facts = {"name": "(rest)", "reasonCode": "(rest)", "baselineScore": _NEVER}
+        characteristics.append(element("Characteristic", attribute, **facts))
+    formulas.defined |= costs.defined
+    return element(
+        "Scorecard",
+        element("Characteristics", *characteristics),
+        functionName="regression",
+        initialScore=base,
+        useReasonCodes=True,
+        reasonCodeAlgorithm="pointsAbove",
+        baselineMethod="other",
+    )
+
+
+def _tested(net: Structure, rule: int) -> set[int]:
+    conditions = net.numbered_region(rule).conditions
+    return set(columns_of(term for plane, _ in conditions for term in net.planes[plane].terms))
+
+
+def _has_only_steps(net: Structure, j: int) -> bool:
+    """Say whether a column's points depend on it alone, and are constant between its cuts."""
+    for rule, region in enumerate((net.default, *net.regions)):
+        terms = [term for part in region.sums for term in part.terms]
+        ramped = columns_of(
+            t for s in region.sums for r in s.ramps for t in net.planes[r.plane].terms
+        )
+        if j in ramped or any(source == Value(j) for source, _ in terms):
+            return False
+        tested = _tested(net, rule)
+        if tested - {j} and j in {*tested, *columns_of(terms)}:
+            return False
+    return all(len(p.terms) == 1 for p in net.planes if Value(j) in dict(p.terms))
+
+
+def _bins(net: Structure, j: int) -> list[Bin]:
+    """Return a column's plain bins, which other scorecard tools can show, if it has any."""
+    column = net.columns[j]
+    if len(column.levels) > _MOST_LEVELS or not _has_only_steps(net, j):
+        return []
+    bins = [(element("SimplePredicate", field=column.name, operator="isMissing"), math.nan)]
+    if column.kind == "category":
+        return [*bins, *_level_bins(column), (element("True"), UNSEEN)]
+    codes = {code: code for code in column.special}
+    codes |= dict.fromkeys(column.spelling.missing_numbers, math.nan)
+    bins += ((predicate(column.name, "equal", code), cell) for code, cell in codes.items())
+    planes = (plane for plane in net.planes if dict(plane.terms).get(Value(j)))
+    cuts = {cut_point(plane.terms[0].weight, plane.threshold) for plane in planes}
+    for cut in sorted(filter(math.isfinite, cuts)):
+        typed = inclusive_form(cut)
+        test = ("lessOrEqual", cut) if typed is None else ("lessThan", typed)
+        inside = math.nextafter(cut, -math.inf) if cut in codes else cut
+        bins.append((predicate(column.name, *test), inside))
+    return [*bins, (element("True"), math.nextafter(math.inf, 0))]
+
+
+def _level_bins(column: Column) -> Iterator[Bin]:
+    tests: dict[int, list[Element]] = {}
+    for cell, level in spellings(column).items():
+        tests.setdefault(level, []).append(predicate(column.name, "equal", cell))
+    tests.pop(MISSING, None)
+    for level, own in tests.items():
+        yield element("CompoundPredicate", *own, booleanOperator="or") if own[1:] else own[0], level
+
+
+def _binned(plan: ReasonCodes, k: int, bins: list[Bin]) -> Iterator[Element]:
+    """Give the bins of the `k`-th used column their points and reasons."""
+    j, words = plan.columns[k], plan.words[k]
+    rows = np.zeros((len(bins), len(plan.net.columns)))
+    rows[:, j] = [cell for _, cell in bins]
+    scores = plan.net.contributions(rows, encoded=True).points[:, k, 0].tolist()
+    for (test, cell), score in zip(bins, scores, strict=True):
+        is_absent = math.isnan(cell) or cell in plan.net.columns[j].special
+        reason = words.absent if is_absent else words.present
+        yield element("Attribute", test, partialScore=score, reasonCode=reason)
