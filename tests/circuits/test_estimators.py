@@ -53,9 +53,9 @@ def test_gradient_by_finite_differences(gates, widths):
     X, targets = rng.normal(size=(widths[0], 9)), rng.choice([-1.0, 1.0], (widths[-1], 9))
     signals = np.vstack([np.ones(9), X, np.empty((net.units, 9))])
     arcs, gains = (net.starts, net.sources, net.weights), np.full(net.units, 1.3)
-    gradient, (soft, blame) = np.zeros(len(net.weights)), np.empty((2, net.units, 9))
+    gradient, (soft, deltas) = np.zeros(len(net.weights)), np.empty((2, net.units, 9))
     descent.forward(*arcs, gains, widths[-1], 0.0, signals, 9, soft)
-    descent.backward(*arcs, net.free, gains, targets, signals, 9, soft, blame, gradient)
+    descent.backward(*arcs, net.free, gains, targets, signals, 9, soft, deltas, gradient)
     for step, slope, free in zip(1e-6 * np.eye(len(gradient)), gradient, net.free, strict=True):
         up, down = (
             soft_loss(net.matrices(net.weights + s), 1.3, X, targets) for s in (step, -step)

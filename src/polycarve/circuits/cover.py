@@ -9,7 +9,7 @@ import numpy as np
 from polycarve.circuits.growth import Grower
 from polycarve.circuits.points import Points
 from polycarve.circuits.tidying import Chains, assemble, prune, share
-from polycarve.circuits.walls import Piece, Wall, box, column_tests, from_shape, random_sums
+from polycarve.circuits.walls import Wall, WalledRegion, box, column_tests, from_shape, random_sums
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
@@ -24,7 +24,7 @@ _PATIENCE = 2  # attempts without a gain
 
 
 class _Attempt(NamedTuple):
-    pieces: list[Piece]
+    pieces: list[WalledRegion]
     walls: list[Wall]
     chains: Chains
     default: int
@@ -104,7 +104,7 @@ class _Search:
     def attempt(self, default: int | None, to_beat: float) -> _Attempt | None:
         labels = self.points.labels
         left, counts = np.ones(len(labels), bool), np.bincount(labels)
-        pieces: list[Piece] = []
+        pieces: list[WalledRegion] = []
         walls = 0
         while np.count_nonzero(counts) > 1:
             pieces.append(piece := self._next_piece(left, default, self._pace(pieces)))
@@ -120,7 +120,7 @@ class _Search:
         pieces = prune(self.points, pieces, default)
         return _Attempt(pieces, *share(self.points, pieces), default)
 
-    def _pace(self, pieces: list[Piece]) -> float:
+    def _pace(self, pieces: list[WalledRegion]) -> float:
         """Return the rows that recent regions took."""
         recent = [len(piece.held) for piece in pieces[-8:]]
         return sum(recent) / len(recent) if recent else np.inf
@@ -136,7 +136,7 @@ class _Search:
         space = self.points.space
         return int(rows[(self.rng.normal(size=len(space)) @ space / space[-1])[rows].argmax()])
 
-    def _next_piece(self, left: np.ndarray, default: int | None, pace: float) -> Piece:
+    def _next_piece(self, left: np.ndarray, default: int | None, pace: float) -> WalledRegion:
         grower, labels, start, shapes = self.grower, self.points.labels, self.spent, []
         untried = left.copy() if default is None else left & (labels != default)
         rows = untried.nonzero()[0]
@@ -161,7 +161,7 @@ class _Search:
                 return piece
         return self._certain_piece(seed, left)
 
-    def _certain_piece(self, seed: int, left: np.ndarray) -> Piece:
+    def _certain_piece(self, seed: int, left: np.ndarray) -> WalledRegion:
         """Return a region that needs no margin, for rows that the search cannot tell apart."""
         for row, tests in self._last_resorts(seed, left):
             piece = box(self.points, row, *self._sides(row, left), tests)

@@ -60,7 +60,7 @@ def backward(
     signals: np.ndarray,
     rows: int,
     soft: np.ndarray,
-    blame: np.ndarray,
+    deltas: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
     """Write the gradient of the mean loss, after `forward`.
@@ -73,9 +73,9 @@ def backward(
     first, hidden = len(signals) - units, units - len(targets)
     for u in range(hidden):
         for i in range(rows):
-            blame[u, i] = 0.0
+            deltas[u, i] = 0.0
     for u in range(units - 1, -1, -1):
-        own, slope, gain = signals[first + u], blame[u], gains[u]
+        own, slope, gain = signals[first + u], deltas[u], gains[u]
         if u >= hidden:
             target = targets[u - hidden]
             for i in range(rows):
@@ -92,7 +92,7 @@ def backward(
                     total += slope[i] * signal[i]
                 gradient[arc] = total
             if sources[arc] >= first:
-                earlier, weight = blame[sources[arc] - first], weights[arc]
+                earlier, weight = deltas[sources[arc] - first], weights[arc]
                 for i in range(rows):
                     earlier[i] += weight * slope[i]
 
@@ -155,7 +155,7 @@ def descend(
     """
     rows, outputs, units = inputs.shape[1], len(targets), len(gains)
     signals = np.ones((1 + len(inputs) + units, batch))
-    wanted, blame = np.empty((outputs, batch)), np.empty((units, batch))
+    wanted, deltas = np.empty((outputs, batch)), np.empty((units, batch))
     soft = np.empty((units, batch))
     gradient, mean, square = np.zeros((3, len(weights)))
     moving = np.flatnonzero(free)
@@ -182,7 +182,17 @@ def descend(
                     continue
                 losses[epoch] += _summed_loss(signals[len(signals) - outputs :], wanted, m) / rows
                 backward(
-                    starts, sources, weights, free, gains, wanted, signals, m, soft, blame, gradient
+                    starts,
+                    sources,
+                    weights,
+                    free,
+                    gains,
+                    wanted,
+                    signals,
+                    m,
+                    soft,
+                    deltas,
+                    gradient,
                 )
                 # The floors keep these from turning denormal, which is slow.
                 fade_mean, fade_square = max(0.9 * fade_mean, 1e-30), max(0.99 * fade_square, 1e-30)

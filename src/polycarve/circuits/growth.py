@@ -16,7 +16,7 @@ from polycarve.jit import kernel
 _MISSES = 4  # friends in a row that may fail to join before the region is left as it is
 
 
-class Shape(NamedTuple):
+class GrownRegion(NamedTuple):
     """The rows that a region holds, and its planes, shape (planes, terms + 1)."""
 
     held: np.ndarray
@@ -30,19 +30,21 @@ class Grower:
         self.space, self.limit = space, int(min(limit, 2**31))
         self.work = np.zeros(1, np.int64)
 
-    def grow(self, seed: int, friends: np.ndarray, foes: np.ndarray, effort: float) -> Shape | None:
+    def grow(
+        self, seed: int, friends: np.ndarray, foes: np.ndarray, effort: float
+    ) -> GrownRegion | None:
         """Return a region that holds the seed, one of the sorted `friends`; or None.
 
         It stops growing after `effort`.
         """
         space, place = gather(self.space, friends, foes, 1.0), friends.searchsorted(seed)
         held, planes = _grow(space, len(friends), place, self.limit, effort, self.work)
-        return Shape(friends[held], planes) if len(planes) else None
+        return GrownRegion(friends[held], planes) if len(planes) else None
 
-    def fewest_planes(self, shape: Shape, foes: np.ndarray) -> Shape:
+    def fewest_planes(self, shape: GrownRegion, foes: np.ndarray) -> GrownRegion:
         """Return the same rows behind fewer planes, if thinning or a fresh start finds them."""
         space = gather(self.space, shape.held, foes, 1.0)
-        return Shape(shape.held, _fewest(space, len(shape.held), shape.planes, self.work))
+        return GrownRegion(shape.held, _fewest(space, len(shape.held), shape.planes, self.work))
 
 
 @kernel(fastmath=True, uses=[steps, scans, separation])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from polycarve.circuits.points import Points
-from polycarve.circuits.walls import Piece, Wall, allot, make_wall, plainest, widest
+from polycarve.circuits.walls import Wall, WalledRegion, allot, make_wall, plainest, widest
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Label
 from polycarve.model.parts import Region
@@ -16,7 +16,7 @@ _CANDIDATES = 4  # earlier planes that a wall tries to share
 Chains = list[list[Condition]]
 
 
-def prune(points: Points, pieces: list[Piece], default: int) -> list[Piece]:
+def prune(points: Points, pieces: list[WalledRegion], default: int) -> list[WalledRegion]:
     """Drop the regions whose rows later regions, or the default, would label as well."""
     inside = np.ones((len(pieces) + 1, len(points.labels)), bool)
     for row, piece in zip(inside, pieces, strict=False):
@@ -40,7 +40,7 @@ def prune(points: Points, pieces: list[Piece], default: int) -> list[Piece]:
             for wall in piece.walls:
                 shut[wall.below] = True
             foes = shut.nonzero()[0]
-            kept.append(Piece(piece.label, held, _reassign(points, piece.walls, held, foes)))
+            kept.append(WalledRegion(piece.label, held, _reassign(points, piece.walls, held, foes)))
     return kept
 
 
@@ -52,7 +52,7 @@ def _reassign(points: Points, walls: list[Wall], held: np.ndarray, foes: np.ndar
     return [walls[w]._replace(above=held, below=own) for w, own in allot(depth, foes)]
 
 
-def share(points: Points, pieces: list[Piece]) -> tuple[list[Wall], Chains]:
+def share(points: Points, pieces: list[WalledRegion]) -> tuple[list[Wall], Chains]:
     """Return the walls, merged wherever one plane can do two jobs, and each piece's conditions."""
     walls: list[Wall] = []
     normals = np.zeros((sum(len(piece.walls) for piece in pieces), len(points.space)))
@@ -96,7 +96,7 @@ def _distinct(rows: np.ndarray) -> np.ndarray:
 
 
 def assemble(
-    points: Points, pieces: list[Piece], walls: list[Wall], chains: Chains, default: int
+    points: Points, pieces: list[WalledRegion], walls: list[Wall], chains: Chains, default: int
 ) -> PolytopeNet:
     """Return the net, with each plane in its plainest form."""
     index: dict[Plane, int] = {}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.circuits.growth import Shape
+from polycarve.circuits.growth import GrownRegion
 from polycarve.circuits.points import Points
 from polycarve.circuits.separation import separate
 from polycarve.model.terms import IsLevel, IsMissing, Plane, Term, Value
@@ -26,7 +26,7 @@ class Wall(NamedTuple):
     normal: np.ndarray
 
 
-class Piece(NamedTuple):
+class WalledRegion(NamedTuple):
     """A region, with the rows that it is there for above each of its walls."""
 
     label: int
@@ -47,14 +47,14 @@ def make_wall(
     return plane and Wall(plane, above, below, normal / np.sqrt(normal @ normal))
 
 
-def from_shape(points: Points, shape: Shape, foes: np.ndarray) -> Piece | None:
+def from_shape(points: Points, shape: GrownRegion, foes: np.ndarray) -> WalledRegion | None:
     """Return a grown region as walls, if they hold in the model's arithmetic."""
     walls = []
     for p, below in allot(shape.planes @ points.space.take(foes, axis=1), foes):
         if (wall := make_wall(points, shape.planes[p], shape.held, below)) is None:
             return None
         walls.append(wall)
-    return Piece(int(points.labels[shape.held[0]]), shape.held, walls)
+    return WalledRegion(int(points.labels[shape.held[0]]), shape.held, walls)
 
 
 def allot(heights: np.ndarray, foes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -104,7 +104,7 @@ def box(
     friends: np.ndarray,
     foes: np.ndarray,
     tests: Sequence[Sequence[Term]],
-) -> Piece | None:
+) -> WalledRegion | None:
     """Return a region around the seed with faces along the given sums, or None.
 
     Each face is the one that shuts out most of the foes that are left.
@@ -126,7 +126,7 @@ def box(
         plane = points.split(terms, friends, below)
         assert plane is not None  # the sums are finite, and were just compared
         walls.append(Wall(plane, friends, below, np.zeros(len(points.space))))
-    return Piece(int(points.labels[seed]), friends, walls)
+    return WalledRegion(int(points.labels[seed]), friends, walls)
 
 
 def column_tests(

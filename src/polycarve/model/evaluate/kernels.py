@@ -198,7 +198,7 @@ def _evaluate(
     conditions: np.ndarray,
     rules: np.ndarray,
 ) -> bool:
-    """Run the tables of `Packed` over a flat matrix. Return False if a cell is infinite.
+    """Run the tables of `PackedNet` over a flat matrix. Return False if a cell is infinite.
 
     `room` and `sets` are scratch arrays. `out` has a row for each output, and a column for each
     row of whole blocks; for members and sides, one for each block.

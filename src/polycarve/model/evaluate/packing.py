@@ -35,7 +35,7 @@ _CONDITION = _record("plane flip")  # `flip` has every bit set for the side that
 _RULE = _record("number label shared conditions_end sums_end")
 
 
-class Packed(NamedTuple):
+class PackedNet(NamedTuple):
     """The tables of a net. Ordered rules end with the default; in a `vote` net it comes first."""
 
     inputs: np.ndarray  # by column, which is a position in `used_columns`
@@ -49,7 +49,7 @@ class Packed(NamedTuple):
     rules: np.ndarray
 
 
-def pack(net: Structure) -> Packed:
+def pack(net: Structure) -> PackedNet:
     """Return a net's tables."""
     slots = {source: k for k, source in enumerate(sorted(net.inputs, key=lambda s: s.column))}
     inputs, codes = _inputs(net, slots)
@@ -87,7 +87,7 @@ def pack(net: Structure) -> Packed:
         before = region
     tables = inputs, codes, terms, plane_sums, tests, ramps, sums, conditions, rules
     kinds = _INPUT, np.float64, _TERM, np.uint32, _TEST, _RAMP, _SUM, _CONDITION, _RULE
-    return Packed._make(map(np.array, tables, kinds))  # type: ignore[arg-type]
+    return PackedNet._make(map(np.array, tables, kinds))  # type: ignore[arg-type]
 
 
 def _inputs(net: Structure, sources: Iterable[Input]) -> tuple[list[tuple], list[float]]:

@@ -32,7 +32,7 @@ def fires_at(plane: Plane, column: Column, cell: float) -> bool:
 
 
 @dataclass
-class Axis:
+class CellAxis:
     """`tops` are the upper ends of its ranges, and `shift` is the place of its bits in a box."""
 
     tops: list[float]
@@ -60,7 +60,7 @@ class Axis:
         return (low, self.tops[ranges.bit_length() - 1]), singles
 
 
-class ColumnAxis(Axis):
+class ColumnAxis(CellAxis):
     """A column, cut by the planes that read only it. `inputs` are those of all planes."""
 
     def __init__(self, column: Column, planes: Sequence[Plane], inputs: Collection[Input]) -> None:
@@ -106,7 +106,7 @@ class ColumnAxis(Axis):
         return min(values), max(values)
 
 
-class SumAxis(Axis):
+class SumAxis(CellAxis):
     """A sum, cut by the planes that have these terms or their negation."""
 
     def __init__(self, terms: tuple[Term, ...], planes: Sequence[Plane]) -> None:

@@ -94,7 +94,7 @@ def _percent(share: float) -> str:
     return f"{Decimal(repr(float(share))).scaleb(2).normalize():f}%"
 
 
-class Scale(NamedTuple):
+class PointScale(NamedTuple):
     """The points that double the odds, and those at even odds. `exact` if they need no rounding."""
 
     to_double: float
@@ -102,7 +102,7 @@ class Scale(NamedTuple):
     exact: bool
 
 
-def scale(net: Structure) -> Scale | None:
+def scale(net: Structure) -> PointScale | None:
     """Return the scale of a net's points, unless they do not move the odds."""
     if not 1e-100 < net.point_scale < 1e100:
         return None
@@ -112,7 +112,7 @@ def scale(net: Structure) -> Scale | None:
     exact = scale_of(to_double) == net.point_scale and tuple(offsets) == (
         even_odds_offsets(net.point_scale, short, net.positive) if two else ()
     )
-    return Scale(to_double, short, exact)
+    return PointScale(to_double, short, exact)
 
 
 def softmax_line(net: Structure) -> Line:

@@ -6,7 +6,7 @@ from polycarve.model.outcomes import Ramp
 from polycarve.model.terms import Plane, Term
 from polycarve.model.text.card import FLAG_LIMITS
 from polycarve.model.text.parse.conditions import Chain, ConditionReader
-from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
+from polycarve.model.text.parse.header import A_LEVEL, Declarations, DraftColumn
 from polycarve.model.text.parse.sums import DraftSum, amount, finite, indicator, total
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.model.text.spelling import KEYWORDS, decimal_product
@@ -33,7 +33,7 @@ def at_slope(statement: Statement) -> bool:
     return signed and statement.peek(ahead + 2).key in ("each", "per")
 
 
-def read_facts(statement: Statement, header: Header, sums: set[str]) -> None:
+def read_facts(statement: Statement, header: Declarations, sums: set[str]) -> None:
     """Take a column's facts off the end of its line. Other lines may need them before this one."""
     tokens = statement.tokens
     if tokens[0].key == "(" or tokens[0].text in sums:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from polycarve.model.planes import negated
 from polycarve.model.terms import Condition, Plane
-from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
+from polycarve.model.text.parse.header import A_LEVEL, Declarations, DraftColumn
 from polycarve.model.text.parse.sums import (
     DraftSum,
     SumReader,
@@ -43,7 +43,7 @@ Formula = Condition | Group | Not
 class ConditionReader(SumReader):
     """Reads conditions, and the sums in them."""
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Declarations) -> None:
         super().__init__(header)
         self._budget = MAX_CONDITIONS
 

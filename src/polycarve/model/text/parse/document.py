@@ -10,9 +10,9 @@ from polycarve.model.parts import Region
 from polycarve.model.terms import Plane, Term
 from polycarve.model.text.parse.card import CardLine, is_card_line, read_facts
 from polycarve.model.text.parse.conditions import ConditionReader
-from polycarve.model.text.parse.header import Header
+from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.rules import Rule, RuleReader, Sums
-from polycarve.model.text.parse.scale import Verdict, is_verdict, read_heading, read_verdict
+from polycarve.model.text.parse.scale import CutoffLine, is_verdict, read_heading, read_verdict
 from polycarve.model.text.parse.sums import DraftSum, total
 from polycarve.model.text.parse.tokens import HEADERS, Statement, fail, statements
 from polycarve.model.text.probabilities import spread
@@ -40,7 +40,7 @@ class _Text:
 
     def __init__(self, found: list[Statement]) -> None:
         self._rest, self._end = found, found[-1].tokens[-1]
-        self.header = header = Header()
+        self.header = header = Declarations()
         self.reader = ConditionReader(header)
         heads = self._take(lambda statement: statement.is_header)
         for statement in sorted(heads, key=lambda head: HEADERS.index(head.peek().key)):
@@ -48,7 +48,7 @@ class _Text:
         headings = self._take_one(lambda statement: statement.is_heading, "heading")
         self.heading = read_heading(headings[0], header) if headings else None
         verdicts = self._take_one(is_verdict, "cut-off") if headings else []
-        self.verdict: Verdict | None = read_verdict(verdicts[0], header) if verdicts else None
+        self.verdict: CutoffLine | None = read_verdict(verdicts[0], header) if verdicts else None
 
         definitions = self._take(
             lambda statement: statement.at_name() and statement.peek(1).key == "="

@@ -93,7 +93,7 @@ class DraftColumn:
 
 
 @dataclass
-class Header:
+class Declarations:
     """Grows as the text is read."""
 
     columns: dict[str, DraftColumn] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from typing import Literal
 from polycarve.errors import suggest
 from polycarve.model.text.parse.card import CardLine, at_slope
 from polycarve.model.text.parse.conditions import Chain, ConditionReader, Formula
-from polycarve.model.text.parse.scale import Heading, read_class
+from polycarve.model.text.parse.scale import TextHeading, read_class
 from polycarve.model.text.parse.sums import DraftSum
 from polycarve.model.text.parse.tokens import HEADERS, Statement, Token, fail
 from polycarve.model.text.spelling import KEYWORDS, format_level
@@ -33,7 +33,7 @@ class Rule:
 class RuleReader:
     """Reads rules of the kind that the heading announces. Without one, the first rule decides."""
 
-    def __init__(self, reader: ConditionReader, heading: Heading | None, ordered: bool) -> None:
+    def __init__(self, reader: ConditionReader, heading: TextHeading | None, ordered: bool) -> None:
         self._reader, self._header, self._heading = reader, reader.header, heading
         self._ordered = ordered
 

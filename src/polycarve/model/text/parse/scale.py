@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from polycarve.model.odds import POINTS_TO_DOUBLE
-from polycarve.model.text.parse.header import A_CLASS, Header
+from polycarve.model.text.parse.header import A_CLASS, Declarations
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.tables.schema import Level
 
 
 @dataclass
-class Heading:
+class TextHeading:
     """What the rules give. `subject` is the class that points or risks are for, if there is one."""
 
     token: Token
@@ -22,7 +22,7 @@ class Heading:
 
 
 @dataclass
-class Verdict:
+class CutoffLine:
     """`positive if points > cutoff, otherwise negative`, or the same for a risk."""
 
     token: Token
@@ -32,10 +32,10 @@ class Verdict:
     cutoff: float
 
 
-def read_heading(statement: Statement, header: Header) -> Heading:
+def read_heading(statement: Statement, header: Declarations) -> TextHeading:
     """Read `Points for "bad": 0 is even odds, and 20 more double the odds.` or its like."""
     token = statement.take()
-    heading = Heading(token, token.key)  # type: ignore[arg-type]
+    heading = TextHeading(token, token.key)  # type: ignore[arg-type]
     if statement.accept("for", "of"):
         if heading.gives == "formula":
             statement.name()
@@ -68,7 +68,7 @@ def is_verdict(statement: Statement) -> bool:
     return "if" in keys[1:3] and any(token.key == "otherwise" for token in statement.tokens[4:])
 
 
-def read_verdict(statement: Statement, header: Header) -> Verdict:
+def read_verdict(statement: Statement, header: Declarations) -> CutoffLine:
     """Read the line that turns points or a risk into a class."""
     token, positive = statement.peek(), read_class(statement, header)
     statement.expect("if")
@@ -82,10 +82,10 @@ def read_verdict(statement: Statement, header: Header) -> Verdict:
         cutoff = math.nextafter(cutoff, -math.inf)
     if positive == negative or not math.isfinite(cutoff):
         fail(token, "this line needs two different classes, and a finite cut-off.")
-    return Verdict(token, measure, positive, negative, cutoff)
+    return CutoffLine(token, measure, positive, negative, cutoff)
 
 
-def read_class(statement: Statement, header: Header) -> Level:
+def read_class(statement: Statement, header: Declarations) -> Level:
     """Read a class, and add it to the classes unless they were declared."""
     token, label = statement.peek(), statement.level(A_CLASS, bare=True)
     header.classes.code(token, label)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from polycarve.model.outcomes import Ramp
 from polycarve.model.planes import negated
 from polycarve.model.terms import IsCode, IsLevel, IsMissing, Plane, Rank, Term, Value
-from polycarve.model.text.parse.header import A_LEVEL, DraftColumn, Header
+from polycarve.model.text.parse.header import A_LEVEL, Declarations, DraftColumn
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.model.text.spelling import decimal_sum, format_level, format_name
 from polycarve.tables.schema import Level
@@ -45,7 +45,7 @@ def finite(number: float, token: Token) -> float:
 class SumReader:
     """Collects the planes and the named sums of one text. Equal planes are one plane."""
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Declarations) -> None:
         self.header = header
         self.planes: dict[Plane, int] = {}
         self.named: dict[str, tuple[Term, ...]] = {}
