@@ -15,7 +15,9 @@ import polars as pl
 from measuring import table
 
 from polycarve import PolytopeNet, read_table
-from polycarve.model.parts import Condition, Plane, Region, Term
+from polycarve.model.outcomes import Label
+from polycarve.model.parts import Region
+from polycarve.model.terms import Condition, Plane, Term, Value
 from polycarve.tables.schema import Column
 
 PIECE = 250_000  # rows made at a time
@@ -91,9 +93,9 @@ def reading(folder: Path, megabytes: float) -> Iterator[list]:
 
 def save_model(path: Path) -> None:
     rng = np.random.default_rng(0)
-    terms = [[Term(3 * p + j, round(rng.normal(), 2)) for j in range(3)] for p in range(4)]
+    terms = [[Term(Value(3 * p + j), round(rng.normal(), 2)) for j in range(3)] for p in range(4)]
     planes = tuple(Plane(tuple(plane), 0.1) for plane in terms)
-    regions = tuple(Region((Condition(p), Condition(p + 1)), 1) for p in (0, 2))
+    regions = tuple(Region((Condition(p), Condition(p + 1)), Label(1)) for p in (0, 2))
     PolytopeNet(tuple(Column(f"v{j}") for j in range(12)), (0, 1), planes, regions).save(path)
 
 

@@ -123,8 +123,8 @@ def test_dates_in_doubt(tmp_path):
 
 
 def test_numbers_that_may_be_dates_get_a_note(tmp_path):
-    table, notes = train(table_of(tmp_path, joined=[45000 + 9 * k for k in range(30)]))
-    assert "joined" in names(table) and "spreadsheet's dates" in notes
+    table, notes = train(table_of(tmp_path, since=[45000 + 9 * k for k in range(30)]))
+    assert "since" in names(table) and "spreadsheet's dates" in notes
 
 
 def test_columns_that_are_no_features(tmp_path):

@@ -1,5 +1,7 @@
 """What is found in a training table: codes, groups, leaks, dummies, orders and the task."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,8 +9,11 @@ import pyarrow as pa
 import pytest
 from table_files import as_csv, names, prepared, save, train
 
+import polycarve
 from polycarve import PolycarveError
 from polycarve.tables.dummies import Dummies, as_bits
+from polycarve.tables.encode import encode
+from polycarve.tables.schema import Column
 from polycarve.tables.special import find_codes
 
 ROWS = 1000
@@ -161,7 +166,25 @@ def test_sets_of_dummy_columns(tmp_path):
         Dummies.among({j: as_bits(half[c]) for j, c in enumerate(X)}, list(X), len(half))
         for half in (X[X.c_r == 0], X[X.c_g == 0])
     ]
-    assert halves[0].merge(halves[1]).numbers() == {1: 0, 2: 0, 3: 0, 4: 1, 5: 1}
+    merged = halves[0].merge(halves[1]).mark(map(Column, X))
+    assert [column.one_hot for column in merged] == [None, 0, 0, 0, 1, 1]
+    assert not any(column.has_baseline for column in merged)
+
+
+def test_advice_turns_on_at_most_one_dummy_where_a_level_was_dropped(tmp_path):
+    X = pd.get_dummies(pd.DataFrame({"c": among(*"abc")}), drop_first=True, dtype=int)
+    X = X.assign(has_car=COINS, has_job=NOISE > 0)
+    columns = prepared(X, RARE)[0].columns
+    assert [(c.one_hot, c.has_baseline) for c in columns] == [(0, True)] * 2 + [(None, False)] * 2
+
+    def advice(rule):
+        net = polycarve.parse_rules(f"columns: c_b, c_c\n1 if {rule}\notherwise 0")
+        replace(net, columns=columns[:2]).save(tmp_path / "m.json")
+        return polycarve.counterfactual(polycarve.load(tmp_path / "m.json"), X[X.c_b > 0][:1], 1)
+
+    assert advice("c_c > 0.5").row == {"c_b": 0, "c_c": 1}
+    assert advice("c_b + c_c < 0.5").row == {"c_b": 0, "c_c": 0}
+    assert advice("c_b + c_c > 1.5").status == "infeasible"
 
 
 @pytest.mark.parametrize(
@@ -178,6 +201,14 @@ def test_sets_of_dummy_columns(tmp_path):
 def test_ranges_are_ordered(levels):
     column = prepared(pd.DataFrame({"v": among(*levels)}), COINS)[0].columns[0]
     assert column.ordered and column.levels == levels
+
+
+def test_unknown_among_ranges_is_missing():
+    X = pd.DataFrame({"v": among("5-9", "10-14", "15+", "Unknown")})
+    table, notes = prepared(X, COINS)
+    assert table.columns[0].levels == ("5-9", "10-14", "15+") and "--not-missing" in notes
+    assert np.isnan(encode(table.columns, X)[:, 0]).tolist() == (X.v == "Unknown").tolist()
+    assert len(prepared(X, COINS, not_missing="Unknown")[0].columns[0].levels) == 4
 
 
 @pytest.mark.parametrize("levels", [("1-5", "3-9", "10-12"), ("01", "02", "03"), ("a", "b", "c")])

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polycarve.tables.cells.parse import as_text
-from polycarve.tables.frames import Frame, Origin, as_frame
+from polycarve.tables.frames import Frame, Origin, as_frame, lottery
 from polycarve.tables.names import Names
 from polycarve.tables.notes import Findings
 
@@ -155,7 +155,7 @@ class Source:
 
         def thin(chunk: Chunk) -> Chunk:
             # Random, since a stride could fall in step with the rows' own period.
-            lots = np.random.default_rng(0).random(len(chunk.rows))
+            lots = lottery().random(len(chunk.rows))
             return chunk.filter(lots * len(lots) < rows)
 
         return self._gather(lambda: [thin(next(parts[k].chunks())) for k in picks])

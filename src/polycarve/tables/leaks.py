@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from polycarve.tables.encode import encode
-from polycarve.tables.frames import Frame, is_sparse
+from polycarve.tables.frames import Frame, is_sparse, lottery
 from polycarve.tables.notes import listed, note
 from polycarve.tables.schema import Column
 
@@ -60,8 +60,8 @@ def note_leaks(columns: Sequence[Column], frame: Frame, target: np.ndarray) -> N
 
 def _sample(target: np.ndarray, is_class: bool) -> np.ndarray:
     """Return some rows in random order, with about as many of a rare class as of a common one."""
-    lots = np.random.default_rng(0).random(len(target))
+    lots = lottery().random(len(target))
     weighted = lots * np.bincount(target)[target] if is_class else lots
     size = min(_ROWS, len(target))
     rows = np.argpartition(weighted, size - 1)[:size]
-    return np.random.default_rng(0).permutation(np.sort(rows))
+    return lottery().permutation(np.sort(rows))

@@ -1,5 +1,6 @@
 """Telling the user what was decided about a table."""
 
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,8 +15,11 @@ class TableNote(UserWarning):
 
 
 def note(message: str) -> None:
-    """Issue a `TableNote`."""
-    warnings.warn(message, TableNote, stacklevel=2)
+    """Issue a `TableNote`, at the line of the user's program that led to it."""
+    caller, level = sys._getframe(), 1
+    while caller.f_back and caller.f_globals.get("__name__", "").startswith("polycarve."):
+        caller, level = caller.f_back, level + 1
+    warnings.warn(message, TableNote, stacklevel=level)
 
 
 def quoted(text: object) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from polycarve.errors import PolycarveError
+from polycarve.tables.cells.order import gaps_among_ranges
 from polycarve.tables.encode import holds_words
 from polycarve.tables.frames import Frame, as_frame, is_sparse, sample_rows
 from polycarve.tables.identifiers import Grouping, grouping, why_not_number, why_not_text
@@ -79,6 +80,8 @@ def plan_table(
 
 def check_shape(frame: Frame) -> None:
     """Refuse a table with no rows, no columns or too many."""
+    if frame.origin.is_file and not frame.rows:
+        raise PolycarveError(f"{frame.origin.name} is empty below its header. Give it some rows.")
     if not frame.rows or not frame.width:
         what = "sample" if frame.width else "feature"
         raise PolycarveError(
@@ -173,7 +176,16 @@ class _Chooser:
             return as_number(frame, j, options)
         if self._by_position and frame.content(j) == "number":
             return as_number(frame, j, options)
-        return choose_reading(frame, j, options)
+        reading = choose_reading(frame, j, options)
+        gaps = [w for w in gaps_among_ranges(reading.column.levels) if w not in options.not_missing]
+        if not gaps or frame.order(j):
+            return reading
+        reading = as_category(frame, j, replace(options, missing=(*options.missing, *gaps)))
+        said = (
+            f"{listed(gaps)} in column {frame.names[j]!r} counts as missing, so that its ranges "
+            "keep their order. Pass it to --not-missing if it is a level."
+        )
+        return replace(reading, notes=(*reading.notes, said))
 
     def _repeated_identifiers(self, readings: dict[int, Reading]) -> dict[int, Grouping]:
         """Look among the dropped columns too: the user may have dropped one for what it is."""

@@ -90,6 +90,8 @@ class Column:
         For a category, its levels are in their natural order. `fill` is then a position.
     one_hot : int or None
         Dummy columns of which exactly one is 1 in every training row share this number.
+    has_baseline : bool
+        One level of that set has no column, so all its columns may be 0.
     spelling : Spelling
         How the training table wrote the column's cells.
     """
@@ -108,6 +110,7 @@ class Column:
     ordered: bool = False
     one_hot: int | None = None
     spelling: Spelling = Spelling()
+    has_baseline: bool = False
 
     @property
     def verbatim(self) -> bool:

@@ -169,10 +169,7 @@ class Summary:
 
     def columns(self, plan: Plan) -> tuple[Column, ...]:
         """Return the features as the model will know them."""
-        columns = list(map(_describe, plan.features, self.seen))
-        for j, number in self.dummies.numbers().items():
-            columns[j] = replace(columns[j], one_hot=number)
-        return tuple(columns)
+        return self.dummies.mark(map(_describe, plan.features, self.seen))
 
     def classes(self, plan: Plan) -> tuple[Level, ...]:
         """Return the sorted classes, or none for a number. Refuse a target that teaches nothing."""

@@ -54,6 +54,7 @@ _TICKS = {"serial": (25_569, _DAY_MS), "seconds": (0, 1000), "milliseconds": (0,
 
 DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|dob|timestamp|datetime|epoch)([\W_]|$)|_(at|ts)$)|[a-z]Date"
+    r"|(?i:^(opened|created|updated|joined|hired|born|birthday|started|ended)$)"
 )
 _PAST_NAME = re.compile(r"(?i)birth|born|dob|death|died|built|founded")
 _FUTURE_NAME = re.compile(r"(?i)expir|matur|renew|deadline|until|(^|[\W_])(due|exp)([\W_]|$)")

@@ -23,6 +23,10 @@ _ABOVE = re.compile(
 )
 _UNIT = re.compile(r"[$€£¥%]| ?(years?|yrs?|months?|weeks?|days?|hours?|kg|cm|km|eur|usd|dm)\b")
 _GRADE = re.compile(r"[A-Z]\d*|\D*\d+")  # B, C4 or "stage 2"
+_NO_ANSWER = re.compile(
+    r"(?i)unk(nown)?|not (known|stated|given|available)|(don't|do not) know|refused|missing"
+    r"|prefer not to (say|answer)|no answer|n/?a"
+)
 _MOST_RANGES = 1000
 
 
@@ -54,6 +58,12 @@ def range_order(levels: Collection[Level]) -> tuple[Level, ...] | None:
     order = sorted(levels, key=spans.__getitem__)
     apart = all(spans[a][1] <= spans[b][0] and spans[a] != spans[b] for a, b in pairwise(order))
     return tuple(order) if apart else None
+
+
+def gaps_among_ranges(levels: Collection[Level]) -> list[str]:
+    """Return the levels such as `Unknown`, if all the others are ranges."""
+    gaps = [level for level in levels if isinstance(level, str) and _NO_ANSWER.fullmatch(level)]
+    return gaps if gaps and range_order(set(levels).difference(gaps)) else []
 
 
 def stated_order(name: str, levels: Collection[Level], given: Sequence[Level]) -> tuple[Level, ...]:

@@ -16,6 +16,7 @@ from polycarve.tables.frames.base import (
     Typed,
     distinct_names,
     is_missing,
+    lottery,
     sample_rows,
 )
 from polycarve.tables.frames.libraries import PandasFrame, PolarsFrame, from_arrow
@@ -29,6 +30,7 @@ __all__ = [
     "as_frame",
     "is_missing",
     "is_sparse",
+    "lottery",
     "sample_rows",
 ]
 

@@ -21,6 +21,7 @@ Content = Literal["number", "category", "text", "date", "duration", "clock", "ne
 Factors = tuple[np.ndarray, list[Any]]  # each row's position in the list; -1 where missing
 
 SAMPLE_ROWS = 30_000  # from which a column's type is judged
+_SEED = 0x7AB1E5
 _CELL_TYPES: dict[Content, tuple[type, ...]] = {
     "category": (bool, np.bool_),
     "duration": (datetime.timedelta, np.timedelta64),
@@ -74,13 +75,18 @@ def is_missing(value: object) -> bool:
     return isinstance(value, float | np.floating | Decimal) and value != value
 
 
+def lottery() -> np.random.Generator:
+    """Return seeded random numbers that are not those with which a user simulated the table."""
+    return np.random.default_rng(_SEED)
+
+
 def sample_rows(rows: int, most: int = SAMPLE_ROWS) -> np.ndarray:
     """Return the positions of at most so many rows, from all over a table, none twice."""
     if rows <= most:
         return np.arange(rows)
     step = rows // most  # a plain stride could fall in step with the rows' own period
     starts = np.linspace(0, rows - step, most).astype(np.int64)
-    return starts + np.random.default_rng(0).integers(step, size=most)
+    return starts + lottery().integers(step, size=most)
 
 
 def _row_number(i: int) -> str:
