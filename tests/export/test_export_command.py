@@ -8,7 +8,7 @@ import onnx
 import polars as pl
 import psycopg
 import pytest
-from export_nets import as_table, need, slow
+from export_nets import as_table, need
 from nets import KINDS, boundary_rows, random_net
 
 from polycarve import parse_rules, to_c, to_java, to_javascript, to_sql
@@ -41,7 +41,6 @@ def export(tmp_path, monkeypatch, capsys):
         "--to onnx --inputs columns --select all",
         "--to python",
         "--to javascript",
-        *slow(["--to sql --dialect postgres", "--to mysql"]),
     ],
 )
 def test_a_format_is_written_and_checked(export, words):

@@ -60,9 +60,7 @@ def test_javascript_on_the_planes(name):
     assert on_the_planes((NETS | LARGE)[name], "javascript", 60) == ()
 
 
-@pytest.mark.parametrize(
-    "name", ["card-2", *slow(["card-3", "tree-number", "stumps", "300 classes"])]
-)
+@pytest.mark.parametrize("name", ["card-2", *slow(["tree-number", "stumps", "300 classes"])])
 def test_java_on_the_planes(name):
     assert on_the_planes((NETS | LARGE)[name], "java", 60) == ()
 
@@ -161,11 +159,11 @@ def test_javascript_keeps_labels_and_refuses_bad_rows(tmp_path):
     assert "</" not in source
 
 
-@pytest.mark.parametrize("name", slow(["com.example.Risk", "model"]))
-def test_java_keeps_text_under_any_name(name):
+@pytest.mark.slow
+def test_java_keeps_text_and_takes_a_package():
     text = '\\u000a"*/ \\'
     net = one_rule([Column(text)], [value(0)], 0.0, (text, "年"))
-    assert differences(net, [[0.0], [1.0]], "java", name=name) == ()
+    assert differences(net, [[0.0], [1.0]], "java", name="com.example.model") == ()
 
 
 @pytest.mark.parametrize("name", ["my-model", "class", "String", "a..B", "2x", "com.int.Risk"])

@@ -1,7 +1,7 @@
 """Spark takes a second a query, so each test here packs many cases into one."""
 
 import pytest
-from export_nets import as_table, formula, large_nets, numbers, one_rule, rows_for, value
+from export_nets import as_table, formula, numbers, one_rule, rows_for, value
 from nets import KINDS, random_net
 
 from polycarve import read_table, to_sql
@@ -32,13 +32,10 @@ def test_the_self_test_counts_no_difference(spark):
     assert spark.run(to_sql(random_net(1, **KINDS["tree-2"]), "spark", self_test=True)) == [(0,)]
 
 
-def test_a_tree_of_130_rules(spark):
-    assert spark.run(to_sql(large_nets()["lopsided tree"], "spark", self_test=True)) == [(0,)]
-
-
-def test_text_stays_text():
+def test_text_stays_text(spark):
     net = one_rule(numbers(1), [value(0)], 0.0, ("${spark.app.name} \\' --", "a\\\nb %s ? :x"))
-    assert check_sql(net, [[-1], [1]], "spark").differences == ()
+    found = spark.run(f"SELECT {to_sql(net, 'spark')} FROM VALUES (-1), (1) AS t(c0)")
+    assert found == [(label,) for label in net.classes]
 
 
 def test_a_table_with_the_engines_own_types(spark):

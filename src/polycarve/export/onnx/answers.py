@@ -101,7 +101,8 @@ class _Writer:
         """Return each output's points, a line each, from where each rule applies."""
         graph, program = self.graph, self.program
         gates = graph.cast(applies, np.float64)
-        chains, rules = [], []  # of the totals that have products; their lines follow the gates
+        chains: list[Chain] = []  # of the totals that have products; their lines follow the gates
+        rules = []
         shares: list[list[tuple[float, int]]] = [[] for _ in range(self.net.n_outputs)]
         for rule, result in enumerate(program.results):
             for output, constant, products in result.totals:

@@ -143,8 +143,8 @@ class Trial:
                 cells[:, j] = [row[position[column.name]] for row in found]
         X = Frame(cells, [column.name for column in self.net.columns])
         report = self._compare(X, [row[len(names) :] for row in found])
-        part = "the first rows of " if len(found) == MOST_TABLE_ROWS else ""
-        return replace(report, remark=f"They are {part}{name}.")
+        part = "the first" if len(found) == MOST_TABLE_ROWS else "all the"
+        return replace(report, remark=f"Those are {part} rows of the table {name}.")
 
     def _used_names(self) -> list[str]:
         return [self.net.columns[j].name for j in self.net.used_columns]

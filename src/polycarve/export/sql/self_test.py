@@ -38,7 +38,7 @@ def write_self_test(net: PolytopeNet, query: Query, in_steps: bool) -> str:
         else:
             tests.append(f"{found} = {right}")
     same = indented(in_groups(tests, lambda group: f"({f'{BREAK}AND '.join(group)})"))
-    cases = _literal_table(dialect, cells | wanted)
+    cases = _literal_table(dialect, {**cells, **wanted})
     return with_tables(
         {"polycarve_cases": cases, **tables, "polycarve_results": result},
         f"SELECT sum(CASE WHEN {same} THEN 0 ELSE 1 END) AS differences"
