@@ -126,6 +126,13 @@ REGION_PRUNING_STEPS = 3  # and a third of the rules that are too many
 UNCOMPENSATED_SHARE = 0.5  # of an item's removal cost: the other planes make up for the rest
 FREE_REMOVAL = 0.003  # what costs less goes even when there is room
 
+# Signs that ordered rules may beat sums
+
+REPEATED_ROWS = 2  # for each different row, on average
+SEPARABLE_ERROR, SEPARABLE_SHARE = 0.01, 0.06  # of all rows, or of those outside the largest class
+FLAT_RISK = 0.12  # smooth risks lose more than this share when they are cut down to labels
+FIRST_TERMS_SHARE = 0.15  # of the whole gain; on the tuning sets with smooth risks it is over 0.2
+
 # Climbing through the sizes of ordered rules
 
 STEPS_PER_DOUBLING = 2  # finer steps differ by less than the held-out noise

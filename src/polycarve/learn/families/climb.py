@@ -6,9 +6,9 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.families.borders import demerit_of
 from polycarve.learn.family import Candidate
 from polycarve.learn.options import Options
-from polycarve.learn.soft.settings import Settings
 
 
 def sizes_up_to(largest: int) -> list[int]:
@@ -33,25 +33,17 @@ class Climb:
     """One family's candidates so far."""
 
     def __init__(
-        self,
-        matrix: TrainingMatrix,
-        options: Options,
-        settings: Settings,
-        rivals: Sequence[Candidate],
+        self, matrix: TrainingMatrix, options: Options, linear: bool, rivals: Sequence[Candidate]
     ) -> None:
         self.candidates: list[Candidate] = []
-        self._matrix, self._options, self._settings, self._rivals = (
-            matrix,
-            options,
-            settings,
-            rivals,
-        )
+        self._matrix, self._options, self._linear = matrix, options, linear
+        self._to_beat = min((demerit_of(c, matrix, options) for c in rivals), default=np.inf)
         self._best_error, self._best_loss, self._idle = np.inf, np.inf, 0
 
     def goes_on(self, candidate: Candidate, size: int) -> bool:
         """Take the candidate that was allowed this size, and say whether to try a larger one."""
         self.candidates.append(candidate)
-        matrix, automatic, linear = self._matrix, self._options.automatic, self._settings.linear
+        matrix, automatic, linear = self._matrix, self._options.automatic, self._linear
         loss, error = matrix.mean(candidate.losses), matrix.mean(candidate.errors)
         lead = tuning.LEAST_PROGRESS * error
         if automatic:  # the choice will use only gains beyond noise and the price of the size
@@ -70,4 +62,10 @@ class Climb:
         if size < max(least, 3 * matrix.n_classes):  # a rule for each class takes 3 numbers
             return True
         patience = tuning.AUTOMATIC_PATIENCE if automatic and not linear else tuning.PATIENCE
-        return self._idle < patience
+        return self._idle < patience and self._may_catch_up()
+
+    def _may_catch_up(self) -> bool:
+        doubling = self.candidates[-1 - tuning.STEPS_PER_DOUBLING :]
+        demerits = [demerit_of(c, self._matrix, self._options) for c in doubling]
+        gain = demerits[0] - min(demerits)
+        return min(demerits) - tuning.CATCHING_UP * gain < self._to_beat

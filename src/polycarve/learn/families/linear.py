@@ -16,6 +16,8 @@ class LinearRules(OrderedRules):
     def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
         if not super().suits(matrix, options) or options.init:
             return False
+        if options.combine == "auto" and options.outcomes == "sums":
+            return False  # a scorecard holds the same sums, and gives better probabilities
         return matrix.n_classes <= tuning.LINEAR_CLASSES and has_room_to_learn(matrix, options)
 
     def settings(self, matrix: TrainingMatrix, options: Options) -> Settings:

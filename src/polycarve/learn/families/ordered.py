@@ -11,6 +11,7 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.families.borders import may_have_borders
 from polycarve.learn.families.climb import Climb, count_folds, sizes_up_to
 from polycarve.learn.family import Candidate, Family
 from polycarve.learn.finalise.build import Blueprint, label_of
@@ -89,6 +90,11 @@ class OrderedRules(Family):
         pool: ThreadPool,
         rivals: Sequence[Candidate],
     ) -> list[Candidate]:
+        sums = [rival for rival in rivals if not isinstance(rival.family, OrderedRules)]
+        if sums and options.outcomes == "sums":
+            tried = len(sums) < len(rivals)  # an earlier family of this kind saw the signs
+            if not (tried or may_have_borders(matrix, options, sums)):
+                return []
         settings, weights = self.settings(matrix, options), _cost_weights(matrix, options)
         trainers, judges = [], []
         for fold, rows in enumerate(_rows_by_fold(matrix, options)):
@@ -99,7 +105,8 @@ class OrderedRules(Family):
         largest = options.max_size if has_room_to_learn(matrix, options) else 1
         nets = [self.start(t, options) if largest > 1 else t.empty_net() for t in trainers]
         climbers = [self.climber(trainer, options) for trainer in trainers]
-        climb, first = Climb(matrix, options, settings, rivals), min(nets[0].size, largest)
+        climb = Climb(matrix, options, settings.linear, rivals if sums else ())
+        first = min(nets[0].size, largest)
         for size in [first, *(size for size in sizes_up_to(largest) if size > first)]:
             tasks = [partial(step, net, size) for step, net in zip(climbers, nets, strict=True)]
             steps = pool.map(lambda task: task(), tasks, matrix.rows < tuning.THREADED_FROM_ROWS)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
@@ -65,6 +63,9 @@ class _GrownTree:
     """Grown best split first, so that its first splits are the tree of any smaller size."""
 
     def __init__(self, trainer: Trainer, size: int) -> None:
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeClassifier  # slow to import, and seldom needed
+
         rows, settings, weights = trainer.rows, trainer.settings, trainer.blocks.weights.ravel()
         own = trainer.blocks.rows[weights > 0]
         leaves = max(min((size - 1) // _SPLIT_SIZE, settings.max_regions) + 1, 2)

@@ -1,0 +1,46 @@
+"""Whether ordered rules are worth trying, once sums have been.
+
+A rule with a label gives all its rows one probability, so it beats a sum only where the classes
+have hard borders. The sums' held-out rows show the signs of that. On most tables there are none,
+and the search for ordered rules is then neither run nor compiled.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import entr
+
+from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.family import Candidate
+from polycarve.learn.options import Options
+from polycarve.learn.selection.choose import demerit, row_costs
+
+
+def demerit_of(candidate: Candidate, matrix: TrainingMatrix, options: Options) -> float:
+    """Return a candidate's `demerit` on all the rows that it held out."""
+    return demerit(matrix.mean(row_costs(candidate, options)), candidate.size, matrix, options)
+
+
+def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Candidate]) -> bool:
+    """Say whether the candidates with sums leave ordered rules a chance."""
+    if matrix.is_tiny or matrix.observations.mean() >= tuning.REPEATED_ROWS:
+        return True  # few different rows, as in a truth table, are also quick to search
+    demerits = np.array([demerit_of(candidate, matrix, options) for candidate in sums])
+    best = sums[demerits.argmin()]
+    shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
+    loss, error = matrix.mean(best.losses), matrix.mean(best.errors)
+    entropy = float(entr(shares).sum())
+
+    few_errors = max(tuning.SEPARABLE_ERROR, tuning.SEPARABLE_SHARE * (1 - shares.max()))
+    nearly_separable = error + matrix.standard_error(best.errors) < few_errors
+    # The log-loss if only the labels were known, at most (Fano's inequality).
+    wrong = min(error, 0.5)
+    flat_loss = entr(wrong) + entr(1 - wrong) + wrong * np.log(max(matrix.n_classes - 1, 1))
+    labels_say_all = flat_loss - loss < tuning.FLAT_RISK * min(loss, entropy - loss)
+    # Where columns matter only together, as in XOR, the first few terms gain next to nothing.
+    first = demerits[[candidate.size <= 2 * matrix.n_classes for candidate in sums]]
+    constant = demerit(entropy + tuning.ERROR_WORTH * (1 - shares.max()), 1, matrix, options)
+    early, total = constant - first.min(initial=np.inf), constant - demerits.min()
+    only_together = early < tuning.FIRST_TERMS_SHARE * total + tuning.LEAST_PROGRESS
+    return bool(nearly_separable or labels_say_all or only_together)
