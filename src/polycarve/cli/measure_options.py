@@ -81,6 +81,16 @@ def threshold_class(net: "PolytopeNet", threshold: float | None, positive: str |
     return label
 
 
+def with_threshold(
+    net: "PolytopeNet", threshold: float | None, positive: str | None
+) -> "PolytopeNet":
+    """Return the net to measure. Of two classes, `positive` is the one that tables speak of."""
+    if positive is not None and len(net.classes) == 2:
+        net, positive = net.with_positive(positive), None
+    label = threshold_class(net, threshold, positive)
+    return net if threshold is None else net.with_cutoff(threshold, label)
+
+
 def add_reason_options(parser: Any) -> None:
     """Add `--reasons`, `--wording` and `--against`."""
     parser.add_argument(

@@ -7,7 +7,7 @@ from polycarve.cli import note
 from polycarve.cli.measure_options import (
     add_measure_options,
     add_threshold_options,
-    threshold_class,
+    with_threshold,
 )
 from polycarve.cli.table_options import add_scheduler_option, add_table_options, table_options
 from polycarve.errors import PolycarveError
@@ -29,12 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    net = load(args.model)
-    if args.positive is not None and len(net.classes) == 2:
-        net, args.positive = net.with_positive(args.positive), None
-    label = threshold_class(net, args.threshold, args.positive)
-    if args.threshold is not None:
-        net = net.with_cutoff(args.threshold, label)
+    net = with_threshold(load(args.model), args.threshold, args.positive)
     options = vars(table_options(args))
     result = evaluate(net, args.file, costs=args.costs, scheduler=args.scheduler, **options)
     if not result.labelled:

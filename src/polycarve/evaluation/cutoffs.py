@@ -9,7 +9,10 @@ from polycarve.evaluation.numerals import shortest_between
 from polycarve.evaluation.ranking import Histogram
 from polycarve.evaluation.results import Heading, ResultTable
 from polycarve.evaluation.tally import ClassTally
+from polycarve.model.cutoffs import log_odds_at_zero
 from polycarve.model.net import PolytopeNet
+
+_JUST_ABOVE = 1e-12  # a net flags the rows above its cut-off, and the table those at it too
 
 
 def cutoff_table(
@@ -35,7 +38,7 @@ def cutoff_table(
     own = tally.confusion[:, net.positive].sum()
     current = int(np.abs(flagged - own).argmin())
     if math.isclose(flagged[current], own, abs_tol=flagged[0] * 1e-4):
-        cutoffs[current] = _cutoff_at(ranking, current)
+        cutoffs[current] = _own_cutoff(net, ranking, current)
     else:  # typed rules whose labels do not follow their probabilities
         current = -1
 
@@ -98,12 +101,18 @@ def _cutoff_at(ranking: Histogram, k: int) -> float:
     return 0.5 if low < 0.5 <= high else shortest_between(low, high, "high")
 
 
+def _own_cutoff(net: PolytopeNet, ranking: Histogram, k: int) -> float:
+    """Return the net's cut-off as a probability, if it flags from the `k`-th lowest score up."""
+    log_odds = net.point_scale * net.cutoff + log_odds_at_zero(net)
+    own = (1 + math.tanh(log_odds / 2)) / 2 + _JUST_ABOVE
+    fits = net.gives_scores and own < 1 and np.searchsorted(ranking.scores, own) == k
+    return own if fits else _cutoff_at(ranking, k)
+
+
 def _points(net: PolytopeNet, probability: float) -> float | None:
     if not (net.gives_scores and net.point_scale and 0 < probability < 1):
         return None
-    offsets = net.point_offsets or (0.0, 0.0)
-    lead = offsets[net.positive] - offsets[1 - net.positive]
-    return (math.log(probability / (1 - probability)) - lead) / net.point_scale
+    return (math.log(probability / (1 - probability)) - log_odds_at_zero(net)) / net.point_scale
 
 
 def _share(part: float, whole: float) -> float | None:

@@ -90,7 +90,7 @@ def count_bins(
     predictions for them, if they are at hand.
     """
     position = {column.name: j for j, column in enumerate(net.columns)}
-    counts = [np.zeros(0)]
+    counts: list[np.ndarray] = [np.zeros(0)]
     for one in bins:
         if one.column is None:
             values = _score(net, _outputs(net, cells) if outputs is None else outputs)

@@ -38,10 +38,9 @@ def group_table(
     ]
     labelled = any(group.labelled for group in groups.values())
     columns = [Heading("group", by), ROWS, *(rates if positive and labelled else [])]
-    about = (
-        "The same measures for each group or period. Those of a small group are noisy: chance "
-        "alone gives a PSI of about 9 divided by its rows."
-    )
+    about = "The same measures for each group or period. Those of a small group are noisy."
+    if "psi" in shown:
+        about += " Chance alone gives a PSI of about 9 divided by its rows."
     return ResultTable(
         f"Measures by {by}",
         about,

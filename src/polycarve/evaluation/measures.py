@@ -133,7 +133,8 @@ def _mapped(measure: Measure, change: Callable[[float], float]) -> Measure:
         return measure
     if measure.low is None or measure.high is None:
         return Measure(change(measure.value))
-    return Measure(change(measure.value), *sorted(map(change, (measure.low, measure.high))))
+    low, high = sorted(map(change, (measure.low, measure.high)))
+    return Measure(change(measure.value), low, high)
 
 
 def auc(folds: Sequence[ClassTally]) -> Measure:

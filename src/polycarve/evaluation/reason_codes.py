@@ -149,7 +149,7 @@ def _checked(net: PolytopeNet, wording: Wording) -> dict[int, Words]:
     """Return the user's words by the column's position."""
     found = {}
     for j, (name, given) in zip(column_indices(net, wording), wording.items(), strict=True):
-        texts = list(given) if isinstance(given, list | tuple) else [given, given]
+        texts: list[Any] = list(given) if isinstance(given, list | tuple) else [given, given]
         if len(texts) != 2 or not all(isinstance(text, str) and text for text in texts):
             raise PolycarveError(
                 f"The wording for {name!r} is {given!r}. Give one text, or a pair of which the "

@@ -177,7 +177,10 @@ class NumberTally(Additive):
             covered = Mean.of(((low <= targets) & (targets <= high)).astype(float), weights)
         return cls(
             float(rows.squares.sum()),
-            *(Mean.of(values, weights) for values in (targets, errors, abs(errors), errors**2)),
+            Mean.of(targets, weights),
+            Mean.of(errors, weights),
+            Mean.of(abs(errors), weights),
+            Mean.of(errors**2, weights),
             covered,
             Histogram.of(targets, targets, weights, rows.squares, most),
             Histogram.of(given, targets, weights, rows.squares, most),
@@ -217,6 +220,7 @@ class Tally(Additive):
     def _of(cls, net: PolytopeNet, rows: Sample, limit: int) -> "Tally":
         known, table = ~np.isnan(rows.targets), Encoded(rows.cells)
         answers: ClassTally | NumberTally
+        given: np.ndarray
         if net.is_regressor:
             outputs, given = net.predict(table), np.zeros(0)
             answers = NumberTally.of(net, rows.where(known), outputs[known], limit)

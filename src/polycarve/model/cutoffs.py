@@ -58,7 +58,7 @@ def with_cutoff(net: Net, probability: float, label: Level | None) -> Net:
 def _cutoff_points(net: Structure, probability: float, k: int) -> float:
     """Return the cut-off, in points, from which class `k` has at least this probability."""
     log_odds = math.log(probability / (1 - probability)) - _CUTOFF_SLACK
-    needed = (log_odds if k == net.positive else -log_odds) - _tilt(net)
+    needed = (log_odds if k == net.positive else -log_odds) - log_odds_at_zero(net)
     if abs(needed) >= _BEYOND_ANY_SCORE * net.point_scale:
         return math.copysign(_BEYOND_ANY_SCORE, needed)
     points = Decimal(needed / net.point_scale)
@@ -72,7 +72,7 @@ def _cutoff_points(net: Structure, probability: float, k: int) -> float:
     return float(Decimal(outwards(points.scaleb(places))).scaleb(-places))
 
 
-def _tilt(net: Structure) -> float:
+def log_odds_at_zero(net: Structure) -> float:
     """Return the positive class's log-odds at 0 points."""
     offsets = net.point_offsets or (0.0, 0.0)
     return offsets[net.positive] - offsets[1 - net.positive]
@@ -100,7 +100,7 @@ def with_positive(net: Net, label: Level) -> Net:
             return new
         return replace(new, precision=max(1 - region.precision, 0))
 
-    tilt = _tilt(turned)
+    tilt = log_odds_at_zero(turned)
     return replace(
         turned,
         regions=tuple(map(moved, net.regions)),
@@ -131,7 +131,7 @@ def with_scale(net: Net, points_to_double: float, base_score: float) -> Net:
         raise PolycarveError("base_score is the points at even odds, so it needs two classes.")
     scale = scale_of(points_to_double)
     factor = net.point_scale / scale
-    shift = base_score + _tilt(net) / scale if two else 0.0
+    shift = base_score + log_odds_at_zero(net) / scale if two else 0.0
 
     def scaled(part: Sum) -> Sum:
         return _reweighted(part, part.output, lambda weight: _short(weight * factor))
