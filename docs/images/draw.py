@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
-from sklearn.datasets import load_breast_cancer
+from playwright.sync_api import sync_playwright
+from sklearn.datasets import load_breast_cancer, load_diabetes
 
 import polycarve
 from polycarve import circuits, plot
@@ -16,6 +17,11 @@ from polycarve.memory import Hopfield
 from polycarve.model import text
 from polycarve.plot.canvas import tint
 from polycarve.plot.palette import INK, MUTED, colour, marker
+from polycarve.report import report
+
+sys.path[:0] = (str(Path(__file__).parents[2] / folder) for folder in ("examples", "tests"))
+from chromium import launch  # noqa: E402
+from loans import loans  # noqa: E402
 
 # From one fit to `three_classes`. As text, the layout does not change with the learner.
 RING_RULES = """
@@ -33,6 +39,19 @@ classes: "benign", "malignant"
 1. "benign" if `worst radius` + 0.2 * `worst texture` + 60 * `worst smoothness` < 30.5
     and `worst concave points` + 0.002 * `area error` + 0.3 * `worst symmetry` < 0.32
 otherwise "malignant"
+"""
+LOAN_CARD = """
+Points for "bad": 0 is even odds, and 20 more double the odds.
+
+  base            -43
+  income          -0.0012 each up to 60000; missing +29  (missing as 40000)
+  amount          +0.0036 each                           (missing as 13000)
+  years_employed  -6 each up to 8; code -9: +53          (missing or -9 as 4)
+  savings         "none" +26, "some" +2, "ample" -3
+  arrears         "yes" +49, "no" -1
+  age             +8 if <= 25                            (missing as 46)
+
+"bad" if points > 0, otherwise "good"
 """
 
 
@@ -87,12 +106,12 @@ def wirings():
 def recall():
     rng = np.random.default_rng(0)
     row, column = np.mgrid[-7.5:8, -7.5:8]
-    shapes = [
+    figures = [
         abs(np.hypot(row, column) - 5) < 1.6,
         np.minimum(abs(row), abs(column)) < 2,
         abs(row) + abs(column) < 7,
     ]
-    patterns = np.where(shapes, 1, -1)
+    patterns = np.where(figures, 1, -1)
     cue = patterns[0] * np.where(rng.random((16, 16)) < 0.25, -1, 1)
     return plot.recall(Hopfield().fit(patterns.reshape(3, -1)), cue, ax=axes(size=(7, 4)))
 
@@ -143,13 +162,46 @@ def counterfactual_and_path():
     X, y = three_classes()
     net = polycarve.parse_rules(RING_RULES)
     left, right = axes(2, (10.5, 4.2), width_ratios=(3, 2))
-    row = {"x": -1.2, "y": 2.4}
+    row = {"x": -0.2, "y": 2.4}
     plot.counterfactual(net, row, polycarve.counterfactual(net, row, to="core"), X, y, ax=left)
     return plot.path(polycarve.PolytopeClassifier(max_size=40).fit(X, y), ax=right)
 
 
+def shapes():
+    card = polycarve.parse_rules(LOAN_CARD)
+    return plot.shapes(card, loans(4000, "2022-01-01", 730), figure=Figure()).axes[0]
+
+
+def misses():
+    X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    model = polycarve.PolytopeRegressor().fit(X[:300], y[:300].rename("progression"))
+    left, right = axes(2, (10.5, 4.2))
+    plot.predicted(model, X[300:], y[300:], ax=left)
+    return plot.residuals(model, X[300:], y[300:], ax=right)
+
+
+def report_top():
+    """The top of a report, as a PNG from the Chromium on PATH."""
+    first, later = loans(4000, "2022-01-01", 730), loans(2000, "2024-01-01", 366, 1.15, seed=1)
+    model = polycarve.PolytopeClassifier().fit(first.drop("status"), first["status"])
+    with sync_playwright() as playwright:
+        tab = launch(playwright).new_page(viewport={"width": 1100, "height": 1290})
+        tab.set_content(report(model, later, later["status"], title="Loans of 2024").html)
+        return tab.screenshot()
+
+
+def as_png(drawn, dpi):
+    if isinstance(drawn, bytes):
+        return io.BytesIO(drawn)
+    drawn.figure.savefig(file := io.BytesIO(), format="png", dpi=dpi)
+    return file
+
+
 PICTURES = [
     regions,
+    shapes,
+    misses,
+    report_top,
     slice_and_rule,
     counterfactual_and_path,
     three_lines,
@@ -166,7 +218,10 @@ if __name__ == "__main__":
     for draw in PICTURES:
         name = draw.__name__.replace("_", "-")
         if name in sys.argv[1:] or not sys.argv[1:]:
-            file = io.BytesIO()
-            draw().figure.savefig(file, format="png", dpi=150 if name == "regions" else 110)
-            small = Image.open(file).convert("RGB").quantize(dither=Image.Dither.NONE)
+            file = as_png(draw(), dpi=150 if name == "regions" else 110)
+            small = (
+                Image.open(file)
+                .convert("RGB")
+                .quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+            )
             small.save(Path(__file__).with_name(f"{name}.png"), optimize=True)

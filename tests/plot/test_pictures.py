@@ -137,6 +137,7 @@ def test_a_regressors_misses():
         squares = draw(net, X, y, pooled=True, ax=detached_axes()).collections[0]
         for path, count in zip(squares.get_paths(), squares.get_array(), strict=True):
             assert path.contains_points(np.c_[given, up][1:]).sum() == count >= 5
+        assert squares.get_array().sum() > 0.8 * len(X)
     spreads = [line.get_ydata().mean() for line in ax.lines[1:]]
     assert spreads == pytest.approx([-0.8, 0, 0.8], abs=0.08)
 

@@ -85,6 +85,23 @@ def test_a_band_shows_that_an_effect_depends_on_another_column():
     assert len(ax.collections) == 1 and "depends on other columns" in ax.texts[0].get_text()
 
 
+def test_many_classes_lines_start_from_the_median_and_idle_ones_are_left_out():
+    lines = [Sum(k, 0.0, (Term(Value(0), slope),)) for k, slope in ((0, 900.0), (2, -50.0))]
+    column = Column("roundness", fill=0.9, low=0.8, high=1.0)
+    net = PolytopeNet((column,), tuple("abc"), default=Region((), Scores(tuple(lines))))
+    ax = plot.shape(replace(net, combine="vote"), "roundness", ax=detached_axes())
+    ends = {line.get_gid(): line.get_ydata()[-1] for line in ax.lines}
+    assert ends == pytest.approx({"line-0": 90, "line-2": -5})
+
+
+def test_levels_without_an_order_are_sorted_by_points_and_show_their_shares():
+    net = parse_rules('Formula:\n  base  0\n  job  "a" +5, "b" -7, "c" +1')
+    ax = plot.shape(net, "job", {"job": [*"aaabbbbbbc"]}, ax=detached_axes())
+    assert [t.get_text() for t in ax.get_yticklabels()] == ["b", "c", "a"]
+    assert [bar.get_width() for bar in sorted(ax.patches, key=lambda b: b.get_y())] == [-7, 1, 5]
+    assert [t.get_text() for t in ax.texts] == ["60%", "10%", "30%"]
+
+
 def test_a_line_ends_with_the_data():
     net = parse_rules("Formula:\n  base  0\n  years  -6 each")
     ax = plot.shape(net, "years", np.arange(200)[:, None] % 40, ax=detached_axes())

@@ -53,6 +53,7 @@ def test_each_kind_of_picture(tmp_path, words, shown):
         ("--kind residuals --pooled", "actual less predicted"),
         ("--kind shapes", "added to price"),
         ("--axes c0 c1", " to "),
+        ("--row 0 --to 1..2", "From "),
         ("--kind network --row 0", "price: "),
     ],
 )
@@ -112,7 +113,7 @@ def test_the_pages(tmp_path, capfd, undrawn):
         ("plot model.json data.csv --row 0 --to yess -o out.png", "'yes'"),
         ("report model.json data.csv -o data.csv", "overwrite an input"),
         ("report model.json data.csv --target lable -o out.html", "'label'"),
-        ("report model.json data.csv --positive no -o out.html", "--threshold applies to"),
+        ("report model.json data.csv --threshold 2 -o out.html", "between 0 and 1"),
         ("tour data.csv -o out.html", "--target"),
         ("tour data.csv --model model.json --drop a -o out.html", "--drop"),
         ("tour data.csv --model model.json -o model.json", "overwrite an input"),

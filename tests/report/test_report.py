@@ -12,7 +12,9 @@ from sklearn import metrics
 from polycarve import PolycarveError, evaluate, parse_rules, reason_codes
 from polycarve.evaluation.results import Heading, ResultTable
 from polycarve.model.parts import PathPoint, Shares, Training
+from polycarve.plot.rows import read_rows
 from polycarve.report import Page, report
+from polycarve.report.rule_table import rule_table
 from polycarve.tables.encode import decode, encode
 from polycarve.tables.fingerprint import fingerprint
 from polycarve.tables.frames import Encoded
@@ -107,7 +109,7 @@ def test_the_figures_match_scikit_learn(visit, undrawn, weighted):
     assert texts(tab, "#confusion td.number") == [str(n) for n in matrix]
     for number in range(len(net.regions) + 1):
         own = weights * (net.apply(X) == number)
-        _, rows, precision, _ = lines(tab, "rules")[str(number or "otherwise")]
+        _, rows, _, precision = lines(tab, "rules")[str(number or "")]
         assert rows == str(own.sum())
         assert precision == (f"{np.average(y == guess, weights=own):.1%}" if own.any() else "-")
 
@@ -118,6 +120,31 @@ def test_a_numbers_figures_match_scikit_learn(visit, undrawn):
     shown = lines(visit(report(net, X, y)), "measures")
     assert shown["RMSE"][0] == f"{metrics.root_mean_squared_error(y, net.predict(X)):.4g}"
     assert shown["R²"][0] == f"{metrics.r2_score(y, net.predict(X)):.3f}"
+
+
+@pytest.mark.parametrize("kind", ["card-2", "card-3", "tree-number"])
+def test_each_rule_of_a_score_is_measured_on_its_own_rows(kind):
+    net = random_net(4, **KINDS[kind])
+    X, y, *_ = table(net)
+    weights = np.random.default_rng(0).uniform(1, 4, len(y))
+    if net.is_regressor:
+        expected, actual = net.predict(X), y
+    elif len(net.classes) == 2:
+        expected, actual = net.predict_proba(X)[:, net.positive], y == net.classes[net.positive]
+    else:
+        expected, actual = net.predict_proba(X).max(axis=1), y == net.predict(X)
+    measured = 0
+    for row in rule_table(net, read_rows(net, X, y), weights).rows:
+        number = int(row["rule"] or 0)
+        own = net.apply(X) == number if net.is_ordered else net.members(X)[:, number - 1]
+        assert row["rows"] == pytest.approx(weights[own].sum())
+        if own.sum() >= 5:
+            means = np.average([expected[own], actual[own]], axis=1, weights=weights[own])
+            assert [row["expected"], row["actual"]] == pytest.approx(means)
+            measured += 1
+        elif net.is_regressor:
+            assert row["actual"] is None
+    assert measured > 1
 
 
 def test_a_cards_steps_get_no_number_and_the_form_says_what_a_change_adds(visit, undrawn):
@@ -221,7 +248,7 @@ def test_each_term_has_a_plain_sentence(undrawn):
     ):
         assert re.search(rf"{term} [A-Z][^:]{{15,}}\.", text), term
     assert re.search(r"Its size is \d+: the count of", text)
-    assert "so it differs a little from the precision measured here" in text
+    assert "so it differs a little from the share that is measured here" in text
 
 
 def test_a_whole_report_with_hostile_names_fits_a_phone(visit):

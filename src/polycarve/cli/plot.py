@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from polycarve.atomic import atomic_open
+from polycarve.cli.column_values import wanted
 from polycarve.cli.rules import read_model
 from polycarve.cli.table_options import add_table_options, check_output, read_for_model
 from polycarve.errors import PolycarveError
@@ -125,7 +126,9 @@ def _draw(kind: str, net: PolytopeNet, args: argparse.Namespace) -> Any:
         case "rule":
             return plot.rule(net, args.rule, X, y, conditions=args.conditions, pooled=pooled, ax=ax)
         case "counterfactual":
-            answer = polycarve.counterfactual(net, row, to=args.to)
+            answer = polycarve.counterfactual(
+                net, row, to=None if args.to is None else wanted(net, args.to)
+            )
             return plot.counterfactual(net, row, answer, X, y, columns=args.axes, ax=ax)
         case "calibration" | "roc" | "gains":
             return getattr(plot, kind)(net, X, y, weights, ax=ax)

@@ -150,6 +150,7 @@ def draw_shape(
     `cells` is the column in a table, shape (rows,), and `drawn` says which lines to draw.
     """
     drawn = drawn_lines([found]) if drawn is None else drawn
+    drawn = [k for k in drawn if found.mean[:, k].any()] or drawn  # lines at 0 hide one another
     ends = _extremes(found)
     half = 0.56 * (max(np.ptp(ends), scale) or 1.0)
     limits = (ends.mean() - half, ends.mean() + half) if net.gives_scores else (-0.03, 1.03)
@@ -157,7 +158,7 @@ def draw_shape(
     if len(found.amounts):
         _draw_number(ax, net, j, found, drawn, cells, limits)
     else:
-        _draw_category(ax, net, j, found, drawn, limits)
+        _draw_category(ax, net, j, found, drawn, cells, limits)
         shown, known = (found.apart >= 0).sum(), len(net.columns[j].levels)
         notes += [f"{shown} of its {known:,} levels."] if shown < known else []
     ruler = ax.yaxis if len(found.amounts) else ax.xaxis
@@ -165,7 +166,7 @@ def draw_shape(
     if not net.gives_scores:
         ruler.set_ticks([0, 0.5, 1], ["0%", "50%", "100%"])
     ruler.grid(color=FAINT, lw=0.5, alpha=0.5)
-    ruler.set_label_text(canvas.fit(_unit(net), 22, 2), color=INK, size=8.5)
+    ruler.set_label_text(canvas.fit(_unit(net, found), 22, 2), color=INK, size=8.5)
     ax.set_axisbelow(True)
     return " ".join(notes)
 
@@ -185,13 +186,14 @@ def drawn_lines(found: Sequence[Shape]) -> list[int]:
     return sorted(np.argsort(-moves, kind="stable")[: len(COLOURS)].tolist())
 
 
-def _unit(net: PolytopeNet) -> str:
+def _unit(net: PolytopeNet, found: Shape) -> str:
     if net.is_regressor:
         target = net.training and net.training.target
         return f"added to {target or 'the prediction'}"
     subject = f" {net.classes[net.positive]}" if len(net.classes) == 2 else ""
     if net.gives_scores:
-        return f"points for{subject}" if subject else "points"
+        several = "change in points" if len(found.amounts) else "points"
+        return f"points for{subject}" if subject else several
     return f"probability of{subject}" if subject else "probability"
 
 
@@ -211,12 +213,12 @@ def _draw_number(
     limits: tuple[float, float],
 ) -> None:
     column, count = net.columns[j], len(found.amounts)
-    if found.spread is not None and len(drawn) == 1:
+    if found.spread is not None and found.mean.shape[1] == 1:
         low, high = found.spread[:, :count, 0]
         ax.fill_between(found.amounts, low, high, color=COLOURS[0], alpha=0.2, lw=0)
     for k in drawn:
         # Among many classes colours repeat, so each line also carries its marker.
-        style = _style(found, k) | {"markevery": 0.3 if len(drawn) > 1 else [], "ms": 4}
+        style = _style(found, k) | {"markevery": 0.3 if found.mean.shape[1] > 1 else [], "ms": 4}
         ax.plot(found.amounts, found.mean[:count, k], lw=1.6, gid=f"line-{k}", **style)
     below = _BARS_HEIGHT * 1.2 * (limits[1] - limits[0]) if len(cells) else 0.0
     margin = np.array([-_MARGIN, _MARGIN]) * np.ptp(found.amounts)
@@ -254,10 +256,13 @@ def _draw_category(
     j: int,
     found: Shape,
     drawn: Sequence[int],
+    cells: np.ndarray,
     limits: tuple[float, float],
 ) -> None:
     bands = np.arange(len(found.apart))
-    if len(drawn) == 1:
+    if found.mean.shape[1] == 1:
+        if not net.columns[j].ordered:
+            bands[np.argsort(found.mean[:, 0].round(9), kind="stable")] = bands.copy()
         ax.barh(bands, found.mean[:, 0], 0.6, color=canvas.tint(COLOURS[0], 0.45))
         if found.spread is not None:
             ax.hlines(bands, *found.spread[:, :, 0], color=MUTED, lw=1)
@@ -266,4 +271,10 @@ def _draw_category(
         ax.plot(found.mean[:, k], place, ls="", ms=4, gid=f"line-{k}", **_style(found, k))
     ax.axvline(0, color=MUTED, lw=0.6)
     ax.set(xlim=limits, ylim=(len(bands) - 0.5, -0.5))
-    canvas.level_ticks(ax, ax.yaxis, [columns.level_name(net.columns[j], c) for c in found.apart])
+    codes = found.apart[np.argsort(bands)]
+    canvas.level_ticks(ax, ax.yaxis, [columns.level_name(net.columns[j], code) for code in codes])
+    for band, code in enumerate(codes if len(cells) else ()):
+        share = np.mean(np.isnan(cells) if np.isnan(code) else cells == code)
+        words = "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+        place = (1, band), (26, 0), ax.get_yaxis_transform(), "offset points"
+        ax.annotate(words, *place, ha="right", va="center", size=8, color=MUTED)

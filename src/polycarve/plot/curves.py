@@ -39,18 +39,21 @@ def path(model: Any, *, measure: str = "error", ax: Axes | None = None) -> Axes:
         raise PolycarveError("This model has no size path. Only a fitted model stores one.")
     sizes, scores = np.array(sorted((max(p.size, 1), getattr(p, measure)) for p in points)).T
     ax = canvas.prepare(ax)
-    ax.plot(sizes, scores, "o-", color=_LINE, ms=4.5, lw=1.6, mec="white", mew=0.5)
+    ax.plot(sizes, scores, "o", color=_LINE, ms=4.5, mec="white", mew=0.5, zorder=3, clip_on=False)
     size = max(net.size, 1)
     ax.axvline(size, color=_MARK, lw=1.2, ls=(0, (4, 3)))
+    # Models of different kinds take turns, so a line through all of them would zigzag.
+    best = scores <= np.fmin.accumulate(scores)
+    ax.plot(sizes[best], scores[best], color=_LINE, lw=1.6)
     late = size**2 > sizes[0] * sizes[-1]
     ax.annotate(
         f"this model: {net.size}",
-        (size, 0),
-        (-5 if late else 5, 3),
+        (size, 1),
+        (-5 if late else 5, 0),
         ax.get_xaxis_transform(),
         "offset points",
         ha="right" if late else "left",
-        va="bottom",
+        va="top",
         size=9,
         color=INK,
     )
@@ -61,11 +64,14 @@ def path(model: Any, *, measure: str = "error", ax: Axes | None = None) -> Axes:
     canvas.number_ticks(ax.yaxis)
     if measure == "error" and not net.is_regressor:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_ylim(0, 1.1 * scores[np.isfinite(scores)].max(initial=0) or 0.01)
+    ax.set_ylim(0, 1.15 * scores[np.isfinite(scores)].max(initial=0) or 0.01)
     ax.grid(axis="y", color=FAINT, lw=0.5, alpha=0.6)
     name = "RMSE" if net.is_regressor else _MEASURES[measure]
     canvas.name_axes(ax, "size (stored numbers)", f"held-out {name}")
-    canvas.heading(ax, f"{name[0].upper()}{name[1:]} against size")
+    note = (
+        "Each dot is a model that the fit tried. The line joins those that beat all smaller ones."
+    )
+    canvas.heading(ax, f"{name[0].upper()}{name[1:]} against size", note)
     return ax
 
 

@@ -53,7 +53,7 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
     if column.kind == "number":
         amounts = _corners(net, j, columns.amounts(column, cells[:, j]), pooled, rows[0])
         apart = columns.told_apart(net, j)
-        anchor = column.fill
+        anchor = float(np.clip(column.fill, amounts[0], amounts[-1]))
     else:
         amounts, anchor = np.empty(0), float(UNSEEN)
         apart = np.array(columns.shown_levels(net, j, cells[:, j], MAX_LEVELS))
@@ -61,10 +61,13 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
     curves = answers[1:]
     if not net.gives_scores:
         return Shape(amounts, apart, curves.mean(axis=1), None)
-    # Start from the column's own points, which the card prints.
-    rows[:, j] = anchor
-    own = net.contributions(rows, encoded=True).points[:, net.used_columns.index(j)]
-    curves = curves - answers[0] + _lines(net, own).mean(axis=0)
+    curves = curves - answers[0]
+    # One line starts from the column's own points, which the card prints. Several start from 0,
+    # or the distances between the classes' lines would hide their slopes.
+    if net.n_outputs <= 2 or column.kind == "category":
+        rows[:, j] = anchor
+        own = net.contributions(rows, encoded=True).points[:, net.used_columns.index(j)]
+        curves += _lines(net, own).mean(axis=0)
     mean = curves.mean(axis=1)
     deviations = curves - mean[:, None]
     deviations -= deviations.mean(axis=0)

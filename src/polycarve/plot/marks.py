@@ -127,5 +127,7 @@ def rows_note(rows: int, visible: int, pooled: bool) -> str:
     if visible > MAX_POINTS and not pooled:
         notes.append(f"A sample of {MAX_POINTS:,} of {rows:,} rows.")
     if visible < rows:
-        notes.append(f"Out of view: {counted(rows - visible, 'row')}.")
+        notes.append(
+            f"{'Not shown' if pooled else 'Out of view'}: {counted(rows - visible, 'row')}."
+        )
     return " ".join(notes)

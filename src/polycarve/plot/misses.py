@@ -14,7 +14,9 @@ from polycarve.plot.palette import COLOURS, INK, MUTED
 from polycarve.plot.rows import read_rows
 
 _BANDS = 10  # of the prediction, in each of which the spread is measured
-_LEAST_IN_BAND = 20  # rows
+_LEAST_IN_BAND = 40  # rows
+_MOST_SQUARES = 30  # along an axis
+_MOST_HIDDEN = 0.15  # of the rows, in squares that hold too few to be drawn
 _SHARES = (0.1, 0.5, 0.9)
 _DENSITY = LinearSegmentedColormap.from_list("density", [canvas.tint(COLOURS[0]), COLOURS[0]])
 
@@ -93,9 +95,12 @@ def _draw(ax: Axes, x: np.ndarray, y: np.ndarray, limits: np.ndarray, pooled: bo
         kept = np.random.default_rng(0).permutation(visible)[: marks.MAX_POINTS]
         ax.scatter(x[kept], y[kept], marks.area(len(kept)), COLOURS[0], alpha=0.5, linewidths=0)
         return marks.rows_note(len(x), len(visible), pooled)
-    bins = int(np.clip(np.sqrt(len(x)) * 0.7, 4, 30))
-    counts, across, up = np.histogram2d(x, y, bins, limits)
-    counts[counts < marks.SMALLEST_GROUP] = 0
+    for bins in range(int(np.clip(np.sqrt(len(x)), 4, _MOST_SQUARES)), 3, -1):
+        counts, across, up = np.histogram2d(x, y, bins, limits)
+        few = counts < marks.SMALLEST_GROUP
+        if counts[few].sum() <= _MOST_HIDDEN * len(x):
+            break
+    counts[few] = 0
     i, k = np.nonzero(counts)
     squares = np.stack([across[np.c_[i, i + 1, i + 1, i]], up[np.c_[k, k, k + 1, k + 1]]], axis=-1)
     depth = LogNorm(marks.SMALLEST_GROUP, max(counts.max(), 2 * marks.SMALLEST_GROUP))

@@ -53,14 +53,14 @@ def paint(ax: Axes, view: Slice, data: Rows, pooled: bool, legend: bool) -> str:
 def _draw_rows(ax: Axes, view: Slice, data: Rows, pooled: bool) -> str:
     points = view.place(data.cells)
     visible = np.flatnonzero(marks.within(points, view.limits))
-    note = marks.rows_note(len(points), len(visible), pooled)
     if pooled:
         shown = points[visible]
         grids = zip(view.axes, shown.T, marks.pie_grid(ax), strict=True)
         corner, size = np.transpose([_bins(*grid) for grid in grids])
         bins, grid = (shown - corner) // size, (corner, size)
-        pies(ax, shown, data.labels[visible], view.key, bins, grid)
-        return note
+        drawn = pies(ax, shown, data.labels[visible], view.key, bins, grid)
+        return marks.rows_note(len(points), drawn, pooled)
+    note = marks.rows_note(len(points), len(visible), pooled)
     chosen = visible[sample(data.labels[visible], marks.MAX_POINTS)]
     points, data = points[chosen], data.take(chosen)
     here = view.key.predict(view.net, view.rows_in_place(points))

@@ -56,15 +56,15 @@ def pies(
     key: Key,
     bins: np.ndarray,
     grid: tuple[np.ndarray, np.ndarray],
-) -> None:
-    """Draw a pie of the labels near the mean of each bin that has enough rows.
+) -> int:
+    """Draw a pie of the labels near the mean of each bin with enough rows, and count their rows.
 
     `points` and `bins` have shape (rows, 2). `grid` is the corner of bin (0, 0) and a bin's size,
     in the axes' units. Area follows the count. Among more labels than colours, a pie shows only
     its commonest, and the rest in grey.
     """
     if not len(points):
-        return
+        return 0
     across, up = (along - along.min() for along in bins.astype(np.int64).T)
     group = ranks(across * (up.max() + 1) + up)[1]
     present, counts = tally(group, labels)
@@ -91,3 +91,4 @@ def pies(
         drawn = Pies(ax, wedges, means[owners], boxes, totals[owners] / totals.max())
         drawn.set_facecolor(shades)
         ax.add_collection(drawn, autolim=False)
+    return int(totals[totals >= SMALLEST_GROUP].sum())

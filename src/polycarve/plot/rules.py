@@ -140,6 +140,8 @@ def _shaded_note(net: PolytopeNet, own: Rows, label: int | None) -> str:
         enough = len(known) >= marks.SMALLEST_GROUP
         return f"{note}, with a mean of {canvas.number(known.mean())}" if enough else note
     assert label is not None
+    if net.gives_scores and len(net.classes) == 2:
+        label = net.positive  # as on the card
     share = text.format_share(float(np.mean(own.labels == label)))
     return f"{note}, {share} {net.classes[label] if net.gives_scores else 'right'}"
 
@@ -172,8 +174,8 @@ def _corner(ax: Axes, gauges: list[_Gauge], data: Rows, idle: np.ndarray, pooled
         steps, widths = zip(*(g.bins(2 if g.binary else n) for g, n in counts), strict=True)
         grid = np.array([gauge.threshold for gauge in gauges]), np.array(widths)
         live = visible & ~idle
-        pies(ax, points[live], data.labels[live], data.key, np.floor(steps).T[live], grid)
-        return marks.rows_note((~idle).sum(), live.sum(), pooled)
+        drawn = pies(ax, points[live], data.labels[live], data.key, np.floor(steps).T[live], grid)
+        return marks.rows_note((~idle).sum(), drawn, pooled)
     for a, gauge in enumerate(gauges):
         if gauge.binary or marks.is_coarse(gauge.values):
             shifts = marks.jitter(len(points), a)

@@ -1,11 +1,10 @@
-"""The model's own text, and how each of its rules fares on a table."""
+"""The model's own text, as the report shows it."""
 
 import re
 from typing import NamedTuple
 
-from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.model.net import PolytopeNet
-from polycarve.model.text import format_level, text_lines
+from polycarve.model.text import format_rule, text_lines
 
 # Code, in which a "#" may stand inside a quoted level or name, and then a comment.
 _CODE = re.compile(r"""(?:[^#"`]|"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`)*""")
@@ -35,39 +34,14 @@ def lines(net: PolytopeNet) -> list[StyledLine]:
     return found
 
 
-def numbered_rules(net: PolytopeNet) -> list[int]:
-    """Return the rules that the text gives a number. A card's steps are part of its lines."""
-    return [line.rule for line in text_lines(net) if line.rule]
+def numbered_rules(net: PolytopeNet) -> dict[int, str]:
+    """Return the whole text of each rule that is printed with a number, and of `otherwise` (0).
 
-
-def rule_table(net: PolytopeNet, result: Evaluation) -> ResultTable | None:
-    """Return each rule's rows and precision, and beside them the probability that it gives."""
-    numbers = numbered_rules(net)
-    if not numbers or result.net is None:
-        return None
-    rows = []
-    for number in [*numbers, *([0] if net.is_ordered else [])]:
-        region = result.net.numbered_region(number)
-        row: dict = {"rule": str(number or "otherwise"), "rows": region.support}
-        if not net.is_regressor:
-            k = net.favoured_class(region)
-            row |= {"class": format_level(net.classes[k]), "precision": region.precision}
-            if not net.gives_scores:
-                row["probability"] = net.rule_probabilities()[number, k]
-        rows.append(row)
-    verb = "decides" if net.is_ordered else "holds for"
-    headings = (
-        Heading("rule", "rule"),
-        Heading("class", "class"),
-        Heading("rows", "rows", "amount", f"The rows of this table that the rule {verb}."),
-        Heading("precision", "precision", ".1%", "The share of those rows that have the class."),
-        Heading(
-            "probability",
-            "probability",
-            ".1%",
-            "What the model says for each of those rows. It is part of the model and was fixed "
-            "before this table was seen, so it differs a little from the precision measured here.",
-        ),
-    )
-    shown = tuple(heading for heading in headings if heading.key in rows[0])
-    return ResultTable("The rules on this table", "", shown, tuple(rows))
+    A card's steps have no number: they are part of its lines.
+    """
+    found = {
+        line.rule: line.text if net.gives_scores and not line.depth else format_rule(net, line.rule)
+        for line in text_lines(net)
+        if line.rule
+    }
+    return found | {0: format_rule(net, 0)} if net.is_ordered else found

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from polycarve.export.languages.javascript import to_javascript
 from polycarve.model.net import PolytopeNet
-from polycarve.model.text import format_rule, format_value
+from polycarve.model.text import format_value
 from polycarve.plot import columns
 from polycarve.plot.rows import ENOUGH_FOR_MEDIANS, typical_row
 from polycarve.report.card import numbered_rules
@@ -96,12 +96,11 @@ def _usual_range(column: Column, known: np.ndarray) -> tuple[float, float] | Non
 
 def payload(net: PolytopeNet) -> dict[str, Any]:
     """Return what the script needs to word the evaluator's answer."""
-    numbers = [*numbered_rules(net), *([0] if net.is_ordered else [])]
     return {
         "width": len(net.columns),
         "classes": [str(label) for label in net.classes],
         "positive": net.positive,
         "scores": net.gives_scores,
-        "rules": {number: format_rule(net, number) for number in numbers},
+        "rules": numbered_rules(net),
         "missing": sorted(GAPS | GAP_WORDS),
     }

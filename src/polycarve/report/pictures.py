@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from polycarve import plot
 from polycarve.evaluation.results import Evaluation
+from polycarve.model.contributions import deciding_columns
 from polycarve.model.net import PolytopeNet
 from polycarve.plot import canvas, cards, curves
 from polycarve.plot.axes import make_axis, rank_pairs
@@ -129,8 +130,11 @@ def _room(net: PolytopeNet, pair: list[int], data: Rows) -> tuple[float, float]:
 
 
 def _largest(result: Evaluation) -> list[int]:
-    """Return the numbers of the rules with most rows, in order."""
-    assert result.net is not None
-    regions = {n: result.net.numbered_region(n) for n in numbered_rules(result.net)}
-    rows = {n: region.support or 0 for n, region in regions.items() if region.conditions}
+    """Return the numbers of the rules with most rows, in order, but for those in a shape."""
+    net, rows = result.net, {}
+    assert net is not None
+    for number in numbered_rules(net):
+        region = net.numbered_region(number)
+        if region.conditions and (net.is_ordered or len(deciding_columns(net, region)) > 1):
+            rows[number] = region.support or 0
     return sorted(sorted(rows, key=rows.__getitem__, reverse=True)[:MOST_RULES])

@@ -15,6 +15,7 @@ from polycarve.plot.marks import SMALLEST_GROUP
 from polycarve.plot.rows import read_rows
 from polycarve.report import card, form, pictures, tables
 from polycarve.report.page import Page, render
+from polycarve.report.rule_table import rule_table
 from polycarve.tables.sides import row_weights
 
 
@@ -79,7 +80,7 @@ def report(
         result=result,
         explained=set(),
         card=card.lines(net),
-        rules=card.rule_table(net, result),
+        rules=rule_table(net, data, weights[drawn]),
         reasons=tables.reason_table(net, whole.cells, weights, wording, against),
         steadiness=_steadiness_tables(steadiness),
         pictures=pictures.draw_all(net, result, data, pooled=not show_rows),

@@ -17,6 +17,7 @@ from polycarve.plot.rows import Rows
 from polycarve.plot.rule_rows import rule_rows
 from polycarve.report import projections
 from polycarve.report.axes import TourAxes, Wall
+from polycarve.report.card import numbered_rules
 
 _MOST_VIEWS = 100  # of rules, and of ramps
 _ENOUGH_ROWS = 2_000  # to choose a direction by
@@ -89,7 +90,8 @@ def _score_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> Iterator[View]
 
 
 def _rule_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> Iterator[View]:
-    for number, region in enumerate(net.regions[:_MOST_VIEWS], 1):
+    for number in list(numbered_rules(net))[:_MOST_VIEWS]:
+        region = net.numbered_region(number)
         drawn, in_play, own = rule_rows(net, number, data.cells, drawable=axes.planes)
         if not drawn:
             continue

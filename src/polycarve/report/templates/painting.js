@@ -53,7 +53,7 @@ function paint() {
   pen.setTransform(density, 0, 0, -density, (density * width) / 2, (density * height) / 2);
   pen.translate(-state.zoom * state.middle[0], -state.zoom * state.middle[1]);
   paintOverlay(pen, (width + height) / state.zoom + Math.hypot(...state.middle));
-  if (table.classes.length > 7 && !shake) paintNames(pen);
+  if (table.classes.length > 7 && !table.actual && !shake) paintNames(pen);
 }
 
 /** Colours repeat among many classes, so name each at its mean, where there is room. */
