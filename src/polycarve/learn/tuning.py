@@ -195,7 +195,9 @@ STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the pen
 
 OUTPUT_PRICE = 0.2
 PLANE_TERM_PRICE = 0.8
-CUT_PRICE = 1.4
+KNOT_PRICE = 1.2
+TEST_PRICE = 2.0  # a step fits noise more easily than a bend does
+ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level within a ramp
 
 # Sums: Newton steps
 
@@ -211,13 +213,14 @@ BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and 
 
 OVERGROWTH = 1.4  # times the size: pruning needs a choice
 LEAST_ROOM = 5  # for a step within a gate
+NEW_LEAD_WEIGHT = 2  # times the lead's: smaller swaps would go to and fro
 PRUNED_AT_ONCE = 0.3  # of the size, while the quadratic model holds
 SHORTLIST, ROOM_PER_SHORTLISTED = 14, 6  # cuts of each kind whose gain is worked out exactly
 GATE_DEPTH = 3  # a longer rule is hard to read
 PARENT_GATES = 10  # gates in which a cycle looks for cuts; later cycles draw others
 SCANNED_NUMBERS, SCANNED_OUTPUTS = 48, 32  # likewise for a wide table, and for many classes
 CUT_MARKS = 512  # rows whose quantiles are the cuts to try
-LEAST_CUT_ROWS = 8  # on each side, so that a cut cannot single out an outlier
+LEAST_CUT_ROWS = 12  # on each side, so that a cut cannot single out an outlier
 DIRECTION_COVARIATES = 24  # among which a cycle looks for oblique planes
 DIRECTION_PAIRS, KNOWN_DIRECTIONS = 3, 3
 DIRECTION_TERMS = (3, 8)  # a plane starts short, and gains terms in later cycles
@@ -229,7 +232,10 @@ SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is mor
 SUM_FOLDS_BY_ROWS = ((1_000, 5), (4_000, 3))  # more folds where noise is large and they are cheap
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
 DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
+FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
 REFIT_SUM_CYCLES = 3
+TEACHER_SHARE = 0.65  # of the refit's target; the rest lets it learn from having all the rows
+TEACHER_COST = 1.03  # times a candidate's: the next sizes up and down teach it if they do as well
 LOOSENING_STEP = 0.1  # of the way to no penalty: small enough to measure a slope
 SUM_CLASSES = 200  # with more, the constants alone fill a screen and a pass is slow
 TREE_SIZE_PER_LEAF = 2  # a model tree's size is this times its leaves squared
@@ -243,6 +249,7 @@ WHOLE_POINT_PRICE = 0.2  # for each point of the largest line, since small numbe
 SUM_ROUNDING_ERRORS = 0.35  # standard errors that a weight may move; the others make up for it
 SUM_ROUNDING_EVIDENCE = 5_000  # rows: more would justify digits that change nothing
 POOLING_SLACK = 2  # times the usual slack is allowed for a level to share another's line
-CUT_ROUNDING_LOSS = 0.3  # nats that a shorter threshold may cost
+ROUNDING_LOSS_PER_LINK = 0.1  # several times what that should cost; past it, more digits are kept
+CUT_ROUNDING_LOSS = 1.0  # nats that a shorter threshold may cost
 LIMIT_SLACK = 0.05  # scales by which a limit may lie outside the training range
 DRIFTING_GAP = 0.02  # scales: columns this close are two readings of one clock or meter

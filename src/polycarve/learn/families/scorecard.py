@@ -1,5 +1,6 @@
 """Sums of terms, steps, bends and ramps: a scorecard for classes, and a formula for a number."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,13 @@ from polycarve.learn.families.sums import Climber, Sums
 from polycarve.learn.family import Candidate
 from polycarve.learn.options import Options
 from polycarve.learn.pool import ThreadPool
+from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.problem import Problem, make_problem
 from polycarve.learn.scores.run import Run
 from polycarve.learn.scores.space import Space, plain_covariates, read_covariates
+from polycarve.learn.scores.trainer import evaluate
 from polycarve.learn.scores.warm_start import region_covariates, warm_start
+from polycarve.learn.selection.choose import row_costs
 from polycarve.model.net import PolytopeNet
 
 
@@ -40,11 +44,31 @@ class Scorecard(Sums):
 
         return climb
 
+    def search(
+        self,
+        matrix: TrainingMatrix,
+        options: Options,
+        pool: ThreadPool,
+        rivals: Sequence[Candidate],
+    ) -> list[Candidate]:
+        candidates = super().search(matrix, options, pool, rivals)
+        costs = [matrix.mean(row_costs(candidate, options)) for candidate in candidates]
+        for i, candidate in enumerate(candidates):
+            near = range(max(i - 1, 0), min(i + 2, len(candidates)))
+            good = [candidates[k] for k in near if costs[k] <= tuning.TEACHER_COST * costs[i]]
+            teachers = tuple(net for other in good for net in other.state.nets)
+            candidates[i] = replace(candidate, state=candidate.state._replace(teachers=teachers))
+        return candidates
+
     def refit(
         self, candidate: Candidate, matrix: TrainingMatrix, options: Options, pool: ThreadPool
     ) -> PolytopeNet:
         start = candidate.state
-        run = Run(self.problem(matrix, options, start.net.space), None, start)
+        problem = self.problem(matrix, options, start.nets[0].space)
+        # Teachers that never saw the latest rows, or the new sample, would hold the refit back.
+        if start.matrix is matrix and not matrix.folds.by_time:
+            problem = _taught(problem, start.teachers)
+        run = Run(problem, None, start)
         run.improve(start.size, tuning.REFIT_SUM_CYCLES)
         return self.finish(run, start.size)
 
@@ -79,3 +103,18 @@ class Scorecard(Sums):
             max_terms=options.max_terms,
             max_regions=options.max_regions,
         )
+
+
+def _taught(problem: Problem, teachers: Sequence[Network]) -> Problem:
+    """Blend the target with the teachers' mean prediction, which is distillation.
+
+    The folds' networks disagree about what is noise, so their mean is better than any one of
+    them. A single network that is fitted to it keeps much of that gain, and varies less by seed.
+    """
+    rows, count, share = problem.rows, problem.matrix.rows, tuning.TEACHER_SHARE
+    padded = rows.take(np.arange(count))
+    taught = sum(evaluate(padded, net)[0].fitted[:, :count] for net in teachers) / len(teachers)
+    rows = rows._replace(target=(share * taught + (1 - share) * rows.target).astype(np.float32))
+    if problem.matrix.n_classes:  # the target is now less noisy; for a number, that is measured
+        rows = rows._replace(weights=rows.weights / np.float32(1 - share))
+    return replace(problem, rows=rows)

@@ -8,9 +8,10 @@ from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.families.scorecard import Scorecard
 from polycarve.learn.options import UNLIMITED, Options
+from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.run import Run
-from polycarve.learn.scores.thresholds import rounding_variance, with_short_thresholds
+from polycarve.learn.scores.thresholds import with_short_thresholds
 from polycarve.learn.scores.trainer import inverted
 from polycarve.model.net import PolytopeNet
 from polycarve.model.odds import even_odds_offsets
@@ -37,17 +38,17 @@ class WholePoints(Scorecard):
         net, _, covariance, _ = run.trainer.fit(_with_positive_steps(net))
         constant, exact = net.links.weights[0], net.links.weights[1:]
         hessian = inverted(covariance[1:, 1:])
-        points, scale = _whole_points(exact, hessian / rounding_variance(run.trainer))
+        points, scale = _whole_points(exact, hessian / run.trainer.rounding_variance)
         constant += covariance[0, 1:] @ hessian @ (scale * points - exact)
 
         blueprint = run.problem.blueprint
         scale = np.log(2) / float(f"{np.log(2) / scale:.3g}")
-        even_odds = round(float(-constant / scale), 2) + 0.0
+        even_odds = round(float(-constant / scale), 1) + 0.0
         offsets = even_odds_offsets(scale, even_odds, blueprint.bare.positive)
         bare = replace(blueprint.bare, point_scale=scale, point_offsets=offsets, cutoff=even_odds)
         whole = net.with_weights(np.append(0.0, points))
-        blueprint = replace(blueprint, bare=bare, centre=0.0, scale=1.0)
-        return blueprint.net(whole, 0 * covariance, thresholds, lambda exact, _: round(exact) + 0.0)
+        numbers = rounded(whole, 0 * covariance, Scale(blueprint.scale.outputs, 0.0, 1.0))
+        return replace(blueprint, bare=bare).net(whole, numbers, thresholds).with_cutoff(0.5)
 
 
 def _with_positive_steps(net: Network) -> Network:

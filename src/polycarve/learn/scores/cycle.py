@@ -9,6 +9,7 @@ from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.proposals import Proposals, Summary
 from polycarve.learn.scores.space import CONSTANT
 from polycarve.learn.scores.stepwise import Costs
+from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate, inverted
 
 
@@ -16,7 +17,8 @@ def cycle(trainer: Trainer, summary: Summary, net: Network, size: int) -> Fitted
     """Return a better network of at most `size`."""
     room = round(tuning.OVERGROWTH * size) - net.size
     if room > 0:
-        net = _grown(trainer, summary, _with_largest_leads(net), max(room, tuning.LEAST_ROOM))
+        net = with_largest_leads(without_idle_knots(net, trainer.rows), summary.is_flag)
+        net = _grown(trainer, summary, net, max(room, tuning.LEAST_ROOM))
     fitted = pruned(trainer, trainer.fit(net), size)
     trainer.measure_noise(fitted)
     return fitted
@@ -26,8 +28,11 @@ def costs_of(net: Network, unit_sizes: np.ndarray) -> Costs:
     """Return the sizes and prices. What was picked from many cuts must gain more than a term."""
     links = net.links
     prices = np.where(links.is_output, tuning.OUTPUT_PRICE, tuning.PLANE_TERM_PRICE)
-    tests = net.wiring.units["depth"] + net.wiring.units["is_ramp"]
-    unit_prices = tuning.CUT_PRICE * tests * ~net.is_base
+    is_odd = ~links.is_output & net.space.is_indicator[np.where(links.is_output, 0, links.index)]
+    prices += tuning.ODD_TERM_PRICE * (is_odd | (net.link_sizes > 1))
+    units = net.wiring.units
+    unit_prices = tuning.TEST_PRICE * units["depth"] + tuning.KNOT_PRICE * units["is_ramp"]
+    unit_prices *= ~net.is_base
     return Costs(links.unit, net.link_sizes.astype(float), prices, unit_sizes, unit_prices)
 
 
@@ -112,20 +117,3 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
         fitted, _ = trainer.descend(smaller, penalty, covariance[kept][:, kept], tuning.BFGS_STEPS)
         if fitted.net.is_monotonic and smaller.size <= size and excess_rules <= 0:
             return fitted
-
-
-def _with_largest_leads(net: Network) -> Network:
-    """Let a plane's largest weight be its fixed one, so that a lead that has faded can be pruned."""
-    links = net.links
-    is_large = ~links.is_output & (links.index != CONSTANT) & (np.abs(links.weights) > 2)
-    if not is_large.any():
-        return net
-    units, index, weights = list(net.units), links.index.copy(), links.weights.copy()
-    for u in np.unique(links.unit[is_large]):
-        own = links.unit == u
-        p = np.abs(weights * (own & is_large)).argmax()
-        scale, lead, sign = abs(weights[p]), int(index[p]), float(np.sign(weights[p]))
-        index[p], weights[p] = units[u].lead, units[u].sign
-        weights[own] *= np.where(links.is_output[own], scale, 1 / scale)
-        units[u] = units[u]._replace(lead=lead, sign=sign)
-    return Network(net.space, tuple(units), links._replace(index=index, weights=weights))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polycarve import simd
 from polycarve.jit import kernel
 from polycarve.learn.kernels import lanes
 from polycarve.learn.scores import passes
@@ -35,7 +36,7 @@ class Penalty(NamedTuple):
         return self.ridge + 2 * self.lasso * self.corner / (radius * (radius + self.corner))
 
 
-@kernel(uses=[lanes, passes], _nrt=False, fastmath={"reassoc", "contract"})
+@kernel(uses=(simd, lanes, passes), _nrt=False, fastmath={"reassoc", "contract"})
 def minimise(
     rows: Rows,
     wiring: Wiring,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polycarve import simd
 from polycarve.jit import kernel
 from polycarve.learn.kernels import lanes
 from polycarve.learn.kernels.lanes import (
@@ -59,7 +60,7 @@ class Trace(NamedTuple):
     losses: np.ndarray  # (rows,)
 
 
-@kernel(uses=[lanes], _nrt=False)
+@kernel(uses=(simd, lanes), _nrt=False)
 def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work) -> None:
     """Work out the units, and add them to `work.scores`."""
     starts, index, weights, t = wiring.starts, wiring.index, work.weights, 0
@@ -80,7 +81,7 @@ def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work)
             store(work.scores, index[p], load(work.scores, index[p]) + value * weights[p])
 
 
-@kernel(uses=[lanes], _nrt=False)
+@kernel(uses=(simd, lanes), _nrt=False)
 def sweep(
     rows: Rows, wiring: Wiring, weights: np.ndarray, work: Work, gradient: np.ndarray, trace: Trace
 ) -> float:
@@ -147,7 +148,7 @@ class Sample(NamedTuple):
     resolution: float  # the curvature that one sampled row stands for
 
 
-@kernel(uses=[lanes], _nrt=False)
+@kernel(uses=(simd, lanes), _nrt=False)
 def jacobian(
     values: np.ndarray,
     used: np.ndarray,

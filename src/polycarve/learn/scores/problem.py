@@ -9,7 +9,8 @@ from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.finalise.rounding import shortest
 from polycarve.learn.objectives import Objective, objective_for
 from polycarve.learn.options import Options
-from polycarve.learn.scores.finalise import Blueprint
+from polycarve.learn.scores.blueprint import Blueprint
+from polycarve.learn.scores.digits import Scale
 from polycarve.learn.scores.network import Network, constants_only
 from polycarve.learn.scores.rows import Rows
 from polycarve.learn.scores.space import Space
@@ -44,7 +45,7 @@ def make_problem(
         points = options.fixed.points(matrix.table.frame)[matrix.table_rows]
         if matrix.n_classes == 2:
             points = points[:, [options.positive]] - points[:, [1 - options.positive]]
-        offsets[:] = points.T / blueprint.scale
+        offsets[:] = points.T / blueprint.scale.unit
     rows = Rows(values, target, offsets, matrix.weights.astype(np.float32), objective.code)
 
     # Only differences between classes count, so the rarest needs no constant.
@@ -58,7 +59,7 @@ def _blueprint(matrix: TrainingMatrix, options: Options, objective: Objective) -
     classes, fixed, limits = matrix.table.classes, options.fixed, _limits(matrix, options)
     bare = PolytopeNet(options.columns, classes, default=Region(outcome=Scores()), combine="vote")
     if not classes:
-        return Blueprint(bare, (0,), objective.centre, objective.scale, limits)
+        return Blueprint(bare, Scale((0,), objective.centre, objective.scale), limits)
     scale = fixed.point_scale if fixed else scale_of(options.points_to_double)
     offsets = even_odds_offsets(scale, options.base_score, options.positive)
     bare = replace(
@@ -69,7 +70,7 @@ def _blueprint(matrix: TrainingMatrix, options: Options, objective: Objective) -
         cutoff=options.base_score,
     )
     outputs = (options.positive,) if len(classes) == 2 else tuple(range(len(classes)))
-    return Blueprint(bare, outputs, options.base_score, 1 / scale, limits)
+    return Blueprint(bare, Scale(outputs, options.base_score, 1 / scale), limits)
 
 
 def _limits(matrix: TrainingMatrix, options: Options) -> dict[int, tuple[float, float]]:
@@ -87,4 +88,6 @@ def _limits(matrix: TrainingMatrix, options: Options) -> dict[int, tuple[float, 
 
 
 def _rounded_up(number: float, slack: float) -> float:
+    if float(f"{number:.3g}") == number:
+        return number
     return max(shortest(number + slack / 2, slack / 2 * (1 + 1e-9)), number)

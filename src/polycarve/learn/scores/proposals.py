@@ -220,7 +220,7 @@ class Proposals:
 
     def _propose_oblique_ramps(self) -> None:
         space, summary, outputs = self._net.space, self._summary, self._trainer.n_outputs
-        some = self._pick(space.term_sizes == 1, tuning.DIRECTION_COVARIATES)
+        some = self._pick((space.term_sizes == 1) & ~summary.is_flag, tuning.DIRECTION_COVARIATES)
         if len(some) < 2 or space.max_terms < 2:
             return
         mean, deviation = summary.mean[some], np.sqrt(summary.variance[some])

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.learn import tuning
+from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.family import Candidate, Family
 from polycarve.learn.scores.cycle import costs_of, cycle, pruned
+from polycarve.learn.scores.digits import rounded
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.problem import Problem
 from polycarve.learn.scores.proposals import Summary
-from polycarve.learn.scores.thresholds import rounding_variance, with_short_thresholds
+from polycarve.learn.scores.thresholds import with_short_thresholds
+from polycarve.learn.scores.tidy import without_idle_knots
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
 from polycarve.model.net import PolytopeNet
 
@@ -20,10 +23,12 @@ from polycarve.model.net import PolytopeNet
 class Checkpoint(NamedTuple):
     """What a refit carries on from."""
 
-    net: Network
-    size: int  # that it was allowed
+    matrix: TrainingMatrix  # that was searched
+    nets: tuple[Network, ...]  # one for each fold
+    size: int  # that they were allowed
     strength: float
     dispersion: float
+    teachers: tuple[Network, ...] = ()  # all the networks that did about as well
 
 
 class HeldOut(NamedTuple):
@@ -55,7 +60,7 @@ class Run:
             np.clip(x, self._summary.low[features, None], self._summary.high[features, None], x)
         if start is not None:
             self.trainer.strength, self.trainer.dispersion = start.strength, start.dispersion
-        self.fitted = self.trainer.fit(start.net if start else problem.start)
+        self.fitted = self.trainer.fit(start.nets[0] if start else problem.start)
         self.trainer.measure_noise(self.fitted)
 
     def advance(self, size: int) -> None:
@@ -75,10 +80,6 @@ class Run:
         prices = costs.link_prices.sum() + costs.unit_prices.sum()
         return fitted.loss / self.trainer.dispersion + prices
 
-    def checkpoint(self, size: int) -> Checkpoint:
-        """Return what a refit needs, which holds no rows."""
-        return Checkpoint(self.fitted.net, size, self.trainer.strength, self.trainer.dispersion)
-
     def held_out(self) -> HeldOut:
         """Score the network on the held-out rows."""
         net, penalty, covariance, _ = self.fitted
@@ -94,12 +95,20 @@ class Run:
 
     def rounded_net(self, size: int) -> PolytopeNet:
         """Return the network as a net with short numbers."""
-        net, thresholds = with_short_thresholds(self.trainer, self.fitted.net)
-        fitted = self.trainer.fit(net)
+        trainer, blueprint = self.trainer, self.problem.blueprint
+        net, thresholds = with_short_thresholds(trainer, self.fitted.net)
+        fitted = trainer.fit(without_idle_knots(net, trainer.rows))
         if not fitted.net.is_monotonic:
-            fitted = pruned(self.trainer, fitted, size)
-        covariance = fitted.covariance * rounding_variance(self.trainer)
-        return self.problem.blueprint.net(fitted.net, covariance, thresholds)
+            fitted = pruned(trainer, fitted, size)
+        net, covariance = fitted.net, fitted.covariance * trainer.rounding_variance
+        spare = 1 + tuning.ROUNDING_LOSS_PER_LINK * len(covariance)
+        most = trainer.loss(net) + spare * trainer.rounding_variance
+        # The covariance knows nothing of rows that cross a ramp's plane, so the result is checked.
+        for fineness in (1, 10, 100, 1e4, 1e8):
+            numbers = rounded(net, covariance / fineness, blueprint.scale)
+            if trainer.loss(net.with_weights(numbers.weights)) <= most:
+                break
+        return blueprint.net(net, numbers, thresholds)
 
 
 def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Candidate, float]:
@@ -111,14 +120,14 @@ def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Ca
     losses, errors, predictions, loosening = results
     evidence = matrix.mean(loosening) / (matrix.standard_error(loosening) + 1e-30)
     doublings = np.sign(evidence) * np.clip(abs(evidence) - 1, 0, 1)  # none within one error
-    net = runs[0].fitted.net
+    nets, trainer = tuple(run.fitted.net for run in runs), runs[0].trainer
     candidate = Candidate(
         family,
-        net.size + blueprint.overhead,
+        nets[0].size + blueprint.overhead,
         losses,
         errors,
-        partial(blueprint.rough_net, net),
-        runs[0].checkpoint(size),
+        partial(blueprint.rough_net, nets[0]),
+        Checkpoint(matrix, nets, size, trainer.strength, trainer.dispersion),
         None if matrix.n_classes else predictions,
     )
     return candidate, float(2**doublings)

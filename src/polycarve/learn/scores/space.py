@@ -88,6 +88,11 @@ class Space:
         return np.array([max(len(covariate.terms), 1) for covariate in self.covariates])
 
     @cached_property
+    def is_indicator(self) -> np.ndarray:
+        """Which covariates stand for a level, a code or a missing cell."""
+        return np.array([any(t.input.is_indicator for t in c.terms) for c in self.covariates])
+
+    @cached_property
     def test_sizes(self) -> list[int]:
         """What a test of each covariate adds to a net's size."""
         return [covariate.test_size for covariate in self.covariates]

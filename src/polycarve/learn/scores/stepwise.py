@@ -25,7 +25,7 @@ class Costs(NamedTuple):
 
 @kernel(_nrt=False, fastmath=_REORDER)
 def _eliminate(matrix: np.ndarray, vector: np.ndarray, pivot: int, amount: float) -> None:
-    """Subtract `amount` from `vector[pivot]` along the matrix's column, and take that column out."""
+    """Lower `vector[pivot]` by `amount` along the matrix's column, and take that column out."""
     for i in range(len(vector)):
         if i != pivot and matrix[i, pivot] != 0:
             share = matrix[i, pivot] / matrix[pivot, pivot]

@@ -7,54 +7,60 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.scores.network import Network
-from polycarve.learn.scores.trainer import Trainer, evaluate
+from polycarve.learn.scores.space import Covariate, Gate
+from polycarve.learn.scores.trainer import Trainer
+from polycarve.model.terms import Value
 
 Thresholds = dict[tuple[int, float], float]  # in the user's units, by covariate and cut
+_MOST_DIGITS = 9
+_FLOAT32_BLUR = 1e-6
 
 
 def with_short_thresholds(trainer: Trainer, net: Network) -> tuple[Network, Thresholds]:
     """Return the network with its cuts moved, and the thresholds that they now stand for."""
-
-    def loss(net: Network) -> float:
-        return float(evaluate(trainer.rows, net)[0].losses @ trainer.rows.weights.astype(float))
-
     thresholds: Thresholds = {}
-    current = loss(net)
-    allowed = tuning.CUT_ROUNDING_LOSS * trainer.dispersion * rounding_variance(trainer)
+    loss, allowed = trainer.loss(net), tuning.CUT_ROUNDING_LOSS * trainer.rounding_variance
     for c, cut in sorted({(test.covariate, test.cut) for unit in net.units for test in unit.gate}):
         covariate, x = net.space.covariates[c], trainer.rows.values[c]
-        if not covariate.terms:
-            continue
         below, above = x[x < cut].max(initial=-np.inf), x[x > cut].min(initial=np.inf)
-        if not np.isfinite(above - below):
+        if not covariate.terms or not np.isfinite(above - below):
             continue
-        low, high = (covariate.centre + covariate.scale * float(end) for end in (below, above))
-        for threshold in _short_numbers(low, high, covariate.scale):
+        middle = covariate.centre + covariate.scale * (float(below) + float(above)) / 2
+        is_flag = below == x.min() and above == x.max()
+        for threshold in _short_numbers(middle, covariate.scale):
             moved = (threshold - covariate.centre) / covariate.scale
-            if np.abs(x - moved).min() < 1e-6 * max(abs(moved), 1):
-                continue  # on a row, whose side would then hang on its last digit
+            blur = _FLOAT32_BLUR * max(abs(moved), 1)
+            if np.abs(x - moved).min() < blur:
+                if is_flag or not _may_lie_on_rows(covariate, threshold):
+                    continue
+                moved += blur
+            if not x.min() < moved < x.max():
+                continue
             trial = _moved(net, c, cut, moved)
-            trial_loss = current if below < moved < above else loss(trial)
-            if trial_loss <= current + allowed:
-                net, current, thresholds[c, moved] = trial, trial_loss, threshold
+            trial_loss = loss if below < moved < above else trainer.loss(trial)
+            if trial_loss <= loss + allowed:
+                net, loss, thresholds[c, moved] = trial, trial_loss, threshold
                 break
     return net, thresholds
 
 
-def rounding_variance(trainer: Trainer) -> float:
-    """Return what variances are multiplied by, so that a long table does not ask for many digits."""
-    return max(trainer.evidence / tuning.SUM_ROUNDING_EVIDENCE, 1.0)
+def _may_lie_on_rows(covariate: Covariate, threshold: float) -> bool:
+    """Say whether a cell that equals the threshold stays equal to it if it is stored as float32."""
+    is_cell = len(covariate.terms) == 1 and isinstance(covariate.terms[0].input, Value)
+    return is_cell and abs(threshold) < 2**24 and float(np.float32(threshold)) == threshold
 
 
-def _short_numbers(low: float, high: float, scale: float) -> Iterator[float]:
-    """Yield the middle of two numbers with more and more digits, starting near their scale."""
-    middle, first = low / 2 + high / 2, -math.floor(math.log10(scale))
-    for digits in range(first, first + 9):
-        yield round(middle, digits) + 0.0
+def _short_numbers(exact: float, scale: float) -> Iterator[float]:
+    """Yield a number's two roundings, the nearer first, to more and more digits."""
+    first = -math.floor(math.log10(scale))
+    for digits in range(first, first + _MOST_DIGITS):
+        nearer = round(exact, digits) + 0.0
+        yield nearer
+        yield round(nearer + math.copysign(10.0**-digits, exact - nearer), digits) + 0.0
 
 
 def _moved(net: Network, c: int, cut: float, moved: float) -> Network:
-    def gate(old: tuple) -> tuple:
+    def gate(old: Gate) -> Gate:
         return tuple(t._replace(cut=moved) if (t.covariate, t.cut) == (c, cut) else t for t in old)
 
     return Network(net.space, tuple(u._replace(gate=gate(u.gate)) for u in net.units), net.links)

@@ -79,6 +79,16 @@ class Trainer:
         self.strength, self.dispersion, self.damping = 1.0, 1.0, tuning.FIRST_DAMPING
         self._scratch = aligned(len(rows.values), WIDTH)
 
+    @property
+    def rounding_variance(self) -> float:
+        """What variances are multiplied by, so that a long table does not ask for many digits."""
+        return max(self.evidence / tuning.SUM_ROUNDING_EVIDENCE, 1.0)
+
+    def loss(self, net: Network) -> float:
+        """Return the loss in nats, without the penalty."""
+        losses = evaluate(self.rows, net)[0].losses.astype(float)
+        return float(losses @ self.rows.weights) / self.dispersion
+
     def sample(self, fitted: np.ndarray, links: int) -> Sample:
         """Draw rows by their curvature. Near a clean border, few rows have any."""
         masses = self.objective.factor_weights(fitted, self.rows.target) * self.rows.weights

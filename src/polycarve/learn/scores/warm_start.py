@@ -26,7 +26,7 @@ def warm_start(problem: Problem, given: PolytopeNet) -> Network:
     The planes keep their weights. The points are left for the first fit to find, since typed
     rules are seldom on a scale of odds.
     """
-    start, outputs = problem.start, problem.blueprint.outputs
+    start, outputs = problem.start, problem.blueprint.scale.outputs
     covariates, signs = start.space.covariates, start.space.signs
     position = {c.terms[0].input: i for i, c in enumerate(covariates) if len(c.terms) == 1}
     units: list[Unit] = []

@@ -1,0 +1,87 @@
+"""Puts a network's rounded sums together as a net."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polycarve.learn import tuning
+from polycarve.learn.finalise.rounding import shortest
+from polycarve.learn.scores.digits import Rounded, Scale, rounded
+from polycarve.learn.scores.network import Network
+from polycarve.learn.scores.space import Gate
+from polycarve.learn.scores.thresholds import Thresholds
+from polycarve.model.net import PolytopeNet
+from polycarve.model.outcomes import Scores, Sum
+from polycarve.model.parts import Region, conditions_size
+from polycarve.model.reading_order import in_reading_order
+from polycarve.model.terms import Condition, Plane, Value
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What a net needs beside a network.
+
+    Attributes
+    ----------
+    bare : PolytopeNet
+        Has the columns, the classes and the scale of points. For a model tree it also has a
+        region for each base but the last, which is the default's.
+    scale : Scale
+    limits : mapping
+        By column, the range that a sum should hold it within.
+    """
+
+    bare: PolytopeNet
+    scale: Scale
+    limits: Mapping[int, tuple[float, float]]
+
+    @property
+    def overhead(self) -> int:
+        """The size of a model tree's conditions."""
+        terms = [len(plane.terms) for plane in self.bare.planes]
+        return conditions_size((region.conditions for region in self.bare.regions), terms)
+
+    def rough_net(self, net: Network) -> PolytopeNet:
+        """Return the net with weights of about four digits."""
+        covariance = np.diag(np.square(tuning.FINE_ROUNDING * net.links.weights))
+        return self.net(net, rounded(net, covariance, self.scale), {})
+
+    def net(self, net: Network, numbers: Rounded, thresholds: Thresholds) -> PolytopeNet:
+        """Return the net, given its numbers and the thresholds of any tests that were rounded."""
+        planes, sums = list(numbers.planes), dict(numbers.sums)
+
+        def condition(plane: Plane, fires: bool) -> Condition:
+            planes.append(plane)
+            return Condition(len(planes) - 1, fires)
+
+        def conditions(gate: Gate) -> Iterator[Condition]:
+            for c, cut, side in gate:
+                covariate = net.space.covariates[c]
+                yield from (condition(*given) for given in covariate.conditions)
+                if covariate.terms:
+                    exact = covariate.centre + covariate.scale * cut
+                    threshold = thresholds.get((c, cut), shortest(exact, 1e-4 * covariate.scale))
+                    yield condition(Plane(covariate.terms, threshold), side > 0)
+
+        regions = []
+        for region, base in zip((*self.bare.regions, Region()), net.space.bases, strict=True):
+            own = (condition(self.bare.planes[p], fires) for p, fires in region.conditions)
+            regions.append(Region(tuple(own), Scores(sums.pop(base, ()))))
+        default = regions.pop()
+        regions += [Region(tuple(conditions(gate)), Scores(sums[gate])) for gate in sorted(sums)]
+        whole = replace(self.bare, planes=tuple(planes), regions=tuple(regions), default=default)
+        return self._with_limits(in_reading_order(whole), net)
+
+    def _with_limits(self, whole: PolytopeNet, net: Network) -> PolytopeNet:
+        """Limit the columns that are multiplied into a score. A test alone needs no limit."""
+        ramped = [whole.planes[ramp.plane] for part in whole.sums for ramp in part.ramps]
+        readers: list[Plane | Sum] = [*whole.sums, *ramped]
+        limited = {t.input.column for r in readers for t in r.terms if isinstance(t.input, Value)}
+        for c in net.used_covariates:
+            if net.space.covariates[c].drifts:
+                limited -= {term.input.column for term in net.space.covariates[c].terms}
+        columns = list(whole.columns)
+        for j in limited & self.limits.keys():
+            columns[j] = replace(columns[j], limits=self.limits[j])
+        return replace(whole, columns=tuple(columns))
