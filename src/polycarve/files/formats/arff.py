@@ -63,7 +63,7 @@ def _lines(text: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _read_attributes(lines: Iterator[tuple[int, list[str]]]) -> list[_Attribute]:
-    attributes = []
+    attributes: list[_Attribute] = []
     for number, (keyword, *rest) in lines:
         if keyword.lower() == "@data" and attributes:
             return attributes

@@ -40,7 +40,7 @@ def _naming(file: str) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        if "precision must be" in cause:
+        if "precision must be" in cause or "Decimal256" in cause:
             raise PolycarveError(
                 f"{file} has a decimal column of over 38 digits, which Polars cannot read. "
                 "Save that column as floats, or with fewer digits."

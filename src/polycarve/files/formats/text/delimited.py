@@ -48,7 +48,7 @@ def _find_dialect(file: Stored, options: Options) -> Dialect:
         lines.pop()  # it was cut short
     sample = b"\n".join(lines[:_DIALECT_LINES]).decode(errors="replace")
     found = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
-    if gap := find_gap(lines[:_DIALECT_LINES], found and found.delimiter):
+    if gap := find_gap(lines[:_DIALECT_LINES], found.delimiter if found else None):
         return Dialect("\t", gap=gap)
     if found is None:
         raise PolycarveError(f"Cannot tell what separates {file.name}'s cells. Pass --separator.")
