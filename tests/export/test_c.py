@@ -14,6 +14,7 @@ from export_nets import (
     numbers,
     one_rule,
     rows_for,
+    slow,
     straining_nets,
     value,
 )
@@ -62,7 +63,7 @@ def test_no_compiler_fuses_or_warns(command):
     assert_exact(net, rows_for(net, 3000), *command)
 
 
-@pytest.mark.parametrize("name", LARGE)
+@pytest.mark.parametrize("name", slow(LARGE))
 def test_large_nets(name):
     assert_exact(LARGE[name], rows_for(LARGE[name], 100), "clang", "-O0")
 

@@ -99,7 +99,8 @@ def test_the_shell_prints_the_agreement_flash_and_ram(tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     Path("rules.txt").write_text('1. "hot" if t - 0.5 * h > 30\notherwise "fine"')
     Path("rows.csv").write_text("t,h\n41,20\n40,20\n-3,0\n")
-    assert main(["export", "rules.txt", "--to", "c-int", "--bits", "8", "--check", "rows.csv", "-o", "m.c"]) == 0
+    command = "export rules.txt --to c-int --bits 8 --check rows.csv -o m.c"
+    assert main(command.split()) == 0
     printed, noted = capsys.readouterr()
     assert "0 of 3 rows differ" in printed and "100% of 3 rows" in noted
     assert re.search(r"at most \d+ bytes of flash and \d+ of RAM", noted)

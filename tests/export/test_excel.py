@@ -15,6 +15,7 @@ from export_nets import (
     long_plane,
     need,
     numbers,
+    slow,
     straining_nets,
     value,
 )
@@ -89,7 +90,7 @@ def calculated():
     ]
     files["card"] = edited(CARD, {"tenure": 11, "debt": None, "contract": "temporary"}, pasted)
     files["no column"] = edited(CARD, pasted=[["tenure", "Debt", "contract"], [1, 2, "permanent"]])
-    files["words"] = edited(WORDS, pasted=[[WORDS.columns[0].name], *zip(TEXTS)])
+    files["words"] = edited(WORDS, pasted=[[WORDS.columns[0].name], *zip(TEXTS), [7]])
     spelt = formula([column for column, *_ in SPELT], map(value, range(len(SPELT))))
     files["spelt"] = edited(spelt, {column.name: cell for column, cell, _ in SPELT})
     return dict(zip(files, recalculate(list(files.values())), strict=True))
@@ -142,6 +143,7 @@ def test_dates_times_and_percentages_are_read_as_in_training(calculated):
 def test_levels_match_exactly_and_stay_text(calculated):
     values = [row["value"] for row in answers(calculated["words"])]
     assert values[: len(TEXTS)] == list(range(1, len(TEXTS) + 1))
+    assert values[len(TEXTS)] == values[TEXTS.index("007")]
     book = openpyxl.load_workbook(io.BytesIO(to_excel(WORDS, rows=1)))
     cells = [cell for page in book for row in page.iter_rows() for cell in row]
     assert set(TEXTS) <= {cell.value for cell in cells if cell.data_type == "s"}
@@ -156,7 +158,7 @@ def test_the_card_reads_back_and_the_file_is_always_the_same():
     assert content == to_excel(CARD, rows=1)
 
 
-@pytest.mark.parametrize("name", ["stumps", "one long rule", "lopsided tree"])
+@pytest.mark.parametrize("name", ["one long rule", "lopsided tree", *slow(["stumps"])])
 def test_formulas_keep_within_excels_limits(name):
     book = openpyxl.load_workbook(io.BytesIO(to_excel(large_nets()[name], rows=1)), read_only=True)
     for _, text in book["Working"].values:

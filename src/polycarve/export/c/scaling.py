@@ -96,7 +96,8 @@ def choose_scaling(program: Program, rows: np.ndarray | None) -> Scaling:
     net = program.net
     cuts, summed = _uses(program)
     lowest = MISSING + 1 + max((len(column.special) for column in net.columns), default=0)
-    scales, ranges, whole = [Scale()] * len(net.columns), {}, set()
+    scales, whole = [Scale()] * len(net.columns), set()
+    ranges: dict[int, Range] = {}
     for j in sorted(summed | cuts.keys()):
         column, cells = net.columns[j], None if rows is None else rows[:, j]
         if column.kind == "category":

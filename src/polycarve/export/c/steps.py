@@ -6,6 +6,7 @@ walk: -1 - rule for ordered rules, and otherwise -1.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -191,7 +192,7 @@ class IntegerProgram:
         """Combine values of shape (rules, outputs) as points are, and return the largest."""
         return values.max() if self.program.is_ordered else values.sum(axis=0).max()
 
-    def _reach(self, ends: list[dict[int, tuple[float, float]]]) -> float:
+    def _reach(self, ends: Sequence[Mapping[int, tuple[float, float]]]) -> float:
         """Bound the size of all points, given the extremes of each rule's sum for each output."""
         below, above = np.zeros((2, len(ends), self.program.net.n_outputs))
         for rule, outputs in enumerate(ends):

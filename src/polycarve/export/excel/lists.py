@@ -1,5 +1,7 @@
 """The sheet "Lists": the user's text, and where each column stands in the pasted table."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -8,6 +10,7 @@ from polycarve.export.cells import MISSING, USUAL_GAPS, level_numbers, level_tex
 from polycarve.export.excel.sheet import HEADING, Sheet, letters
 from polycarve.export.excel.spelling import Lookup
 from polycarve.model.parts import Structure
+from polycarve.tables.schema import Column
 
 
 class Lists:
@@ -47,7 +50,8 @@ class Lists:
                 codes = [*range(len(column.levels)), MISSING]
                 self.levels[j] = self._list(column.name, column.levels)
                 texts = self._lookup("as text", level_texts(column, codes))
-                self.lookups[j] = texts, self._lookup("as a number", level_numbers(column, codes))
+                numbers = _without_zeros(column) | level_numbers(column, codes)
+                self.lookups[j] = texts, self._lookup("as a number", numbers)
 
     def _list(self, title: str, cells: Sequence[Any]) -> str:
         column = next(self._free)
@@ -59,3 +63,11 @@ class Lists:
     def _lookup(self, title: str, codes: Mapping[Any, int]) -> Lookup:
         cells = self._list(title, list(codes))
         return Lookup(cells, self._list("level", [code + 1 for code in codes.values()]))
+
+
+def _without_zeros(column: Column) -> dict[float, int]:
+    """Return the numbers that levels such as 007 become when pasted, unless two become one."""
+    levels = enumerate(column.levels)
+    pairs = [(float(level), k) for k, level in levels if re.fullmatch("0[0-9]{1,14}", str(level))]
+    counts = Counter(number for number, _ in pairs)
+    return {number: k for number, k in pairs if counts[number] == 1}
