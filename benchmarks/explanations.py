@@ -14,37 +14,62 @@ from measuring import table, timed
 from raiutils.exceptions import UserConfigValidationException
 from threadpoolctl import threadpool_limits
 
-from polycarve import PolytopeClassifier, counterfactual, distance
+from polycarve import PolytopeClassifier, PolytopeRegressor, audit, counterfactual, distance
 
-SETS = ["german_credit", "telco_churn", "magic", "spambase", "electricity", "segment"]
-SETS += ["dry_bean", "letter", "optdigits"]
-WITH_DICE = ["german_credit", "magic", "spambase", "segment"]
-TRAINING_ROWS, ROWS, DICE_ROWS, TABLE_ROWS = 5_000, 50, 10, 50_000
+RULES = {"combine": "first", "outcomes": "constant", "max_size": 128}
+MODELS = [
+    ("german_credit", "default", {}),
+    ("spambase", "default", {}),
+    ("electricity", "ordered rules", RULES),
+    ("dry_bean", "default", {}),
+    ("letter", "size 500", {"max_size": 500}),
+    ("regression/concrete", "default", {}),
+    ("regression/grid_stability", "default", {}),
+    ("regression/airfoil", "model tree", {"combine": "first"}),
+]
+WITH_DICE = ["german_credit", "spambase", "dry_bean"]
+TRAINING_ROWS, ROWS, DICE_ROWS, TABLE_ROWS = 3_000, 20, 10, 10_000
 
 
-def fitted(folder, name, combine):
-    """Return the largest net of size at most 128, its training rows, and questions on others."""
+def fitted(folder, name, options):
+    """Return a net, its training rows, other rows, and what each of those is to become."""
     data = pd.read_csv(folder / f"{name}.csv.gz").dropna().sample(frac=1, random_state=0)
-    y = data.pop("target").factorize(sort=True)[0]
-    train = slice(ROWS, ROWS + TRAINING_ROWS)
-    model = PolytopeClassifier(max_size=128, combine=combine, verbose=False, n_jobs=1)
-    model.fit(data[train], y[train])
-    net = max((entry.net for entry in model.path_ if entry.size <= 128), key=lambda net: net.size)
-    rng, given = np.random.default_rng(0), np.unique(net.predict(data[train]))
-    targets = [int(rng.choice(given[given != label])) for label in net.predict(data[:ROWS])]
-    return net, data[train], data[:ROWS], targets
+    y, numeric = data.pop("target"), name.startswith("regression/")
+    train, rows = data[ROWS : ROWS + TRAINING_ROWS], data[:ROWS]
+    model = (PolytopeRegressor if numeric else PolytopeClassifier)(verbose=False, **options)
+    y = y.to_numpy() if numeric else y.factorize(sort=True)[0]
+    net = model.fit(train, y[ROWS : ROWS + TRAINING_ROWS]).net_
+    seen, own = net.predict(train), net.predict(rows)
+    if numeric:
+        middle, step = np.median(seen), seen.std()
+        targets = [(p + step, None) if p < middle else (None, p - step) for p in own]
+    else:
+        rng, given = np.random.default_rng(0), np.unique(seen)
+        targets = [int(rng.choice(given[given != label])) for label in own]
+    return net, train, rows, targets
 
 
-def speed(net, rows, targets):
+def is_valid(net, row, to):
+    given = net.predict(row)[0]
+    if not net.is_regressor:
+        return given == to
+    return given <= to[1] if to[0] is None else given >= to[0]
+
+
+def speed(net, _, rows, targets):
     records = rows.to_dict("records")
-    counterfactual(net, records[0])
+    counterfactual(net, records[0], targets[0])
     runs = [timed(counterfactual, net, row, to) for row, to in zip(records, targets, strict=True)]
-    times = [1e3 * seconds for _, seconds in runs]
+    answers, seconds = zip(*runs, strict=True)
     valid = sum(
-        bool(a) and net.predict(a.row)[0] == to for (a, _), to in zip(runs, targets, strict=True)
+        bool(a) and is_valid(net, a.row, to) for a, to in zip(answers, targets, strict=True)
     )
-    figures = [f"{ms:.1f}" for ms in np.percentile(times, [50, 90, 100])]
-    return [net.size, len(net.regions), *figures, valid, sum(a.optimal for a, _ in runs)]
+    proved = sum(answer.status in ("optimal", "infeasible") for answer in answers)
+    names = [net.columns[j].name for j in net.used_columns[:3]]
+    audits = [timed(audit.ignores, net, name)[1] for name in names]
+    times = [np.median(seconds), max(seconds), np.median(audits)]
+    median, worst, audited = (f"{1e3 * time:.0f}" for time in times)
+    return [net.size, median, worst, valid, proved, audited]
 
 
 def cost(net, before, after):
@@ -56,8 +81,7 @@ def cost(net, before, after):
     )
 
 
-def beside_dice(net, train, rows, targets, method):
-    """DiCE stays within the training ranges, so polycarve is held to them too."""
+def beside_dice(net, train, rows, targets):
     numbers = [column.name for column in net.columns if column.kind == "number"]
     as_objects = {name: object for name in train if name not in numbers}
     train, rows = train.astype(as_objects), rows.astype(as_objects)
@@ -66,12 +90,12 @@ def beside_dice(net, train, rows, targets, method):
         continuous_features=numbers,
         outcome_name="target",
     )
-    dice = dice_ml.Dice(data, dice_ml.Model(model=net, backend="sklearn"), method=method)
+    dice = dice_ml.Dice(data, dice_ml.Model(model=net, backend="sklearn"), method="random")
     random.seed(0)
     np.random.seed(0)
     ours, theirs, ratios, valid = [], [], [], 0
     for i, (row, to) in enumerate(zip(rows[:DICE_ROWS].to_dict("records"), targets, strict=False)):
-        best, seconds = timed(counterfactual, net, row, to, bounds="training")
+        best, seconds = timed(counterfactual, net, row, to)
         ours.append(1e3 * seconds)
         valid += bool(best) and net.predict(best.row)[0] == to
         found, seconds = timed(ask_dice, dice, rows[i : i + 1], to)
@@ -80,7 +104,7 @@ def beside_dice(net, train, rows, targets, method):
             ratios.append(cost(net, row, found) / cost(net, row, best.row))
     ours, theirs = np.median(ours), np.median(theirs)
     dearer = f"{np.median(ratios):.1f} ({min(ratios):.2f})" if ratios else "-"
-    return [f"{ours:.1f}", f"{theirs:.0f}", f"{theirs / ours:.0f}", valid, len(ratios), dearer]
+    return [f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}", valid, len(ratios), dearer]
 
 
 def ask_dice(dice, row, to):
@@ -95,10 +119,9 @@ def ask_dice(dice, row, to):
     return (example.final_cfs_df if sparse is None else sparse).iloc[0].to_dict()
 
 
-def distances(net, train, rows):
+def distances(net, train, rows, _):
     big = train.sample(TABLE_ROWS, replace=True, random_state=0)
     fast, seconds = timed(distance, net, big)
-    rows = rows[:20]
     exact, solving = timed(distance, net, rows, exact=True)
     return [
         f"{1e6 * seconds / TABLE_ROWS:.1f}",
@@ -114,32 +137,23 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv.gz")
     folder = parser.parse_args().data
     warnings.filterwarnings("ignore", module="dice_ml")
-    fits = {(name, c): fitted(folder, name, c) for name in SETS for c in ("first", "vote")}
-    head = ["Set", "Combine"]
+    fits = {(name, kind): fitted(folder, name, options) for name, kind, options in MODELS}
     table(
         f"Counterfactuals, {ROWS} rows each",
-        [*head, "Size", "Rules", "Median ms", "90% ms", "Worst ms", "Valid", "Proved cheapest"],
-        ([*key, *speed(net, rows, targets)] for key, (net, _, rows, targets) in fits.items()),
+        ["Set", "Model", "Size", "Median ms", "Worst ms", "Valid", "Proved", "Audit ms"],
+        ([*key, *speed(*fit)] for key, fit in fits.items()),
     )
-    runs = [(key, "random") for key in fits if key[0] in WITH_DICE]
-    runs += [((name, "first"), "genetic") for name in ("german_credit", "magic")]
     table(
         f"Beside DiCE, {DICE_ROWS} rows each",
-        [*head, "DiCE method", "polycarve ms", "DiCE ms", "Times faster", "polycarve valid"]
-        + ["DiCE valid", "DiCE cost / ours: median (least)"],
-        [[*key, method, *beside_dice(*fits[key], method)] for key, method in runs],
+        ["Set", "polycarve ms", "DiCE ms", "Times faster", "polycarve valid", "DiCE valid"]
+        + ["DiCE cost / ours: median (least)"],
+        [[name, *beside_dice(*fit)] for (name, _), fit in fits.items() if name in WITH_DICE],
     )
     table(
         "Distances in L2",
-        [
-            *head,
-            "Bounds, µs a row",
-            "Witness found",
-            "Bounds meet",
-            "Lower / exact",
-            "Exact, ms a row",
-        ],
-        [[*key, *distances(*fits[key][:3])] for key in fits if key[0] in WITH_DICE],
+        ["Set", "Model", "Bounds, µs a row", "Witness found", "Bounds meet", "Lower / exact"]
+        + ["Exact, ms a row"],
+        ([*key, *distances(*fit)] for key, fit in fits.items() if fit[0].classes),
     )
 
 

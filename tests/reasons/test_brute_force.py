@@ -34,6 +34,8 @@ def costs(net, x, X):
             placed[:] = False
         positions = np.where(placed, both, column.fill)
         total += np.abs(positions[:-1] - positions[-1]) + (changed & ~(placed[:-1] & placed[-1]))
+        if column.ordered:
+            total[changed & (cells == -1)] = np.inf  # an order lists all its levels
     return total
 
 

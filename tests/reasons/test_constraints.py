@@ -155,6 +155,7 @@ def test_each_solvers_optimum_has_the_class(kind, solver, tmp_path):
     for extreme, seed in enumerate([0, 3]):
         net = random_net(seed, **KINDS[kind], extreme=extreme)
         X = np.nan_to_num(random_rows(net, 500, seed))
+        X[:, 5] = X[:, 5].clip(0)  # an order lists all its levels
         X[:, :4] = X[:, :4].clip(-2.9, 2.9) + 0.00371
         costs, labels = np.random.default_rng(seed).normal(size=4), net.predict_index(X, True)
         objective = {f"c{j}": cost for j, cost in enumerate(costs)}

@@ -111,7 +111,8 @@ class ColumnVariables:
         self.present = ONE - total(self.states) if self.pieces else ZERO
         if not self.pieces:
             program.equate(total(self.states), ONE)
-        self.gates = {k: self._gate(k) for k in range(len(self.pieces)) if k != self.home}
+        self._crossings = {k: self._crossing(k) for k in range(len(self.pieces)) if k != self.home}
+        self.gates = {k: self._gate(k) for k in self._crossings}
         first = [self.gates[k] for k in (self.home - 1, self.home + 1) if k in self.gates]
         if len(first) + len(self.states) > 1 and self.pieces:
             program.require(self.present - total(first))
@@ -165,7 +166,7 @@ class ColumnVariables:
         return self.pieces[self._inner(k)].nearest(entered), entered
 
     def _gate(self, k: int) -> Linear:
-        before, after = self._crossing(k)
+        before, after = self._crossings[k]
         price = self._price * abs(after - before) if self.domain.whole else 0.0
         return self.program.add(Variable(error=LEAK, column=self.position, price=price))
 
@@ -210,7 +211,7 @@ class ColumnVariables:
         base = read(self.reference)
         parts = self._state_parts(read, base)
         for k, gate in self.gates.items():
-            before, after = self._crossing(k)
+            before, after = self._crossings[k]
             if slopes and abs(after - before) <= 4 * math.ulp(after):
                 continue  # a continuous function does not jump from one float to the next
             if jump := read(after) - read(before):
@@ -261,7 +262,7 @@ class ColumnVariables:
         for k, gate in self.gates.items():
             outwards, inner = (UP if k > self.home else DOWN), self._inner(k)
             if outwards in self._trusted and inner in self.moves:
-                end = self._crossing(k)[0] - self.pieces[inner].nearest(self.reference)
+                end = self._crossings[k][0] - self.pieces[inner].nearest(self.reference)
                 require((self.moves[inner] - end) * outwards, when=gate)
             if -outwards in self._trusted and k in self.moves:
                 require(self.moves[k] * -outwards, when=ONE - gate)

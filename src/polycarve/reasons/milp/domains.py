@@ -50,10 +50,10 @@ def is_amount(column: Column, cell: float) -> bool:
 def offered_levels(net: Structure, column: Column) -> tuple[float, ...]:
     """Return the levels that an answer may use.
 
-    Only a fitted net is known to list them all. For any other, "some other level" is one.
+    A fitted net or an order lists them all. Otherwise "some other level" is one.
     """
     listed = range(len(column.levels))
-    return distinct(listed if net.training and listed else [*listed, UNSEEN])
+    return distinct(listed if (net.training or column.ordered) and listed else [*listed, UNSEEN])
 
 
 def training_bounds(net: Structure) -> dict[str, tuple[float | None, float | None]]:

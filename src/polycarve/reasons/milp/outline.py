@@ -92,12 +92,15 @@ class ColumnOutline:
         The levels that something singles out. The others need not be told apart.
     unit : float
         The step that moves the most sensitive sum by about 1.
+    is_sloped : bool
+        Something other than a cut reads the amount.
     """
 
     cuts: set[float] = field(default_factory=set)
     kinks: set[float] = field(default_factory=set)
     levels: set[float] = field(default_factory=set)
     unit: float = math.inf
+    is_sloped: bool = False
 
     def step(self, column: Column) -> float:
         """Return a change that is neither tiny nor huge: the spread in training, if known."""
@@ -150,4 +153,5 @@ class Outline(defaultdict[int, ColumnOutline]):
             column = self[view.positions[source.column]]
             column.unit = min(column.unit, size / abs(weight))
             if sloped:
+                column.is_sloped = True
                 column.kinks.update(view.net.columns[source.column].limits or ())

@@ -65,8 +65,9 @@ class Brancher:
         promising = not (scores * self._binary).any()
         if not promising:
             scores *= self._binary
-        elif not scores.any():
-            scores = (doubt + 1) * unsettled
+        elif not scores.any():  # the rounded point may work, so close the gap to its cost first
+            scores = np.abs(lp.costs * (rounded - values)) * unsettled
+            scores = scores if scores.any() else (doubt + 1) * unsettled
         v = int(scores.argmax())
         return Review(rounded, Branch(v, float(below[v]), bool(up[v])), promising)
 

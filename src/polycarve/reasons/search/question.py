@@ -24,6 +24,8 @@ from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.tree import GAP, Answer, Tree
 
 _FAR = 1e7  # in units; variables that counted from further off would lose the digits that matter
+_STEPS = (-4.0, -2.0, -1.0, -0.5, -0.2, 0.2, 0.5, 1.0, 2.0, 4.0)  # in units
+_TRIED_CELLS = 2**20
 _RESTART_SHARE = 0.8  # of the budget; a smaller gain is not worth a new program
 _RESTART_NODES = 12  # a search that ends sooner is quicker than building a program
 
@@ -98,7 +100,8 @@ class Question:
         """Say which encoded rows, of shape (rows, columns), meet every demand."""
         met = np.ones(len(rows), bool)
         for demand in self.demands:
-            met &= demand.holds(rows)
+            if met.any():
+                met[met] = demand.holds(rows[met])
         return met
 
     def solve(self, deadline: float, ceiling: float = math.inf, any_row: bool = False) -> Result:
@@ -106,10 +109,10 @@ class Question:
 
         With `any_row`, stop at the first one.
         """
-        origin = self.cost.origin
-        if all(self.allows(j, origin[j]) for j in self.domains) and self.meets(origin[None])[0]:
-            return Result(Answer(origin, 0.0), 0.0, True)
-        best, bound = None, 0.0
+        best, bound = self._one_change(ceiling), 0.0
+        if best and (any_row or not best.cost):
+            return Result(best, 0.0, not best.cost)
+        ceiling = best.cost if best else ceiling
         with np.errstate(all="ignore"):
             while True:
                 tree, tolerance = self._tree(ceiling)
@@ -124,6 +127,38 @@ class Question:
                 proved = tree.is_hopeless(bound)
                 if proved or stop or not gained:
                     return Result(best, min(bound, ceiling), proved, tolerance)
+
+    def _one_change(self, ceiling: float) -> Answer | None:
+        """Try the origin, and some changes to one cell. One that works sets a budget."""
+        origin, cost = self.cost.origin, self.cost
+        if not all(self.allows(j, origin[j]) for j in self.domains):
+            return None
+        # A search that has a budget already only needs to know about the origin.
+        tried = self._searched if ceiling == math.inf else ()
+        moves = [(j, cell) for j in tried for cell in self._landmarks(j)]
+        del moves[_TRIED_CELLS // (len(origin) + 1) :]
+        rows = np.tile(origin, (len(moves) + 1, 1))
+        for row, (j, cell) in zip(rows[1:], moves, strict=True):
+            row[j] = cell
+        met = np.flatnonzero(self.meets(rows)).tolist()
+        costs = {k: cost.of_cell(*moves[k - 1]) if k else 0.0 for k in met}
+        k = min(costs, key=costs.__getitem__, default=None)
+        return None if k is None else Answer(rows[k], costs[k])
+
+    def _landmarks(self, j: int) -> list[float]:
+        """Return a column's states, the amounts just past its cuts, and a few at growing steps."""
+        states, low, high, whole = self._searched[j]
+        if low > high:
+            return list(states)
+        centre, outline = self.cost.centre(j), self._outline[j]
+        step = outline.step(self.cost.columns[j])
+        cells = [cut if cut < centre else math.nextafter(cut, math.inf) for cut in outline.cuts]
+        cells += [centre + step * size for size in _STEPS if outline.is_sloped]
+        cells = [cell for cell in cells if abs(cell - centre) <= _FAR * step]
+        if whole:
+            cells = [math.floor(c) if c < centre else math.ceil(c) for c in cells]
+        amounts = sorted({float(min(max(cell, low), high)) for cell in cells})
+        return [*states, *(cell for cell in amounts if self.allows(j, cell))]
 
     def _tree(self, ceiling: float) -> tuple[Tree | None, float]:
         """Build the search within a budget, or None if it is plain that it holds no row."""

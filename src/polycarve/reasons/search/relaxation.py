@@ -64,7 +64,7 @@ class Relaxation:
 
     Attributes
     ----------
-    low, high, units : ndarray of shape (variables,)
+    low, high, units, costs : ndarray of shape (variables,)
     rows, columns, weights : ndarray of shape (entries,)
         The matrix. Its rows are scaled, and its variables are not.
     least : ndarray of shape (rows,)
@@ -83,13 +83,13 @@ class Relaxation:
         self.units = _power_of_two(units)
         costs = np.zeros(len(variables))
         costs[list(objective.expression.terms)] = list(objective.expression.terms.values())
-        self._costs = np.where(self.low >= 0, np.minimum(costs, _LARGEST_COST / self.units), costs)
+        self.costs = np.where(self.low >= 0, np.minimum(costs, _LARGEST_COST / self.units), costs)
         self._highs = highspy.Highs()
         for option in _OPTIONS.items():
             self._highs.setOptionValue(*option)
         self._all = np.arange(len(variables), dtype=np.int32)
         ends = self.low / self.units, self.high / self.units
-        self._highs.addCols(len(variables), self._costs * self.units, *ends, 0, [], [], [])
+        self._highs.addCols(len(variables), self.costs * self.units, *ends, 0, [], [], [])
         self.rows, self.columns, self.weights = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
         self.least, self.equal, self._sent = np.zeros(0), np.zeros(0, bool), np.zeros(0)
         self._broken = False
@@ -178,7 +178,7 @@ class Relaxation:
         found, objective = self._highs.getSolution(), self.objective
         values = np.minimum(np.maximum(np.array(found.col_value) * self.units, low), high)
         duals = np.array(found.row_dual)
-        bound = objective.expression.constant + self._dual_bound(duals, self._costs, low, high)
+        bound = objective.expression.constant + self._dual_bound(duals, self.costs, low, high)
         bound = objective.size * bound ** (1 / objective.power) if bound > 0 else 0.0
         sums = np.bincount(self.rows, self.weights * values[self.columns], len(asked))
         return Solution(values, bound, sums - asked, duals)
