@@ -234,6 +234,7 @@ LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the
 DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
 FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
 REFIT_SUM_CYCLES = 3
+REFIT_GROWTH = 1.2  # times the folds' size, since all the rows support more than a part does
 TEACHER_SHARE = 0.65  # of the refit's target; the rest lets it learn from having all the rows
 TEACHER_COST = 1.03  # times a candidate's: the next sizes up and down teach it if they do as well
 LOOSENING_STEP = 0.1  # of the way to no penalty: small enough to measure a slope

@@ -69,8 +69,11 @@ class Scorecard(Sums):
         if start.matrix is matrix and not matrix.folds.by_time:
             problem = _taught(problem, start.teachers)
         run = Run(problem, None, start)
-        run.improve(start.size, tuning.REFIT_SUM_CYCLES)
-        return self.finish(run, start.size)
+        size = start.size
+        if options.automatic:  # a taught network would fill all its room, to little purpose
+            size = min(size, round(tuning.REFIT_GROWTH * max(net.size for net in start.nets)))
+        run.improve(size, tuning.REFIT_SUM_CYCLES)
+        return self.finish(run, size)
 
     def finish(self, run: Run, size: int) -> PolytopeNet:
         """Return the run's network as a net."""
@@ -115,6 +118,4 @@ def _taught(problem: Problem, teachers: Sequence[Network]) -> Problem:
     padded = rows.take(np.arange(count))
     taught = sum(evaluate(padded, net)[0].fitted[:, :count] for net in teachers) / len(teachers)
     rows = rows._replace(target=(share * taught + (1 - share) * rows.target).astype(np.float32))
-    if problem.matrix.n_classes:  # the target is now less noisy; for a number, that is measured
-        rows = rows._replace(weights=rows.weights / np.float32(1 - share))
-    return replace(problem, rows=rows)
+    return replace(problem, rows=rows, noise_share=1 - share)

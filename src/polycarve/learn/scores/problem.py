@@ -31,6 +31,7 @@ class Problem:
     rows: Rows
     blueprint: Blueprint
     start: Network
+    noise_share: float = 1.0  # see `Trainer`
 
 
 def make_problem(

@@ -59,7 +59,8 @@ class Run:
             x = self._held_rows.values[features]  # as the net's limits will hold them
             np.clip(x, self._summary.low[features, None], self._summary.high[features, None], x)
         if start is not None:
-            self.trainer.strength, self.trainer.dispersion = start.strength, start.dispersion
+            self.trainer.strength, self.trainer.noise_share = start.strength, problem.noise_share
+            self.trainer.dispersion = start.dispersion * problem.noise_share
         self.fitted = self.trainer.fit(start.nets[0] if start else problem.start)
         self.trainer.measure_noise(self.fitted)
 

@@ -67,6 +67,8 @@ class Trainer:
         Multiplies the penalty. The held-out rows set it.
     dispersion : float
         The summed loss, divided by this, is in nats.
+    noise_share : float
+        Below 1, the target has been blended with a prediction, and has only so much of its noise.
     damping : float
         Curvature that is added to every link, as in Levenberg-Marquardt, in sampled rows.
     """
@@ -76,13 +78,14 @@ class Trainer:
         self.n_outputs = len(rows.target)
         self.evidence = float(rows.weights.sum(dtype=float))
         self.random = np.random.default_rng(seed)
-        self.strength, self.dispersion, self.damping = 1.0, 1.0, tuning.FIRST_DAMPING
+        self.strength, self.dispersion, self.noise_share = 1.0, 1.0, 1.0
+        self.damping = tuning.FIRST_DAMPING
         self._scratch = aligned(len(rows.values), WIDTH)
 
     @property
     def rounding_variance(self) -> float:
         """What variances are multiplied by, so that a long table does not ask for many digits."""
-        return max(self.evidence / tuning.SUM_ROUNDING_EVIDENCE, 1.0)
+        return max(self.evidence / tuning.SUM_ROUNDING_EVIDENCE, 1.0) / self.noise_share
 
     def loss(self, net: Network) -> float:
         """Return the loss in nats, without the penalty."""
@@ -161,6 +164,8 @@ class Trainer:
 
     def measure_noise(self, fitted: Fitted) -> None:
         """Set the dispersion from what a network has left unexplained."""
+        if self.noise_share < 1:
+            return
         free_rows = max(self.evidence - len(fitted.covariance), self.evidence / 4)
         self.dispersion = self.objective.dispersion(fitted.loss, free_rows)
 
