@@ -28,13 +28,14 @@ Points for "bad": 0 is even odds, and 20 more double the odds.
   income    -0.25 each up to 200; code -9: +7, missing +30  (missing or -9 as 100)
   age       +0.5 each below 30; +9 if > 70
   contract  "temporary", "seasonal" +40, "permanent" -12
-  grade     +6 each level above "B"                    (ordered "A" < "B" < "C", missing as "A")
+  grade     +6 each level above "B"
 
 1. +18 if loan - 0.8 * value > 0 and grade >= "B"
 
 "bad" if points > 0, otherwise "good"
 
 # A number outside its range (in brackets) counts as the nearer end.
+inputs: grade (ordered "A" < "B" < "C", missing as "A")
 missing counts as: tenure = 12, age = 40, loan = 50, value = 90"""
 ROW = {"tenure": 5, "income": 80, "age": 40, "contract": "x", "grade": "A", "loan": 1, "value": 9}
 
@@ -123,6 +124,20 @@ def test_a_step_leaves_its_block_for_its_columns_line_if_the_size_allows():
     net = parse_rules("Formula:\n x +1 each\n+2 if x > 3\n+4 if x > 3 and y > 0\n+1 if y + x > 0")
     assert "1. +2 if x > 3" in in_reading_order(net, net.size).rules()
     assert "+1 each; +2 if > 3" in in_reading_order(net, net.size + 1).rules()
+
+
+@pytest.mark.parametrize(
+    ("bend", "line"),
+    [
+        (3, "+1 each up to 27, then +4 each"),
+        (4, "+4 each above 27"),
+        (-3, "+4 each; -3 each below"),
+    ],
+)
+def test_a_bend_that_flattens_a_slope_reads_from_left_to_right(bend, line):
+    net = parse_rules(f"Formula:\n base +5\n x +4 each; {bend:+} each below 27 (13 to 41)")
+    turned, X = in_reading_order(net), np.arange(50.0)[:, None]
+    assert line in turned.rules() and (turned.predict(X) == net.predict(X)).all()
 
 
 def test_any_name_or_level_can_stand_on_a_card():
@@ -248,7 +263,7 @@ def test_rule_text_of_version_0_2_gives_the_same_answers(combine):
         ("0 to 72", "72 to 0", 4, "lower end"),
         ('above "B"', 'above "D"', 8, "not among the levels"),
         ("+9 if > 70", '"old" +9', 6, "age is a number"),
-        ('"bad" if points > 0, otherwise "good"', "", 15, "only one class"),
+        ('"bad" if points > 0, otherwise "good"', "", 16, "only one class"),
         (
             '"bad" if points > 0, otherwise "good"',
             '"good" if points > 0, else "bad"',

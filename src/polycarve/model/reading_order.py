@@ -7,9 +7,10 @@ from polycarve.model.edits import planes_of, with_planes, with_sums
 from polycarve.model.outcomes import Ramp, Sum
 from polycarve.model.parts import Net, Region, Structure, shared_prefix
 from polycarve.model.planes import negated, upright
-from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term
+from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term, Value
 from polycarve.model.text.card import ramp_subject, step_column
 from polycarve.model.text.phrases import as_printed
+from polycarve.model.text.spelling import decimal_product, decimal_sum
 
 
 def in_reading_order(net: Net, max_size: float = 0) -> Net:
@@ -22,6 +23,7 @@ def in_reading_order(net: Net, max_size: float = 0) -> Net:
     net = _with_plain_planes(net)
 
     def ordered(part: Sum) -> Sum:
+        part = _with_rising_bends(net, part)
         sloped = {term.input.column for term in part.terms if not term.input.is_indicator}
         ramps = sorted(part.ramps, key=lambda ramp: _ramp_place(net, ramp, sloped))
         return replace(part, terms=tuple(sorted(part.terms, key=_term_place)), ramps=tuple(ramps))
@@ -56,6 +58,26 @@ def _with_plain_planes(net: Net) -> Net:
 
     default, *regions = map(restated, (net.default, *net.regions))
     return replace(net, planes=tuple(positions), regions=tuple(regions), default=default)
+
+
+def _with_rising_bends(net: Structure, part: Sum) -> Sum:
+    """Turn `+4 each; +3 each below 27` into `+1 each up to 27, then +4 each`.
+
+    A bend that steepens its slope stays, since that sum is monotonic in floating point too.
+    """
+    constant, terms, ramps = part.constant, list(part.terms), list(part.ramps)
+    slopes = {t.input.column: k for k, t in enumerate(terms) if isinstance(t.input, Value)}
+    for r, ramp in enumerate(ramps if constant else ()):
+        j, bend = ramp_subject(net, ramp), net.planes[ramp.plane].threshold
+        if ramp.above or not isinstance(j, int) or j not in slopes:
+            continue
+        column, (source, slope) = net.columns[j], terms[slopes[j]]
+        low, high = column.limits or (column.low or 0.0, column.high or 0.0)
+        if slope * ramp.weight > 0 and low < bend < high:
+            constant = decimal_sum(constant, decimal_product(ramp.weight, bend))
+            terms[slopes[j]] = Term(source, decimal_sum(slope, -ramp.weight))
+            ramps[r] = ramp._replace(above=True)
+    return Sum(part.output, constant, tuple(t for t in terms if t.weight), tuple(ramps))
 
 
 def _term_place(term: Term) -> tuple[object, ...]:

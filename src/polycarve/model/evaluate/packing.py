@@ -59,7 +59,7 @@ def pack(net: Structure) -> PackedNet:
         terms.extend((slots[source], weight) for source, weight in new)
         return len(terms)
 
-    known = {(Term(source, 1.0),): slot for source, slot in slots.items()}
+    known: dict[tuple[Term, ...], int] = {(Term(s, 1.0),): slot for s, slot in slots.items()}
     plane_sums: list[int] = []
     for plane in net.planes:
         if plane.terms not in known:

@@ -148,7 +148,7 @@ class _Page:
             return [base._replace(note=self._note(net.default)), *lines]
         parts = {step.sums[0].output: Sum(step.sums[0].output) for step in steps}
         parts |= {part.output: part for part in net.default.sums}
-        lines: list[Line] = []
+        lines = []
         for k, part in sorted(parts.items()):
             head = f"for {self._class(k)}:"
             if self.as_formulas:
@@ -160,8 +160,9 @@ class _Page:
 
     def _card(self, part: Sum, steps: Sequence[Region]) -> Iterator[Line]:
         net = self.net
-        # With a card for each class, the facts are listed once, below.
+        # Levels are listed below the card, and so is everything if each class has a card.
         summed = inputs.summed_columns(net) if self.only is not None else set()
+        summed = {j for j in summed if not net.columns[j].ordered}
         fills = inputs.has_fills(net, self.full)
         yield Line([[format_signed(part.constant)]], "base", rule=0)
         for entries in card.by_line(net, part, steps):
@@ -265,7 +266,7 @@ class _Page:
             if not t.input.is_indicator
         ]
         if any(column.ordered for column in slopes):
-            yield sentence("# Ordered levels count 0, 1, 2 and so on.")
+            yield sentence("# Ordered levels count 0, 1, 2 and so on, in the order below.")
         if any(column.date for column in slopes):
             yield sentence("# A date counts the days since 1970-01-01.")
 

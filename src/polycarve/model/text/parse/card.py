@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from polycarve.model.outcomes import Ramp
 from polycarve.model.terms import Plane, Term
 from polycarve.model.text.card import FLAG_LIMITS
+from polycarve.model.text.parse.columns import A_LEVEL, DraftColumn
 from polycarve.model.text.parse.conditions import Chain, ConditionReader
-from polycarve.model.text.parse.header import A_LEVEL, Declarations, DraftColumn
+from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.sums import DraftSum, amount, finite, indicator, total
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.model.text.spelling import KEYWORDS, decimal_product

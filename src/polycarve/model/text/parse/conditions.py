@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from polycarve.model.planes import negated
 from polycarve.model.terms import Condition, Plane
-from polycarve.model.text.parse.header import A_LEVEL, Declarations, DraftColumn
+from polycarve.model.text.parse.columns import A_LEVEL, DraftColumn
+from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.sums import (
     DraftSum,
     SumReader,

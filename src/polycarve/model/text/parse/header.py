@@ -1,95 +1,30 @@
 """The columns and classes of a rule text: what its header declares and what its rules imply."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
-from polycarve.errors import suggest
+from polycarve.model.text.parse.columns import (
+    A_CLASS,
+    A_LEVEL,
+    DraftColumn,
+    Kind,
+    Values,
+    spelling_hint,
+)
 from polycarve.model.text.parse.tokens import Statement, Token, fail
-from polycarve.model.text.spelling import NUMBERED, format_level, format_name
+from polycarve.model.text.spelling import NUMBERED, format_name
 from polycarve.tables.schema import (
     MAX_CLASSES,
     MAX_COLUMNS,
-    MAX_LEVELS,
     Column,
     Level,
     Spelling,
     sorted_levels,
 )
-
-Kind = Literal["number", "category"]
-A_CLASS = 'a class, such as "approved"'
-A_LEVEL = 'a level in quotes, such as "clerk"'
-
-
-def _hint(word: Level, choices: Iterable[Level]) -> str:
-    # Comparing spellings is slow, so a huge header gets only a partial search.
-    return suggest(str(word)[:200], (c for c in islice(choices, 5000) if len(str(c)) < 200))
-
-
-class Values:
-    """Classes or levels by position. Once declared, any other is a typo."""
-
-    def __init__(self, what: str, limit: int) -> None:
-        self.codes: dict[Level, int] = {}
-        self.declared = False
-        self._what, self._limit = what, limit
-
-    def declare(self, statement: Statement, wanted: str, joint: str = ",") -> Level | None:
-        """Read them all, and return the one that is marked `(positive)`, if any."""
-        positive = None
-        if self.declared:
-            fail(statement.peek(), f"the {self._what} are listed twice. Remove one list.")
-        while not self.codes or statement.accept(joint):
-            token, value = statement.peek(), statement.level(wanted, bare=True)
-            if value in self.codes:
-                fail(token, f"{format_level(value)} is listed twice. Remove one.")
-            self.code(token, value)
-            if statement.at("(", "positive"):
-                statement.expect_words("( positive )")
-                positive = value
-        self.declared = True
-        return positive
-
-    def code(self, token: Token, value: Level) -> int:
-        if value not in self.codes and self.declared:
-            hint = _hint(value, self.codes)
-            fail(token, f"{format_level(value)} is not among the {self._what}. {hint}")
-        if value not in self.codes and len(self.codes) == self._limit:
-            fail(token, f"there are too many {self._what}. The limit is {self._limit:,}.")
-        return self.codes.setdefault(value, len(self.codes))
-
-
-@dataclass(slots=True)
-class DraftColumn:
-    name: str
-    position: int
-    kind: Kind | None = None
-    fill: float | None = None
-    date: bool = False
-    integer: bool = False
-    summed: bool = False
-    levels: Values | None = None
-    ordered: bool = False
-    special: list[float] = field(default_factory=list)
-    limits: tuple[float, float] | None = None
-    spelling: dict[str, Any] = field(default_factory=dict)
-
-    def use_as(self, kind: Kind, token: Token) -> None:
-        if self.kind not in (None, kind):
-            name = format_name(self.name)
-            remedy = f'Test a level: {name} = "..."' if kind == "number" else "Use > or <="
-            fail(token, f"{name} is a {self.kind}, and is used here as a {kind}. {remedy}.")
-        self.kind = kind
-
-    def open_levels(self, token: Token) -> Values:
-        self.use_as("category", token)
-        self.levels = self.levels or Values(f"levels of {format_name(self.name)}", MAX_LEVELS)
-        return self.levels
 
 
 @dataclass
@@ -216,15 +151,16 @@ class Declarations:
     def _add(self, name: str, token: Token) -> DraftColumn:
         if len(self.columns) == MAX_COLUMNS:
             fail(token, f"there are too many columns. The limit is {MAX_COLUMNS:,}.")
-        column = self.columns[name] = DraftColumn(name, len(self.columns))
+        column = self.columns[name] = DraftColumn(name, len(self.columns), token.place)
         return column
 
     def column(self, token: Token) -> DraftColumn:
         """Return the column that a rule names."""
-        if token.text in self.columns:
-            return self.columns[token.text]
+        if column := self.columns.get(token.text):
+            column.first_use = min(column.first_use, token.place)
+            return column
         if "columns" in self.given:
-            hint = _hint(token.text, self.columns)
+            hint = spelling_hint(token.text, self.columns)
             fail(token, f"{format_name(token.text)} is not among the columns. {hint}")
         return self._add(token.text, token)
 
@@ -233,6 +169,7 @@ class Declarations:
         drafts = list(self.columns.values())
         if "columns" in self.given:
             return drafts
+        drafts.sort(key=lambda draft: draft.first_use)
         matches = [NUMBERED.fullmatch(draft.name) for draft in drafts]
         if all(matches) and len({match[1] for match in matches if match}) == 1:
             drafts.sort(key=lambda draft: (len(draft.name), draft.name))

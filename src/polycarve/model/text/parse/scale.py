@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from polycarve.model.odds import POINTS_TO_DOUBLE
-from polycarve.model.text.parse.header import A_CLASS, Declarations
+from polycarve.model.text.parse.columns import A_CLASS
+from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.tables.schema import Level
 

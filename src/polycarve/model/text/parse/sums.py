@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from polycarve.model.outcomes import Ramp
 from polycarve.model.planes import negated
 from polycarve.model.terms import IsCode, IsLevel, IsMissing, Plane, Rank, Term, Value
-from polycarve.model.text.parse.header import A_LEVEL, Declarations, DraftColumn
+from polycarve.model.text.parse.columns import A_LEVEL, DraftColumn
+from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.model.text.spelling import decimal_sum, format_level, format_name
 from polycarve.tables.schema import Level

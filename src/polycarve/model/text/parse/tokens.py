@@ -45,6 +45,10 @@ class Token:
     start: int
     source: str  # the whole line
 
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.line, self.start
+
 
 def fail(token: Token, message: str) -> NoReturn:
     """Raise the error for a place in the text."""
