@@ -131,10 +131,10 @@ def test_a_step_leaves_its_block_for_its_columns_line_if_the_size_allows():
     [
         (3, "+1 each up to 27, then +4 each"),
         (4, "+4 each above 27"),
-        (-3, "+4 each; -3 each below"),
+        (-3, "+7 each up to 27,"),
     ],
 )
-def test_a_bend_that_flattens_a_slope_reads_from_left_to_right(bend, line):
+def test_a_bend_reads_from_left_to_right(bend, line):
     net = parse_rules(f"Formula:\n base +5\n x +4 each; {bend:+} each below 27 (13 to 41)")
     turned, X = in_reading_order(net), np.arange(50.0)[:, None]
     assert line in turned.rules() and (turned.predict(X) == net.predict(X)).all()

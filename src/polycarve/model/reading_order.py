@@ -61,10 +61,7 @@ def _with_plain_planes(net: Net) -> Net:
 
 
 def _with_rising_bends(net: Structure, part: Sum) -> Sum:
-    """Turn `+4 each; +3 each below 27` into `+1 each up to 27, then +4 each`.
-
-    A bend that steepens its slope stays, since that sum is monotonic in floating point too.
-    """
+    """Turn `+4 each; +3 each below 27` into `+1 each up to 27, then +4 each`."""
     constant, terms, ramps = part.constant, list(part.terms), list(part.ramps)
     slopes = {t.input.column: k for k, t in enumerate(terms) if isinstance(t.input, Value)}
     for r, ramp in enumerate(ramps if constant else ()):
@@ -73,7 +70,7 @@ def _with_rising_bends(net: Structure, part: Sum) -> Sum:
             continue
         column, (source, slope) = net.columns[j], terms[slopes[j]]
         low, high = column.limits or (column.low or 0.0, column.high or 0.0)
-        if slope * ramp.weight > 0 and low < bend < high:
+        if low < bend < high:
             constant = decimal_sum(constant, decimal_product(ramp.weight, bend))
             terms[slopes[j]] = Term(source, decimal_sum(slope, -ramp.weight))
             ramps[r] = ramp._replace(above=True)

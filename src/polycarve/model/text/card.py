@@ -35,6 +35,7 @@ from polycarve.model.text.spelling import (
 )
 
 FLAG_LIMITS = (0.0, 1.0)
+_FAINT_SLOPE = 0.2  # a fainter one is given for a long step, if the range has room for that
 _LONG_UNIT = 100.0  # the shortest step above 1 that is worth naming
 _LEAST_UNIT = 1e-12
 
@@ -187,7 +188,7 @@ def _unit(net: Structure, subject: Subject, slope: float) -> float:
     longest = float(f"1e{math.floor(math.log10(span / 2))}")  # two such steps fit in the range
     if span < 1:
         return longest
-    if longest < _LONG_UNIT or slope >= 1:
+    if longest < _LONG_UNIT or slope >= _FAINT_SLOPE:
         return 1.0
     unit = _LONG_UNIT
     while unit < longest and slope * unit < 1:

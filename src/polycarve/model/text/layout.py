@@ -93,12 +93,9 @@ class _Page:
     def _long_sums(self) -> Names:
         """Name each long sum that would be printed twice, or is too long for a label or a rule."""
         net, uses = self.net, Counter[tuple[Term, ...]]()
-        planes = [
-            *tested_planes(self.branches),
-            *(r.plane for part in net.sums for r in part.ramps),
-        ]
-        if self.has_card:
-            planes += (ramp.plane for part in net.default.sums for ramp in part.ramps)
+        ramped = [ramp.plane for part in net.sums for ramp in part.ramps]
+        labels = ramped if self.has_card else []  # counted twice, so that a long one is named
+        planes = [*tested_planes(self.branches), *ramped, *labels]
         uses.update(
             upright(net.planes[p]).terms
             for p in planes
