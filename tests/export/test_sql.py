@@ -22,7 +22,8 @@ from nets import KINDS, random_net, reference_index, reference_points
 
 from polycarve import PolycarveError, to_sql
 from polycarve.export.cells import table_cells
-from polycarve.export.sql.checking import Trial, typed
+from polycarve.export.sql import answers
+from polycarve.export.sql.checking import Trial, check_sql, typed
 from polycarve.export.sql.databases import TABLE, connect
 from polycarve.export.sql.writing import plan_query
 from polycarve.model.parts import Region
@@ -86,6 +87,14 @@ def test_reason_codes_are_pythons(database, dialect, name, in_steps):
 def test_the_self_test_counts_no_difference(database, dialect, name):
     options = {"source": "t", "reasons": 2} if name == "card-2" else {}
     assert database.run(to_sql(NETS[name], dialect, self_test=True, **options)) == [(0,)]
+
+
+def test_a_large_models_check_runs_the_expression_that_was_asked_for(monkeypatch):
+    net = LARGE["26 classes of sums"]
+    X, asked = as_table(net, rows_for(net, 10)[:5]), {"output": "probability", "of": "k7"}
+    assert check_sql(net, X, **asked)
+    monkeypatch.setattr(answers, "probability", lambda writer, k: "2.0")
+    assert check_sql(net, X) and not check_sql(net, X, **asked)
 
 
 def test_the_self_test_finds_a_border_that_is_one_float_off():

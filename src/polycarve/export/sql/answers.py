@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from polycarve.errors import PolycarveError
+from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.expressions import Expressions
 from polycarve.export.sql.steps import BREAK, in_groups, indented
 
@@ -64,6 +65,8 @@ def probability(writer: Expressions, k: int) -> str:
     program, net, dialect = writer.program, writer.program.net, writer.dialect
     if program.answer == "label":
         return writer.by_rule([dialect.double(r.probabilities[k]) for r in program.results])
+    if program.answer == "highest" and "odds" in writer.steps:
+        return _share(writer, k)
     odds = [dialect.double(1)]
     for other, offset in enumerate(program.offsets):
         if other == k:
@@ -72,13 +75,32 @@ def probability(writer: Expressions, k: int) -> str:
             scale, lead = net.point_scale * (-1 if k == net.positive else 1), score(writer)
         else:
             scale, lead = net.point_scale, f"{score(writer, other)} - ({score(writer, k)})"
-        power = f"{dialect.operand(scale)} * ({indented(lead, 4)})"
-        if offset != program.offsets[k]:
-            power += f" + {dialect.operand(offset - program.offsets[k])}"
-        low, high = map(dialect.operand, (-_LARGEST_POWER, _LARGEST_POWER))
-        odds.append(f"exp({dialect.greatest}({low}, {dialect.least}({high}, {power})))")
+        odds.append(_odds(dialect, scale, lead, offset - program.offsets[k]))
+    return f"1 / {_added(odds)}"
+
+
+def _share(writer: Expressions, k: int) -> str:
+    """Write a probability from named odds, so that all the classes take one `exp` each."""
+    program, name = writer.program, writer.steps.name
+    points = [score(writer, own) for own in range(len(program.offsets))]
+    top, odds = name("top", "top_points", greatest(writer, points)), []
+    for n, (own, offset) in enumerate(zip(points, program.offsets, strict=True), 1):
+        text = _odds(writer.dialect, program.net.point_scale, f"{own} - {top}", offset)
+        odds.append(name("odds", f"odds_{n}", text))
+    return f"{odds[k]} / {name('total', 'total_odds', _added(odds))}"
+
+
+def _odds(dialect: Dialect, scale: float, lead: str, offset: float) -> str:
+    power = f"{dialect.operand(scale)} * ({indented(lead, 4)})"
+    if offset:
+        power += f" + {dialect.operand(offset)}"
+    low, high = map(dialect.operand, (-_LARGEST_POWER, _LARGEST_POWER))
+    return f"exp({dialect.greatest}({low}, {dialect.least}({high}, {power})))"
+
+
+def _added(odds: Sequence[str]) -> str:
     joint = " + " if len(odds) == 2 else f"{BREAK}  + "
-    return f"1 / {in_groups(odds, lambda group: f'({joint.join(group)})')}"
+    return in_groups(odds, lambda group: f"({joint.join(group)})")
 
 
 def rule(writer: Expressions) -> str:

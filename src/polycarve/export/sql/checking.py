@@ -23,7 +23,7 @@ from polycarve.export.comparison import (
     rows_to_check,
 )
 from polycarve.export.sql.databases import SEPARATORS, TABLE, Database, Typed, connect, file_kind
-from polycarve.export.sql.query import Query, table_name
+from polycarve.export.sql.query import Query, choose_outputs, table_name
 from polycarve.export.sql.steps import finished, with_tables
 from polycarve.export.sql.writing import plan_query, to_sql
 from polycarve.export.targets import Target
@@ -45,6 +45,8 @@ def check_sql(
     *,
     table: str | None = None,
     file: str | PathLike[str] | None = None,
+    output: str = "label",
+    of: Level | None = None,
     source: str | None = None,
     reasons: int = 0,
     wording: Wording | None = None,
@@ -66,8 +68,9 @@ def check_sql(
     file : path, optional
         The CSV, TSV or Parquet file that `X` came from. The engine then also reads it by itself,
         and chooses the columns' types.
-    source, reasons, wording, against
+    output, of, source, reasons, wording, against
         As for `to_sql`. With any `source`, the whole query is checked and not the expressions.
+        The expressions of a large model's many probabilities are checked only if asked for.
 
     Returns
     -------
@@ -80,6 +83,11 @@ def check_sql(
     if table is not None and connection is None and dialect != "spark":
         raise PolycarveError("Say which database has the table, with connection= (--connection).")
     query = plan_query(net, dialect, "all", None, reasons, wording, against)
+    outputs = query.outputs
+    if query.is_repetitive and source is None:
+        outputs = [own for own in outputs if own.position is None]
+    asked = choose_outputs(query.program, output, of)
+    query = replace(query, outputs=list({own.name: own for own in (*outputs, *asked)}.values()))
     with connect(dialect, connection) as database:
         trial = Trial(database, net, query, source is not None or query.needs_table)
         if table is not None:
@@ -160,19 +168,18 @@ class Trial:
         net, query = self.net, self.query
         rows, cells = rows_to_check(net, X), np.array(found, object)
 
-        def part(field: str) -> np.ndarray:
-            return cells[:, [k for k, output in enumerate(query.outputs) if output.field == field]]
-
-        rules = [rule if net.is_ordered else rule.split() for rule in part("rule")[:, 0]]
-        answers = Answers(None, fired_matrix(net, rules), None, self.database.engine)
-        if net.classes:
-            label = encode_labels(net.classes, part("label")[:, 0].tolist())
-            answers = answers._replace(
-                label=label, probabilities=part("probabilities").astype(float)
-            )
-        if net.gives_scores:
-            answers = answers._replace(score=part("score").astype(float))
         wanted = model_answers(net, rows)
+        given: dict[str, Any] = {}
+        for (_, field, _, k), own in zip(query.outputs, cells.T, strict=False):
+            if field == "label":
+                given[field] = encode_labels(net.classes, own.tolist())
+            elif field == "rule":
+                given[field] = fired_matrix(net, [r if net.is_ordered else r.split() for r in own])
+            elif k is None:
+                given[field] = own.astype(float)
+            else:  # a class that the query lacks keeps the model's own numbers
+                given.setdefault(field, getattr(wanted, field).copy())[:, k] = own.astype(float)
+        answers = Answers(None, None, None, self.database.engine)._replace(**given)
         if query.plan:
             wanted = wanted._replace(reasons=query.plan.choose(X, query.reasons))
             answers = answers._replace(reasons=cells[:, len(query.outputs) :])
@@ -193,16 +200,19 @@ def typed(database: Database, cells: dict[str, list[Any]]) -> Typed:
     return columns
 
 
+def _with_output(options: dict[str, Any]) -> dict[str, Any]:
+    """Take a class that is named alone as a wish for its probability."""
+    return options if options.get("of") is None else {"output": "probability", **options}
+
+
 def _write(dialect: str, net: PolytopeNet, **options: Any) -> str:
-    if options.get("of") is not None:
-        options.setdefault("output", "probability")
-    return to_sql(net, dialect, **options) + "\n"
+    return to_sql(net, dialect, **_with_output(options)) + "\n"
 
 
 def _check(dialect: str, net: PolytopeNet, X: Any, **options: Any) -> Check:
-    for option in ("output", "of", "keep", "self_test"):  # every output is checked
+    for option in ("keep", "self_test"):  # they change no answer
         options.pop(option, None)
-    return check_sql(net, X, dialect, **options)
+    return check_sql(net, X, dialect, **_with_output(options))
 
 
 def target(dialect: str) -> Target:

@@ -18,9 +18,9 @@ from polycarve.model.arguments import class_index
 from polycarve.tables.schema import Level
 
 OUTPUTS = ("label", "score", "probability", "rule", "all")
-_STEPS = ("inputs", "ramps", "points")
+_STEPS = ("inputs", "ramps", "points", "top", "odds", "total")
 # Without steps, each class's probability repeats the other classes' sums.
-_MOST_REPEATED_NUMBERS = 20_000
+_MOST_REPEATED_NUMBERS = 5_000
 # The size from which a label among many sums names them. At 470, DuckDB is then 15 times as fast.
 _LONG = 200
 
@@ -88,9 +88,13 @@ class Query:
     @property
     def needs_table(self) -> bool:
         """Whether only a whole query can hold this in the dialect."""
+        return (self.reasons > 0 or self.is_repetitive) and not self.dialect.has_inner_steps
+
+    @property
+    def is_repetitive(self) -> bool:
+        """Whether its probabilities, as expressions, would repeat a large model many times."""
         repeats = sum(map(self._repeats_sums, self.outputs)) * self.program.net.size
-        is_long = self.reasons > 0 or repeats > _MOST_REPEATED_NUMBERS
-        return is_long and not self.dialect.has_inner_steps
+        return repeats > _MOST_REPEATED_NUMBERS
 
     def _repeats_sums(self, output: Output) -> bool:
         return output.field == "probabilities" and self.program.answer == "highest"
