@@ -13,16 +13,17 @@ def run(args: argparse.Namespace) -> None:
     import polars as pl
     from sklearn.datasets import load_breast_cancer
 
-    from polycarve.tables.training import TrainingTable
+    from polycarve import PolytopeClassifier
 
     fit.check_writable(args.output)
     data = load_breast_cancer()
     names = [name.replace(" ", "_") for name in data.feature_names]
     labels = pl.Series("diagnosis", data.target_names[data.target])
-    table = TrainingTable(pl.DataFrame(data.data, names, orient="row"), labels, None, labels.name)
+    frame = pl.DataFrame(data.data, names, orient="row")
+    table = PolytopeClassifier().training_table(frame, labels)
     print(
         f"Breast Cancer Wisconsin (Diagnostic): {len(labels)} samples, {len(names)} measurements "
-        "of cell nuclei.\nLearning rules. The first run also compiles the learner.\n",
+        "of cell nuclei.\nLearning a scorecard. The first run also compiles the learner.\n",
         flush=True,
     )
     defaults = argparse.ArgumentParser()

@@ -188,7 +188,9 @@ class Proposals:
         if not self._net.space.signs.any():  # the two sides of a cut then do much the same
             sides = found.gains.reshape(2, 2, -1)
             below_wins = sides[:, 1] > sides[:, 0]
-            sides *= np.stack([~below_wins, below_wins], axis=1)
+            wins = np.stack([~below_wins, below_wins], axis=1)
+            wins[1] |= has_slope.ravel()  # one of these bends may let the slope itself go
+            sides *= wins
         return found
 
     def _propose_cuts(
