@@ -93,7 +93,7 @@ def beside_dice(net, train, rows, targets):
     dice = dice_ml.Dice(data, dice_ml.Model(model=net, backend="sklearn"), method="random")
     random.seed(0)
     np.random.seed(0)
-    ours, theirs, ratios, valid = [], [], [], 0
+    ours, theirs, costs, valid = [], [], [], 0
     for i, (row, to) in enumerate(zip(rows[:DICE_ROWS].to_dict("records"), targets, strict=False)):
         best, seconds = timed(counterfactual, net, row, to)
         ours.append(1e3 * seconds)
@@ -101,10 +101,10 @@ def beside_dice(net, train, rows, targets):
         found, seconds = timed(ask_dice, dice, rows[i : i + 1], to)
         theirs.append(1e3 * seconds)
         if found and net.predict(found)[0] == to:
-            ratios.append(cost(net, row, found) / cost(net, row, best.row))
+            costs.append((cost(net, row, best.row), cost(net, row, found)))
     ours, theirs = np.median(ours), np.median(theirs)
-    dearer = f"{np.median(ratios):.1f} ({min(ratios):.2f})" if ratios else "-"
-    return [f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}", valid, len(ratios), dearer]
+    means = [f"{mean:.2f}" for mean in np.mean(costs, axis=0)] if costs else ["-", "-"]
+    return [f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}", valid, len(costs), *means]
 
 
 def ask_dice(dice, row, to):
@@ -146,7 +146,7 @@ def main():
     table(
         f"Beside DiCE, {DICE_ROWS} rows each",
         ["Set", "polycarve ms", "DiCE ms", "Times faster", "polycarve valid", "DiCE valid"]
-        + ["DiCE cost / ours: median (least)"],
+        + ["polycarve cost", "DiCE cost"],
         [[name, *beside_dice(*fit)] for (name, _), fit in fits.items() if name in WITH_DICE],
     )
     table(

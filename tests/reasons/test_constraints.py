@@ -11,7 +11,7 @@ from small_nets import class_constraints, either
 
 from polycarve import PolycarveError, PolytopeNet, parse_rules, to_lp, to_pyomo
 from polycarve.export.optimisation.admission import read_lp
-from polycarve.export.optimisation.lp_file import input_names
+from polycarve.export.optimisation.program import input_names
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 

@@ -150,7 +150,8 @@ class _Adviser:
 
     def advise(self, count: int, drop_idle: bool) -> Counterfactual:
         """Return the cheapest answer with up to `count - 1` alternatives, or why there is none."""
-        cost, answers = self.rules.cost, []
+        cost = self.rules.cost
+        answers: list[Counterfactual] = []
         while len(answers) < count:
             question = self.rules.question(self.demands, self.restrictions)
             result = question.solve(self.deadline)

@@ -79,12 +79,13 @@ def disagreements(first: View, second: View, within: float) -> Iterator[list[Dem
         return
     # If rules that the nets share decide in both, it is the same rule, and they agree.
     keys = [[_rule_key(v, r) for r in (*v.net.regions, v.net.default)] for v in (first, second)]
-    blocks = SequenceMatcher(None, *keys, autojunk=False).get_matching_blocks()
+    blocks = SequenceMatcher(None, keys[0], keys[1], autojunk=False).get_matching_blocks()
     for side, (view, other) in enumerate([(first, second), (second, first)]):
         shared = {block[side] + step for block in blocks for step in range(block.size)}
         for r in sorted(set(range(len(keys[side]))) - shared):
             number = (r + 1) % len(keys[side])
             outcome = view.net.numbered_region(number).outcome
+            cases: Iterable[list[Demand]]
             if isinstance(outcome, Label):
                 cases = [[HasClass.other_than(other, _twins(view, other)[outcome.index])]]
             else:

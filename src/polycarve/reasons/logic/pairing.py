@@ -51,6 +51,7 @@ def premise(net: PolytopeNet, conditions: str) -> PolytopeNet:
         read = parse_rules(f"{header}1 if {conditions}\notherwise 0")
     except PolycarveError as error:
         reason = str(error).partition(": ")[2] or error  # its line number means nothing here
+        reason = str(reason).replace("\n  1 if ", "\n       ")
         raise PolycarveError(f"Cannot read the conditions: {reason}") from None
     for own, named in zip(net.columns, read.columns, strict=True):
         if named.levels and net.training:  # it lists every level, so any other is a typo

@@ -87,7 +87,7 @@ class Leads:
     ) -> Threat:
         geometry, levers, outputs = self._geometry, self._geometry.levers, np.flatnonzero(signs)
         constants, terms, ramps = (
-            sum(signs[k] * a[k] for k in outputs)
+            np.tensordot(signs[outputs], a[outputs], 1)
             for a in (self._constants, self._terms, self._ramps)
         )
         applying, excess = margins.applying.T + 0.0, margins.excess[self._ramped].T

@@ -56,7 +56,7 @@ class Levers:
         self.net, self.cost, self.dual = net, cost, DUAL_NORM[cost.norm]
         place = {j: k for k, j in enumerate(net.used_columns)}
         owned: dict[int, list[int]] = {j: [] for j in net.used_columns if j in free}
-        amounts = []
+        amounts: list[int] = []
         for i, source in enumerate(net.inputs):
             if source.column in owned:
                 (amounts if isinstance(source, Value) else owned[source.column]).append(i)

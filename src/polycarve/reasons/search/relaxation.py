@@ -20,7 +20,7 @@ _SPARE_M = 1e-5  # added to a big-M value, so that a row that is off never binds
 _LARGEST_COST = 1e12
 _LARGEST_WEIGHT = 1e13  # in units of its row; beside a larger one, floats lose the others
 _ROUNDING = 1e-14  # the share of its terms' sizes by which a sum here may be off
-_OPTIONS = {
+_OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",  # it would throw away the last node's basis
     "primal_feasibility_tolerance": FEASIBILITY,
@@ -168,7 +168,7 @@ class Relaxation:
             if status == highspy.HighsModelStatus.kOptimal:
                 return self._solution(low, high, asked)
             if status == highspy.HighsModelStatus.kInfeasible:
-                ray = np.array(highs.getDualRay()[2])
+                ray = np.array(highs.getDualRay()[2])  # type: ignore[attr-defined]
                 if self._dual_bound(ray, np.zeros(len(low)), low, high) > 0:
                     return None
             highs.clearSolver()  # a fresh start often succeeds where a warm one failed
