@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -160,3 +161,10 @@ def test_vote_probabilities_are_a_softmax(points, offsets):
     X = np.array([[-1.0], [1.0], [-1.0]])
     logits = 0.01 * net.points(X) + (net.point_offsets or 0)
     assert np.allclose(net.predict_proba(X), scipy.special.softmax(logits, axis=1))
+
+
+@pytest.mark.parametrize("classes", [(7, -3), (0.5, 2.0), (True, False), ("a", "b")])
+def test_a_long_table_gets_its_labels_in_their_own_type(classes):
+    net = replace(parse_rules("1 if x > 0\notherwise 0"), classes=classes)
+    X = np.random.default_rng(0).normal(size=(300_000, 1))
+    assert net.predict(X).tolist() == np.where(X[:, 0] > 0, *classes[::-1]).tolist()

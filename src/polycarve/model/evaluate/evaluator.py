@@ -164,6 +164,19 @@ class Evaluator:
             raise infinity_error(self._net.columns[held[k]].name, offset + int(row))
 
 
+def looked_up(labels: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Return `labels[positions]`, in the memory of `positions` if the labels fit there.
+
+    Fresh memory for a second long array can cost as much as evaluating the net.
+    """
+    if len(positions) < _CHUNK_CELLS or labels.dtype == object or labels.itemsize != 8:
+        return labels.take(positions)
+    result = positions.view(labels.dtype)
+    for part in _chunks(len(positions), labels.itemsize, _CHUNK_CELLS):
+        result[part] = labels.take(positions[part])
+    return result
+
+
 def _chunks(rows: int, width: int, cells: int) -> list[slice]:
     """Cut rows into runs of about so many cells. No rows make one empty run."""
     step = cells // (width + 1) + 64

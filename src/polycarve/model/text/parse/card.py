@@ -94,7 +94,7 @@ class CardLine:
         """Read `+6 if 1`, which is the slope of a column of 0s and 1s."""
         statement, column = self._statement, self._column
         if column is None or column.ordered or column.limits not in (None, FLAG_LIMITS):
-            fail(statement.peek(), "'if 1' is for a column of 0s and 1s. Write: +6 if = 1")
+            fail(statement.peek(), "'if 1' is for a column of 0s and 1s. Write a comparison.")
         column.limits, column.integer = FLAG_LIMITS, True
         self._card.terms.append(Term(amount(column, self._subject).input, statement.number()))
         statement.skip(2)
