@@ -8,7 +8,7 @@ import onnx
 import polars as pl
 import psycopg
 import pytest
-from export_nets import as_table, need
+from export_nets import as_table, large_nets, need
 from nets import KINDS, boundary_rows, random_net
 
 from polycarve import parse_rules, to_c, to_java, to_javascript, to_sql
@@ -94,6 +94,11 @@ def test_output_goes_to_standard_output_or_takes_its_format_from_the_name(export
         assert export(f"-o {words}")[0] == 0 and Path(words.split()[0]).read_text() == wanted
     test = export("--to sqlite --self-test")[1]
     assert sqlite3.connect(":memory:").execute(test).fetchall() == [(0,)]
+
+
+def test_a_long_expression_comes_with_advice(export):
+    large_nets()["stumps"].save("m.json")
+    assert "--from TABLE" in export("--to spark")[2] and not export("--to spark --from t")[2]
 
 
 def test_rows_that_differ_are_listed_and_nothing_is_written(export, monkeypatch):

@@ -93,8 +93,8 @@ def run(args: argparse.Namespace) -> int:
     to_screen = not to_file and (args.output or not checks)
     if to_screen and isinstance(content, bytes) and sys.stdout.isatty():
         raise PolycarveError(f"--to {to} does not give text. Name a file with -o.")
-    if target.describe:
-        note(target.describe(net, **writing))
+    if target.describe and (remark := target.describe(net, **writing)):
+        note(remark)
     if checks:
         if args.check and "file" in target.check_options:
             options["file"] = args.check

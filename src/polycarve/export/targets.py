@@ -24,7 +24,7 @@ class Target:
     options, check_options : tuple of str
         The keywords that both take, and those that only `check` takes.
     describe : callable, optional
-        `describe(net, **options)` returns a note for the shell to print.
+        `describe(net, **options)` returns a note for the shell to print, or "".
     is_named_as_file : bool
         Whether its `name` must be that of its file, which the shell then takes as the default.
     """

@@ -34,6 +34,7 @@ from polycarve.tables.schema import Level
 
 MOST_TABLE_ROWS = 200_000  # of a user's own table
 KEY = "polycarve_row"
+_LONG_EXPRESSION = 100_000  # characters
 _READING_TOLERANCE = 1e-9  # of a score: an engine may read a file's last digit otherwise
 
 
@@ -209,6 +210,17 @@ def _write(dialect: str, net: PolytopeNet, **options: Any) -> str:
     return to_sql(net, dialect, **_with_output(options)) + "\n"
 
 
+def _advice(dialect: str, net: PolytopeNet, **options: Any) -> str:
+    if options.get("source") or options.get("self_test"):
+        return ""
+    if (length := len(_write(dialect, net, **options))) < _LONG_EXPRESSION:
+        return ""
+    return (
+        f"The expression has {length // 1000:,} KB, which is slow to plan, above all for Spark. "
+        "With --from TABLE it is a much shorter query."
+    )
+
+
 def _check(dialect: str, net: PolytopeNet, X: Any, **options: Any) -> Check:
     for option in ("keep", "self_test"):  # they change no answer
         options.pop(option, None)
@@ -219,4 +231,5 @@ def target(dialect: str) -> Target:
     """Return the target that writes one dialect."""
     options = ("output", "of", "source", "keep", "reasons", "wording", "against", "self_test")
     checks = ("connection", "table", "file")
-    return Target(partial(_write, dialect), partial(_check, dialect), options, checks)
+    write, check, advise = (partial(own, dialect) for own in (_write, _check, _advice))
+    return Target(write, check, options, checks, advise)
