@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 SITE ?= site
 
-.PHONY: demo test test-slow lint docs docs-output
+.PHONY: demo test test-slow lint docs docs-output bench
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/polycarve demo
@@ -25,6 +25,10 @@ docs: $(VENV)/.installed-docs
 # Rewrites the output that the examples of the README and the manual show.
 docs-output: $(VENV)/.installed-test
 	$(VENV)/bin/python tests/manual.py
+
+# Fits the public sets beside the peers, and rewrites the tables of the README and the manual.
+bench: $(VENV)/.installed-bench
+	$(VENV)/bin/python benchmarks/refresh.py accuracy
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

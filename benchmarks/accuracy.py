@@ -1,125 +1,155 @@
-"""Test error at equal size, probabilities at the automatic size, and a published oblique tree.
+"""The default fit beside its peers on public sets: the headline table, and each set's figures.
 
-Usage: python benchmarks/accuracy.py --data FOLDER [--scoreboard FOLDER]
+Usage: python benchmarks/accuracy.py
 
-The scoreboard folder holds `suite.py` (the folds), `score.py`, `peers.py` and `peers.csv`.
+It also draws docs/images/loss-against-size.png. The peers' results are kept between runs.
 """
 
 import argparse
-import sys
-from concurrent.futures import ProcessPoolExecutor
+import warnings
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMClassifier
-from measuring import table
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import GridSearchCV, train_test_split
-from sklearn.tree import DecisionTreeClassifier
+import peers
+import sets
+from matplotlib.figure import Figure
+from measuring import table, timed
+from scipy.stats import gmean
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
-from polycarve import PolytopeClassifier
+from polycarve import PolytopeClassifier, PolytopeRegressor
 
-SIZES = [32, 128, 512, 2048]
-# Set: training rows, test rows, reported accuracy, most planes (Panda et al. 2024).
-DTSEMNET = {"letter": (10_500, 5_000, 89.19, 1023), "segment": (1_478, 462, 96.10, 255)}
-
-
-def errors(data, name):
-    """Return the mean test error for each way of combining and each size."""
-    from suite import folds
-
-    found = [
-        (name, combine, size, 100 * (1 - model.fit(X, y).score(test, truth)))
-        for X, y, test, truth in folds(data, name)
-        for combine in ("first", "auto")
-        for size in SIZES
-        for model in [PolytopeClassifier(size, combine, n_jobs=1)]
-    ]
-    frame = pd.DataFrame(found, columns=["set", "combine", "budget", "error"])
-    return frame.groupby(["set", "combine", "budget"], as_index=False).mean()
+PICTURE = Path(__file__).resolve().parents[1] / "docs/images/loss-against-size.png"
+ROWS = 3000  # the boosting machine is slow on more
+FLOOR = 0.02  # added to both losses of a ratio, so that a set with almost no loss cannot decide
+TASKS = TWO, MANY, NUMBERS = "Two classes", "Many classes", "Regression"
+OURS, MACHINE, YARDSTICK = "polycarve", "Boosting machine", "LightGBM"
+PEERS = {  # the function, its package, and its tasks
+    "Linear model": (peers.linear, "scikit-learn", TASKS),
+    "Cubist": (peers.cubist, "cubist", [NUMBERS]),
+    MACHINE: (peers.boosting_machine, "interpret-core", [TWO, NUMBERS]),
+    YARDSTICK: (peers.lightgbm, "lightgbm", TASKS),
+}
+MODELS = [OURS, *PEERS]
+COLOURS = dict(zip(MODELS, ["#d55e00", "#777777", "#009e73", "#0072b2", "#cc79a7"], strict=True))
 
 
-def probabilities(data, name):
-    """Return the automatic size, then log-loss and AUC for us and each peer."""
-    from suite import folds
-
-    found = []
-    for X, y, test, truth in folds(data, name):
-        ours = PolytopeClassifier(n_jobs=1).fit(X, y)
-        Z = pd.get_dummies(pd.concat([X, test])).astype(float)
-        Z = ((Z - Z[: len(X)].mean()) / (Z[: len(X)].std() + 1e-9)).fillna(0).to_numpy()
-        lasso = LogisticRegression(l1_ratio=1, solver="liblinear", random_state=0)
-        leaves = max((ours.net_.size + 2) // 3, 2)
-        peers = [
-            GridSearchCV(lasso, {"C": [0.03, 0.1, 1]}, scoring="neg_log_loss", cv=3),
-            DecisionTreeClassifier(
-                criterion="log_loss", max_leaf_nodes=leaves, min_samples_leaf=10, random_state=0
-            ),
-            LGBMClassifier(verbose=-1, n_jobs=1),
-        ]
-        chances = [ours.predict_proba(test)[:, 1]]
-        chances += [p.fit(Z[: len(X)], y).predict_proba(Z[len(X) :])[:, 1] for p in peers]
-        second = truth == ours.classes_[1]
-        losses = [log_loss(second, np.clip(p, 1e-4, 1 - 1e-4)) for p in chances]
-        found.append([ours.net_.size, *losses, *(roc_auc_score(second, p) for p in chances)])
-    size, *scores = np.mean(found, axis=0)
-    return [name, f"{size:.0f}", *(f"{score:.3f}" for score in scores)]
+def default_fit(rows):
+    model = (PolytopeClassifier if rows.classes else PolytopeRegressor)(n_jobs=1, verbose=False)
+    model.fit(rows.X, rows.y)
+    return model.net_.size, peers.predictions(model, rows.X_test)
 
 
-def published(data, name):
-    rows, test_rows, reported, planes = DTSEMNET[name]
-    X = pd.read_csv(data / f"{name}.csv.gz")
-    y = X.pop("target")
-    theirs, found = planes * (X.shape[1] + 2) + 1, []
-    for seed in range(3):
-        split = train_test_split(X, y, train_size=rows, test_size=test_rows, random_state=seed)
-        for combine in ("first", "auto"):
-            model = PolytopeClassifier(theirs // 4, combine, n_jobs=1).fit(split[0], split[2])
-            found.append((100 * model.score(split[1], split[3]), model.net_.size))
-    ours = np.reshape(found, (3, 2, 2)).mean(axis=0)
-    return [name, f"{reported:.2f}% at {theirs:,}", *(f"{a:.2f}% at {s:,.0f}" for a, s in ours)]
+def measure(fit, rows):
+    """Return a model's size, test loss, AUC for two classes, and CPU seconds."""
+    (size, predicted), seconds = timed(fit, rows)
+    found = {"size": int(size), "seconds": seconds}
+    if not rows.classes:
+        return found | {
+            "loss": np.sqrt(np.mean((predicted - rows.y_test) ** 2)) / rows.y_test.std()
+        }
+    if rows.classes == 2:
+        found["auc"] = roc_auc_score(rows.y_test, predicted[:, 1])
+    return found | {"loss": peers.log_loss(rows.y_test, predicted, np.unique(rows.y))}
+
+
+def results():
+    """Yield a record for each set and model."""
+    warm = set()
+    for name in sets.ORIGINS:
+        rows = sets.split(name, ROWS)
+        task = {0: NUMBERS, 2: TWO}.get(rows.classes, MANY)
+        key = {"task": task, "set": name, "held back": name in sets.HELD_BACK}
+        if task not in warm:  # so that no time includes compiling
+            default_fit(rows)
+            warm.add(task)
+        yield key | {"model": OURS} | measure(default_fit, rows)
+        for model, (fit, package, tasks) in PEERS.items():
+            if task in tasks:
+                peer = f"{fit.__name__}-{version(package)}"
+                yield key | {"model": model} | sets.cached(peer, rows, partial(measure, fit, rows))
+
+
+def with_ratios(found):
+    """Add each loss over LightGBM's on the same set."""
+    yardstick = found[found["model"] == YARDSTICK].set_index("set")["loss"]
+    return found.assign(ratio=(found["loss"] + FLOOR) / (found["set"].map(yardstick) + FLOOR))
+
+
+def means(part):
+    """Return each model's mean ratio and size."""
+    return part.groupby("model")[["ratio", "size"]].agg(gmean)
+
+
+def cells(by_model, value):
+    for model in MODELS:
+        if model in by_model.index:
+            size = float(f"{by_model['size'][model]:.3g}")
+            yield f"{value(by_model.loc[model])} ({size:,.0f})"
+        else:
+            yield "–"
+
+
+def headline(found):
+    for task in TASKS:
+        for held_back, words in (True, "held back"), (False, "used in tuning"):
+            part = found[(found["task"] == task) & (found["held back"] == held_back)]
+            count = part["set"].nunique()
+            label = f"{task}: {count} {'set' if count == 1 else 'sets'} {words}"
+            yield label, *cells(means(part), lambda row: f"{row['ratio']:.2f}")
+
+
+def by_set(found):
+    for (_, name), part in found.groupby(["task", "set"], sort=False):
+        task, by_model = part["task"].iloc[0], part.set_index("model")
+        yield sets.label(name), task, *cells(by_model, lambda row: f"{row['loss']:.3f}")
+
+
+def beside_the_machine(found):
+    """Yield the loss, mean AUC and CPU time of the default fit beside the boosting machine's."""
+    for task in PEERS[MACHINE][2]:
+        part = found[found["task"] == task].set_index(["model", "set"])
+        ours, peer = part.loc[OURS], part.loc[MACHINE]
+        loss = gmean((ours["loss"] + FLOOR) / (peer["loss"] + FLOOR))
+        auc = f"{ours['auc'].mean():.3f} / {peer['auc'].mean():.3f}" if task == TWO else "–"
+        seconds = gmean(ours["seconds"]), gmean(peer["seconds"])
+        times = f"{seconds[0]:.2f} / {seconds[1]:.1f}", f"{seconds[0] / seconds[1]:.3f}"
+        yield task, f"{loss:.2f}", auc, *times
+
+
+def draw(found):
+    figure = Figure(figsize=(10.5, 3.8), layout="constrained")
+    for ax, task in zip(figure.subplots(1, 3, sharex=True, sharey=True), TASKS, strict=True):
+        part = found[found["task"] == task]
+        for model, mean in means(part).reindex(MODELS).dropna().iterrows():
+            dots, colour = part[part["model"] == model], COLOURS[model]
+            ax.scatter(dots["size"], dots["ratio"], 12, colour, alpha=0.4, linewidths=0)
+            ax.scatter(*mean[["size", "ratio"]], 110, colour, ec="white", label=model, zorder=3)
+        ax.axhline(1, color="#cccccc", linewidth=0.8, zorder=0)
+        ax.set(title=task, xscale="log", yscale="log", xlabel="Size: numbers stored")
+        ax.set_yticks(ticks := [0.5, 0.7, 1, 1.5, 2, 3, 5], map(str, ticks))
+        ax.minorticks_off()
+        ax.spines[["top", "right"]].set_visible(False)
+    figure.axes[0].set_ylabel("Test loss over LightGBM's")
+    handles = ax.get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=len(MODELS), frameon=False)
+    figure.savefig(PICTURE, dpi=110)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--scoreboard", type=Path, help="default: beside the data folder")
-    args = parser.parse_args()
-    scoreboard = args.scoreboard or args.data.resolve().parent / "scoreboard"
-    sys.path.insert(0, str(scoreboard))
-    from score import compare
-    from suite import names
-
-    sets, peers = names(args.data), pd.read_csv(scoreboard / "peers.csv")
-    binary = [n for n in sets if pd.read_csv(args.data / f"{n}.csv.gz").target.nunique() == 2]
-    with ProcessPoolExecutor() as pool:
-        jobs = [(errors, sets), (probabilities, binary), (published, DTSEMNET)]
-        pending = [pool.map(partial(job, args.data), tasks) for job, tasks in jobs]
-        measured, likely, beside = map(list, pending)
-
-    results = {
-        c: compare(r.reset_index(), peers) for c, r in pd.concat(measured).groupby("combine")
-    }
-    ratios = [
-        [f"`{combine}`", f"`{peer}`", *(f"{ratio:.3f}" for ratio in results[combine][1][peer])]
-        for combine in ("first", "auto")
-        for peer in results[combine][1]
-    ]
-    table("Error ratios", ["combine", "against", *SIZES], ratios)
-    for combine, peer in (("first", "readable"), ("auto", "any")):
-        rows = []
-        for name, part in results[combine][0].groupby("set"):
-            pairs = zip(part["error"], part[peer], strict=True)
-            cells = [(f"{a:.1f} / {b:.1f}", (a + 0.5) / (b + 0.5) > 1.15) for a, b in pairs]
-            rows.append([name, *(f"**{cell}**" if lost else cell for cell, lost in cells)])
-        table(f"Error in per cent: {combine} / {peer}", ["set", *SIZES], rows)
-    models = ["ours", "lasso", "tree", "LightGBM"]
-    header = ["set", "size", *(f"{s}: {m}" for s in ("log-loss", "AUC") for m in models)]
-    table("Probabilities", header, likely)
-    table("Beside DTSemNet", ["set", "DTSemNet, at most", "`first`", "`auto`"], beside)
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    warnings.simplefilter("ignore")
+    with threadpool_limits(1):
+        found = with_ratios(pd.DataFrame(results()))
+    table("Test loss over LightGBM's (size)", ["Sets", *MODELS], headline(found))
+    header = ["Task", "Ratio of losses", "Mean AUC", "CPU seconds", "Ratio of times"]
+    table("Beside the boosting machine", header, beside_the_machine(found))
+    table("Test loss (size)", ["Set", "Task", *MODELS], by_set(found))
+    draw(found)
 
 
 if __name__ == "__main__":

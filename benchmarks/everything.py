@@ -11,15 +11,23 @@ import tempfile
 import time
 import warnings
 
-from jobs import models, networks, reasons, shell, tables
+from jobs import models, networks, reasons, shell, tables, validation
 from measuring import table
+from sets import CACHE
 from threadpoolctl import threadpool_limits
 
 GROUPS = {
     group.__name__: group
     for group in (
-        *(tables.fit, tables.predict, models.model, models.export, reasons.reasons),
-        *(reasons.pictures, networks.networks, networks.memory, shell.files, shell.shell),
+        *(tables.fit, tables.predict, models.model, models.export, validation.validation),
+        *(
+            reasons.reasons,
+            reasons.pictures,
+            networks.networks,
+            networks.memory,
+            shell.files,
+            shell.shell,
+        ),
     )
 }
 _ENOUGH = 0.05  # seconds of repeats for one figure; a call under five times that runs twice
@@ -70,7 +78,7 @@ def profile(job):
 
 def start_up():
     for name, peer_name, ours, peer, target in shell.start_up():
-        ours, peer = least(ours, 4), least(peer, 4)
+        ours, peer = least(ours, 2), least(peer, 2)
         figures = figure(1000 * ours), f"`{peer_name}`", figure(1000 * peer), figure(ours / peer)
         yield [f"`{name}`", *figures, f"at most {target}"]
 
@@ -87,7 +95,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), threadpool_limits(1):
         # The commands get one thread, and the bytecode that an installed package has.
         os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        os.environ.setdefault("PYTHONPYCACHEPREFIX", os.path.join(folder, "bytecode"))
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", str(CACHE / "bytecode"))
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         for name in filter(args.only.__contains__, GROUPS):
             jobs = [job for job in GROUPS[name]() if args.job in job.name]

@@ -3,6 +3,9 @@
 import time
 from itertools import chain
 
+# Numba adds this processor's own features to any named one, unless they are cleared.
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+
 
 def timed(function, *args, **options):
     """Return a call's result and its CPU seconds."""

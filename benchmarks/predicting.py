@@ -16,7 +16,7 @@ from pathlib import Path
 from time import perf_counter
 
 import numpy as np
-from measuring import table, timed
+from measuring import AVX2, table, timed
 
 import polycarve
 
@@ -28,8 +28,6 @@ KINDS = {  # combine, classes
     "formula": ("vote", 0),
     "model tree": ("first", 0),
 }
-# Numba adds this processor's own features to any named one, unless they are cleared.
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
 
 
 def generated(kind, width):

@@ -1,7 +1,8 @@
 """Run the benchmarks again, and put their tables into the pages. Use an idle machine.
 
-A page keeps each table between the lines `<!-- measured -->` and `<!-- end -->`. Its blocks take
-the tables that its scripts print, in order.
+A script's tables go, in order, between the lines `<!-- measured -->` and `<!-- end -->` of the page
+with its name, or after the lines `<!-- measured: NAME -->` of docs/benchmarks.md. The README's
+`<!-- headline -->` takes the first table of accuracy.py.
 """
 
 import argparse
@@ -13,32 +14,22 @@ from pathlib import Path
 from polycarve.atomic import write_text
 
 ROOT = Path(__file__).resolve().parents[1]
-SHARED_PAGE, SHARING = ROOT / "docs/benchmarks.md", ("accuracy", "speed")
-_BLOCK = re.compile(r"^<!-- measured -->\n(.*?)^<!-- end -->$", re.MULTILINE | re.DOTALL)
+MAIN_PAGE = ROOT / "docs/benchmarks.md"
 _TABLE = re.compile(r"(?:^\|.*\n)+", re.MULTILINE)
 
 
-def pages():
-    """Return each page's scripts, by name."""
-    found = {page: [page.stem] for page in sorted(ROOT.glob("docs/benchmarks/*.md"))}
-    found[SHARED_PAGE] = list(SHARING)
-    return {
-        page: [name for name in names if _script(name).exists()]
-        for page, names in found.items()
-        if page.exists()
-    }
-
-
-def _script(name):
-    return ROOT / "benchmarks" / f"{name}.py"
+def places():
+    """Return each script's page, and the marker of its blocks."""
+    named = re.findall(r"^<!-- measured: (\w+) -->$", MAIN_PAGE.read_text("utf-8"), re.MULTILINE)
+    found = {name: (MAIN_PAGE, f"measured: {name}") for name in named}
+    return found | {p.stem: (p, "measured") for p in sorted(ROOT.glob("docs/benchmarks/*.md"))}
 
 
 def run(name, data):
     """Run a script, show what it prints, and return its tables."""
-    command = [sys.executable, "-u", _script(name)]
-    if '"--data"' in _script(name).read_text():
-        if data is None:
-            raise ValueError(f"{name}.py needs --data FOLDER")
+    script = ROOT / "benchmarks" / f"{name}.py"
+    command = [sys.executable, "-u", script]
+    if data and '"--data"' in script.read_text("utf-8"):
         command += "--data", data
     printed = ""
     with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
@@ -50,36 +41,35 @@ def run(name, data):
     return _TABLE.findall(printed)
 
 
-def rewritten(text, tables, first, last):
-    """Return a page with new tables, from its `first` block, up to its `last`, or both."""
-    blocks = list(_BLOCK.finditer(text))
-    if not tables or len(tables) > len(blocks) or (first and last and len(tables) < len(blocks)):
-        raise ValueError(f"{len(tables)} tables were printed for {len(blocks)} blocks")
-    chosen = blocks[: len(tables)] if first else blocks[-len(tables) :]
-    for block, table in reversed(list(zip(chosen, tables, strict=True))):
+def rewrite(page, marker, tables):
+    """Put a table into each of the page's blocks that has this marker."""
+    text = page.read_text("utf-8")
+    block = rf"^<!-- {marker} -->\n(.*?)^<!-- end -->$"
+    blocks = list(re.finditer(block, text, re.MULTILINE | re.DOTALL))
+    if len(tables) != len(blocks):
+        raise ValueError(f"{page.name} has {len(blocks)} blocks for {len(tables)} tables")
+    for block, table in reversed(list(zip(blocks, tables, strict=True))):
         text = f"{text[: block.start(1)]}\n{table}\n{text[block.end(1) :]}"
-    return text
+    write_text(page, text)
 
 
 def main():
-    known = pages()
-    names = [name for scripts in known.values() for name in scripts]
+    known = places()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(names)}")
-    parser.add_argument("--data", type=Path, metavar="FOLDER", help="the public sets")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(known)}")
+    parser.add_argument("--data", type=Path, metavar="FOLDER", help="for the scripts that take it")
     args = parser.parse_args()
-    if unknown := set(args.names).difference(names):
+    if unknown := set(args.names).difference(known):
         parser.error(f"there is no benchmark {min(unknown)!r}")
     failures = []
-    for page, scripts in known.items():
-        if not (chosen := [name for name in scripts if name in (args.names or names)]):
-            continue
+    for name in args.names or known:
         try:
-            tables = [table for name in chosen for table in run(name, args.data)]
-            ends = scripts[0] in chosen, scripts[-1] in chosen
-            write_text(page, rewritten(page.read_text("utf-8"), tables, *ends))
+            tables = run(name, args.data)
+            rewrite(*known[name], tables)
+            if name == "accuracy":
+                rewrite(ROOT / "README.md", "headline", tables[:1])
         except ValueError as error:
-            failures.append(f"{page.relative_to(ROOT)} is unchanged: {error}.")
+            failures.append(f"Not refreshed: {error}.")
     sys.exit("\n".join(failures) or None)
 
 

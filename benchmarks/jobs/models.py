@@ -64,7 +64,7 @@ def model():
     """The model's file and text"""
     for name, peer, prepare in [("`save`", "json.dumps", _save), ("`load`", "json.loads", _load)]:
         yield Job(name, RULES, "rules", peer, _by_rules(prepare, "first"))
-        yield Job(f"{name}, wide", 5000, "columns", peer, lambda n, p=prepare: p(_widened(n)))
+        yield Job(f"{name}, wide", 1000, "columns", peer, lambda n, p=prepare: p(_widened(n)))
     for name, peer, prepare in [
         ("`rules`", "export_text", _text),
         ("`parse_rules`", "ast.parse", _parse),
@@ -81,6 +81,11 @@ def export():
         "`to_sql`": polycarve.to_sql,
         "`to_c`": polycarve.to_c,
         "`quantize` and `to_c`": lambda net: polycarve.quantize(net, X).to_c(),
+        "`to_python`": polycarve.to_python,
+        "`to_javascript`": polycarve.to_javascript,
+        "`to_java`": polycarve.to_java,
+        "`to_pmml`": polycarve.to_pmml,
+        "`to_excel`, 100 rows": partial(polycarve.to_excel, rows=100),
         "`to_onnx`": polycarve.to_onnx,
         "`to_lp`": lambda net: polycarve.to_lp(net, 1, "training"),
         "`to_pyomo`": lambda net: polycarve.to_pyomo(net, 1, bounds="training"),

@@ -20,6 +20,10 @@ def _by_row(ask, shape, combine, rules):
     return lambda: [ask(net, row) for row in rows], lambda: [net.predict(row) for row in rows]
 
 
+def _raise_by_one(net, row):
+    return polycarve.counterfactual(net, row, (net.predict(row)[0] + 1, None))
+
+
 def _audit(ask, combine, rules):
     net = net_of("tall", combine, rules)
     return partial(ask, net), partial(polycarve.to_lp, net, 1, "training")
@@ -45,14 +49,16 @@ def reasons():
         "`counterfactual`": polycarve.counterfactual,
         "`distance`, exact": partial(polycarve.distance, exact=True),
     }
-    cases = [("tall", "first", 20), ("many levels", "first", 20), ("many classes", "vote", 5)]
+    cases = [("tall", "first", 20), ("many levels", "first", 20), ("tall", "vote", 5)]
     for name, ask in questions.items():
         for shape, combine, rules in cases:
             prepare = partial(_by_row, ask, shape, combine)
             yield Job(f"{name}, `{combine}`, {shape}", rules, "rules", "`predict`", prepare)
+    higher = partial(_by_row, _raise_by_one, "numeric", "vote")
+    yield Job("`counterfactual`, `vote`, numeric", 5, "rules", "`predict`", higher)
     audits = {
         "always": lambda net: audit.always(net, 1, "x0 > 2 and x1 > 2"),
-        "ignores": lambda net: audit.ignores(net, net.planes[0].terms[0].column),
+        "ignores": lambda net: audit.ignores(net, "x0"),
         "agree": lambda net: audit.agree(net, net.drop_rule(len(net.regions))),
         "never_fires": lambda net: audit.never_fires(net, len(net.regions)),
     }
@@ -95,7 +101,7 @@ def pictures():
     """Pictures and pages"""
     for draw, combine, rules in [
         (plot.regions, "first", 50),
-        (plot.regions, "vote", 50),
+        (plot.regions, "vote", 10),
         (plot.cells, "first", 5),
         (plot.network, "first", 5),
     ]:
@@ -105,17 +111,18 @@ def pictures():
         "regions": plot.regions,
         "rule": lambda net, X, y, ax: plot.rule(net, 1, X, y, ax=ax),
         "calibration": plot.calibration,
+        "roc": plot.roc,
+        "shape": lambda net, X, y, ax: plot.shape(net, "x0", X, ax=ax),
         "counterfactual": lambda net, X, y, ax: plot.counterfactual(net, 0, {"x0": 2}, X, y, ax=ax),
     }.items():
         yield Job(f"`plot.{name}`", 20_000, "rows", "scatter plot", partial(_of_rows, draw))
     for shape, combine, rows in [
-        ("tall", "first", 100_000),
+        ("tall", "vote", 20_000),
+        ("numeric", "vote", 20_000),
         ("wide", "first", 2000),
-        ("many classes", "vote", 20_000),
-        ("many levels", "first", 20_000),
+        ("many classes", "vote", 5000),
     ]:
         prepare = partial(_page, report, shape, combine)
         yield Job(f"`report`, `{combine}`, {shape}", rows, "rows", "scatter plot", prepare)
-    for shape, rows in ("tall", 20_000), ("wide", 2000):
-        prepare = partial(_page, lambda net, X, y: tour(X, y, net), shape, "first")
-        yield Job(f"`tour`, {shape}", rows, "rows", "scatter plot", prepare)
+    prepare = partial(_page, lambda net, X, y: tour(X, y, net), "tall", "first")
+    yield Job("`tour`, tall", 20_000, "rows", "scatter plot", prepare)

@@ -53,7 +53,7 @@ def _python(code):
 
 
 def _command(words, rows, peer="import numba, polars; polars.read_csv('table.csv')"):
-    net_of("many levels", "first", 25).save("model.json")
+    net_of("many levels", "vote", 25).save("model.json")
     _write("many levels", "csv", rows)
     return _process(*POLYCARVE, *words.split()), _python(peer)
 
@@ -61,15 +61,13 @@ def _command(words, rows, peer="import numba, polars; polars.read_csv('table.csv
 def shell():
     """Commands"""
     for words, rows in [
-        ("fit table.csv --target y --folds 1 --jobs 1", 500),
-        ("predict model.json table.csv -o out.csv", 20_000),
+        ("fit table.csv --target y --jobs 1", 500),
+        ("predict model.json table.csv --reasons 4 -o out.csv", 20_000),
         ("score model.json table.csv --target y", 20_000),
-        ("rules model.json --data table.csv --target y", 20_000),
         ("explain model.json table.csv --row 1 --to-any", 20_000),
         ("export model.json --to sql --check table.csv", 20_000),
         ("plot model.json table.csv --target y -o out.png", 20_000),
         ("report model.json table.csv --target y -o out.html", 20_000),
-        ("tour table.csv --target y -o out.html", 20_000),
     ]:
         yield Job(f"`{words.split()[0]}`", rows, "rows", "floor", partial(_command, words))
 

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
-from sklearn.tree import DecisionTreeClassifier
 
 from jobs import Job
-from jobs.inputs import SHAPES, convert, labelled, net_of
-from polycarve import PolytopeClassifier
+from jobs.inputs import SHAPES, convert, labelled, net_of, tree_for
+from polycarve import PolytopeClassifier, PolytopeRegressor
 
 CASES = [("tall", interface) for interface in ("array", "pandas", "Polars")] + [
+    ("numeric", "array"),
     ("wide", "array"),
     ("wide", "pandas"),
     ("wide", "Polars"),
@@ -34,27 +34,31 @@ def _coded(shape, estimator):
     )
 
 
-def _fit(shape, interface, combine, rows):
+def _fit(shape, interface, options, rows):
     frame, y = labelled(shape, rows)
     X = convert(frame, interface)
-    ours = PolytopeClassifier(combine=combine, n_jobs=1, verbose=False)
-    peer = _coded(shape, LGBMClassifier(n_jobs=1, verbose=-1))
+    classes = SHAPES[shape][1]
+    Ours = PolytopeClassifier if classes else PolytopeRegressor
+    ours = Ours(n_jobs=1, verbose=False, **options)
+    peer = _coded(shape, (LGBMClassifier if classes else LGBMRegressor)(n_jobs=1, verbose=-1))
     return partial(ours.fit, X, y), partial(peer.fit, X, y)
 
 
 def fit():
     """Fitting"""
-    cases = [(*case, "first") for case in CASES if case[0] != "wide" or case[1] == "array"]
-    for shape, interface, combine in [*cases, ("tall", "array", "vote")]:
-        name = f"`{combine}`, {shape}, {interface}"
-        rows = 200 if SHAPES[shape][0] > 100 else 500
-        yield Job(name, rows, "rows", "LightGBM", partial(_fit, shape, interface, combine))
+    cases = [(shape, interface, {}) for shape, interface in dict(reversed(CASES)).items()][::-1]
+    cases += [(shape, "array", {"combine": "first"}) for shape in ("tall", "numeric")]
+    cases += [("tall", "array", {"whole_points": True}), ("tall", "array", {"max_bytes": 400})]
+    for shape, interface, options in cases:
+        name = ", ".join([shape, interface, *(f"`{k}={v!r}`" for k, v in options.items())])
+        rows = 200 if SHAPES[shape][0] > 100 or SHAPES[shape][1] > 10 else 500
+        yield Job(name, rows, "rows", "LightGBM", partial(_fit, shape, interface, options))
 
 
 def _predict(shape, interface, combine, method, rows):
     net = net_of(shape, combine, 25)
     frame, y = labelled(shape, 2000)
-    peer = _coded(shape, DecisionTreeClassifier(max_leaf_nodes=(net.size + 2) // 3))
+    peer = _coded(shape, tree_for(net.classes, max_leaf_nodes=(net.size + 2) // 3))
     peer.fit(convert(frame, interface), y)
     X = convert(labelled(shape, rows)[0], interface)
     return partial(getattr(net, method), X), partial(getattr(peer, method), X)
@@ -62,11 +66,11 @@ def _predict(shape, interface, combine, method, rows):
 
 def predict():
     """Predicting"""
-    cases = [(*case, "first", "predict") for case in CASES]
-    cases += [("tall", "array", "vote", "predict")]
+    cases = [(*case, "vote", "predict") for case in CASES]
+    cases += [("tall", "array", "first", "predict")]
     cases += [("many classes", "array", combine, "predict_proba") for combine in ("first", "vote")]
     for few in (True, False):
-        for case in cases:
+        for case in cases[:3] if few else cases:
             shape, interface, combine, method = case
             rows = 1 if few else 2000 if SHAPES[shape][0] > 100 else 20_000
             name = f"`{method}`, `{combine}`, {shape}, {interface}"
