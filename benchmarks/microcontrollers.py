@@ -32,9 +32,10 @@ SETS = ["dry_bean", "electricity", "magic", "segment", "spambase", "texture"]
 BUDGETS, PEER_FACTOR = (1024, 2048, 4096), 4
 MOST_ROWS, EMULATED = 6000, 20
 TREES = (1, 5, 15)
-# Only for the first try; every model is then linked, and shrunk until it fits.
+# Only for the first try; every model is then linked, and grown or shrunk.
 FOREST_BYTES = {"inline": (300, 17), "loadable": (2700, 8)}  # of code, and for each leaf
 MLP_CODE = 8800
+FULL = 0.9  # of the flash
 FOREST_ENTRY = "\nint entry(const int16_t *row) { return t_predict(row, %d); }\n"
 MLP_ENTRY = """
 static const float means[] = {%s}, gains[] = {%s};
@@ -110,12 +111,16 @@ def mlp(task, hidden):
 
 
 def largest(build, count, budget):
-    """Yield the model of the most leaves or units that fits, if any does."""
+    """Yield the models that fit, on the way from a guess to the most leaves or units that do."""
+    has_grown = False
     while count > 1:
-        if (result := build(count)).flash <= budget:
+        result = build(count)
+        share = result.flash / budget
+        if share <= 1:
             yield result
-            return
-        count = min(int(count * budget / result.flash), int(count * 0.97))
+            if share > FULL or has_grown:
+                return
+        count, has_grown = int(count * 0.97 / share), has_grown or share <= 1
 
 
 def peers(task, budget):
