@@ -17,12 +17,13 @@ from polycarve.plot.canvas import detached_axes, render
 from polycarve.report import report, tour
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from chromium import launch, watched_tab  # noqa: E402
+from chromium import Chromium  # noqa: E402
 from nets import random_net, random_rows  # noqa: E402
 
 GRID = 500  # a side; about one cell a pixel
 
 FRAMES = 60
+WINDOW = {"width": 1280, "height": 800}
 
 # Lets the tour play so many frames, then holds it.
 PLAY = """frames => new Promise(done => {
@@ -94,15 +95,16 @@ def report_row(rows):
     return f"{rows:,}", f"{seconds:.1f}", f"{len(page.html) / 1e6:.2f}"
 
 
-def tour_row(browser, folder, axes, density):
+def tour_row(playwright, folder, axes, density):
     X, y = make_blobs(20_000, axes, centers=26, cluster_std=4, random_state=0)
     page, seconds = timed(tour, X, y)
     page.save(folder / "tour.html")
-    tab = watched_tab(browser, folder / "tour.html", [], device_scale_factor=density)
+    browser = Chromium(playwright, device_scale_factor=density)
+    tab = browser.open(folder / "tour.html", WINDOW, reduced_motion="no-preference")
     tab.evaluate(PLAY, 20)
     ours = page_time(tab, PLAY, FRAMES) / FRAMES
     plain = page_time(tab, ARCS, [10, len(X)]) / 10
-    tab.close()
+    browser.close()
     figures = seconds, len(page.html) / 1e6, ours, plain
     return axes, density, *(f"{figure:.1f}" for figure in figures), f"{ours / plain:.2f}"
 
@@ -122,10 +124,8 @@ if __name__ == "__main__":
         [report_row(rows) for rows in (1_000, 1_000_000)],
     )
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
-        browser = launch(playwright)
         table(
             "The tour",
             ["Axes", "Pixel density", "Build (s)", "File (MB)", "Frame (ms)", "Arcs (ms)", "Ratio"],
-            [tour_row(browser, Path(folder), *case) for case in [(16, 1), (16, 2), (100, 1)]],
+            [tour_row(playwright, Path(folder), *case) for case in [(16, 1), (16, 2), (100, 1)]],
         )
-        browser.close()

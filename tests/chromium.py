@@ -16,16 +16,31 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
 
 
-def watched_tab(browser, path, problems, **options):
-    """Open a file, and collect console errors, exceptions, dialogs and requests."""
-    tab = browser.new_page(**{"viewport": {"width": 1280, "height": 800}, **options})
-    address = path.resolve().as_uri()
-    tab.on("console", lambda m: m.type == "error" and problems.append(m.text))
-    tab.on("pageerror", lambda error: problems.append(str(error)))
-    tab.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    tab.on(
-        "request",
-        lambda r: r.url == address or r.url.startswith("data:") or problems.append(r.url),
-    )
-    tab.goto(address)
-    return tab
+class Chromium:
+    """One tab for page after page, since a new one costs a new process.
+
+    `problems` collects console errors, exceptions, dialogs and requests.
+    """
+
+    def __init__(self, playwright, **options):
+        self.browser, self.problems, self.address = launch(playwright), [], None
+        self.tab = tab = self.browser.new_page(**options)
+        tab.on("console", lambda m: m.type == "error" and self.problems.append(m.text))
+        tab.on("pageerror", lambda error: self.problems.append(str(error)))
+        tab.on("dialog", lambda dialog: (self.problems.append(dialog.message), dialog.dismiss()))
+        tab.on("request", self._check_request)
+
+    def _check_request(self, request):
+        if request.url != self.address and not request.url.startswith("data:"):
+            self.problems.append(request.url)
+
+    def open(self, path, viewport, reduced_motion="reduce"):
+        """Show a file. With less motion, a tour starts at rest and jumps at once."""
+        self.address = path.resolve().as_uri()
+        self.tab.set_viewport_size(viewport)
+        self.tab.emulate_media(reduced_motion=reduced_motion)
+        self.tab.goto(self.address)
+        return self.tab
+
+    def close(self):
+        self.browser.close()

@@ -50,6 +50,7 @@ class Firefox:
         self.numbers, self.problems = count(), []
         self.send("session.new", capabilities={})
         self.send("session.subscribe", events=["log.entryAdded"])
+        self.tab = Tab(self, self.send("browsingContext.create", type="tab")["context"])
 
     def send(self, method, **params):
         number = next(self.numbers)
@@ -60,13 +61,11 @@ class Firefox:
         assert message["type"] == "success", message
         return message["result"]
 
-    def watched_tab(self, path, problems, viewport=None):
-        """Open a file, and collect console errors and exceptions."""
-        self.problems = problems
-        tab = Tab(self, self.send("browsingContext.create", type="tab")["context"])
-        tab.send("setViewport", viewport=viewport or {"width": 1280, "height": 800})
-        tab.send("navigate", url=path.resolve().as_uri(), wait="complete")
-        return tab
+    def open(self, path, viewport):
+        """Show a file. `problems` collects console errors and exceptions."""
+        self.tab.send("setViewport", viewport=viewport)
+        self.tab.send("navigate", url=path.resolve().as_uri(), wait="complete")
+        return self.tab
 
     def close(self):
         self.opened.close()
@@ -141,6 +140,3 @@ class Tab:
     def pdf(self, format):
         assert format == "A4"
         return base64.b64decode(self.send("print", page={"width": 21, "height": 29.7})["data"])
-
-    def close(self):
-        self.send("close")

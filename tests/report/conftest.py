@@ -1,48 +1,45 @@
 import shutil
-from functools import partial
+from contextlib import closing
+from itertools import count
 
 import firefox
 import pytest
-from chromium import launch, watched_tab
+from chromium import Chromium
+from pages import DESKTOP
 
 from polycarve.report import pictures
 
 
 @pytest.fixture(scope="module")
 def browser(request, tmp_path_factory):
-    """A function that opens a tab: in Chromium, unless a test asks for "firefox"."""
+    """Chromium, unless a test asks for "firefox"."""
     if getattr(request, "param", "chromium") == "firefox":
         pytest.importorskip("websockets")
         if not firefox.PROGRAM:
             pytest.skip("there is no firefox on PATH")
-        running = firefox.Firefox(tmp_path_factory.mktemp("profile"))
-        yield running.watched_tab
-        running.close()
+        with closing(firefox.Firefox(tmp_path_factory.mktemp("profile"))) as running:
+            yield running
         return
     api = pytest.importorskip("playwright.sync_api")
     if not shutil.which("chromium"):
         pytest.skip("there is no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        running = launch(playwright)
-        # With less motion, a tour starts at rest and jumps at once.
-        yield partial(watched_tab, running, reduced_motion="reduce")
-        running.close()
+    with api.sync_playwright() as playwright, closing(Chromium(playwright)) as running:
+        yield running
 
 
 @pytest.fixture
 def visit(browser, tmp_path):
-    problems, tabs = [], []
+    """A function that shows a page in the browser's tab, and returns the tab."""
+    numbers = count()
 
-    def open_page(page, **options):
-        path = tmp_path / f"page{len(tabs)}.html"
+    def open_page(page, viewport=DESKTOP, **options):
+        path = tmp_path / f"page{next(numbers)}.html"
         page.save(path)
-        tabs.append(browser(path, problems, **options))
-        return tabs[-1]
+        return browser.open(path, viewport, **options)
 
+    browser.problems.clear()
     yield open_page
-    for tab in tabs:
-        tab.close()
-    assert not problems
+    assert not browser.problems
 
 
 @pytest.fixture

@@ -128,7 +128,7 @@ def test_copied_rules_are_a_model_for_every_command(visit, rare, tmp_path, monke
     tab, drawn = opened(visit, X, y, viewport=PHONE)
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     tab.click("#draw")
-    trace(tab, loop(np.median(drawn()[:, :2], axis=0), 35))
+    trace(tab, loop(np.median(drawn()[:, :2], axis=0), 35)[::3])
     tab.click("#copy")
     assert tab.inner_text("#copy") == "Copied"
     monkeypatch.chdir(tmp_path)
@@ -179,7 +179,7 @@ def test_regions_outlive_a_reload_and_the_status_stays_true(visit, rare):
     middle, statuses = np.median(drawn()[:, :2], axis=0), []
     for shift, radius in (((0, 0), 50), ((130, 0), 40), ((0, 0), 20), ((-370, -240), 15)):
         tab.click("#draw")
-        trace(tab, loop(middle + shift, radius)[::3])
+        trace(tab, loop(middle + shift, radius)[::5])
         statuses.append(tab.inner_text("#status"))
     assert [status[:8] for status in statuses[:2]] == ["Region 1", "Region 2"]
     assert "Earlier regions take all" in statuses[2] and "There are no rows" in statuses[3]

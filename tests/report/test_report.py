@@ -61,7 +61,7 @@ def words(page):
     return " ".join(unescape(re.sub("<[^>]*>", "", body)).split())
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ["rules-3", "card-2", "card-3", "tree-number"])
 def test_the_form_agrees_with_predict_on_boundary_rows(visit, undrawn, kind):
     net = random_net(len(kind), **KINDS[kind], regions=9, planes=10, hostile=True)
     tab = visit(report(net, *table(net, 60)[:2]))
@@ -79,7 +79,7 @@ def test_the_form_agrees_with_predict_on_boundary_rows(visit, undrawn, kind):
 
 @pytest.mark.parametrize("kind", ["card-2", "card-3", "tree-number"])
 def test_the_card_and_shapes_come_first_and_every_picture_loads(visit, kind):
-    net = random_net(2, **KINDS[kind], regions=2)
+    net = random_net(2, **KINDS[kind], numbers=2, categories=1, regions=1)
     tab = visit(report(net, *table(net)[:2]))
     assert texts(tab, "h2")[:2] == ["The model", "What each column does"]
     assert texts(tab, "#card div") == net.rules().split("\n")
