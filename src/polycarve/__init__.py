@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from polycarve.export.languages.python import to_python as to_python
     from polycarve.export.onnx.writing import to_onnx as to_onnx
     from polycarve.export.optimisation.api import to_lp as to_lp
+    from polycarve.export.optimisation.api import to_matrices as to_matrices
+    from polycarve.export.optimisation.api import to_mps as to_mps
     from polycarve.export.optimisation.api import to_pyomo as to_pyomo
     from polycarve.export.pmml.document import to_pmml as to_pmml
     from polycarve.export.sql.writing import to_sql as to_sql
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from polycarve.large.holding import HeldBack as HeldBack
     from polycarve.large.scoring import evaluate as evaluate
     from polycarve.large.source import scan_table as scan_table
+    from polycarve.model.data_polytope import outside as outside
     from polycarve.model.loading import load as load
     from polycarve.model.loading import parse_rules as parse_rules
     from polycarve.model.net import PolytopeNet as PolytopeNet
@@ -61,6 +64,7 @@ _HOMES = {
     "held_out_score": "evaluation.held_out",
     "steadiness": "evaluation.steadiness",
     "load": "model.loading",
+    "outside": "model.data_polytope",
     "overview": "reasons.overview",
     "parse_rules": "model.loading",
     "quantize": "export.integer",
@@ -70,6 +74,8 @@ _HOMES = {
     "to_java": "export.languages.java",
     "to_javascript": "export.languages.javascript",
     "to_lp": "export.optimisation.api",
+    "to_matrices": "export.optimisation.api",
+    "to_mps": "export.optimisation.api",
     "to_onnx": "export.onnx.writing",
     "to_pmml": "export.pmml.document",
     "to_pyomo": "export.optimisation.api",

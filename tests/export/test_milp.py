@@ -8,7 +8,7 @@ from nets import random_net
 
 from polycarve import PolycarveError, parse_rules, to_lp, to_pyomo
 from polycarve.export.optimisation.admission import read_lp
-from polycarve.export.optimisation.lp_file import input_names
+from polycarve.export.optimisation.program import input_names
 from polycarve.export.optimisation.target import check_lp
 from polycarve.model.terms import IsLevel, Term, Value
 from polycarve.model.text import format_name

@@ -11,7 +11,7 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.model.outcomes import Label, Scores
 from polycarve.model.parts import Region, Structure
-from polycarve.model.terms import Term
+from polycarve.model.terms import IsMissing, Term, Value
 from polycarve.tables.schema import MAX_CLASSES, MAX_COLUMNS, MAX_LEVELS, Column, Level
 
 _WHOLE = (int, np.integer)
@@ -47,6 +47,7 @@ def check_structure(net: Structure) -> None:
             _check_column(net.columns[j])
         _check_scale(net)
         _check_interval(net)
+        _check_data_polytope(net)
     except (TypeError, AttributeError, OverflowError) as error:
         _refuse(f"one of its parts has the wrong type ({error})")
 
@@ -134,6 +135,18 @@ def _check_interval(net: Structure) -> None:
     _check_terms(net.columns, interval.terms, "the interval")
     if len(interval.quantiles) < 2 or interval.floor < 0 or min(np.diff(interval.quantiles)) < 0:
         _refuse("the interval needs at least two rising quantiles, and a floor of 0 or more")
+
+
+def _check_data_polytope(net: Structure) -> None:
+    if (polytope := net.data_polytope) is None:
+        return
+    for columns, weights, low, high in polytope.slabs:
+        _check_finite([low, high], "an end of the data polytope")
+        if not (0 < len(columns) == len(weights) and low <= high):
+            _refuse("a slab of the data polytope needs a weight for each column, and rising ends")
+        terms = [*map(Term, map(Value, columns), weights)]
+        _check_terms(net.columns, terms, "the data polytope")
+    _check_terms(net.columns, [Term(IsMissing(j), 1) for j in polytope.complete], "the polytope")
 
 
 def check_schema(net: Structure) -> None:

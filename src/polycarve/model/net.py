@@ -14,7 +14,7 @@ from polycarve.model.arguments import check_labels
 from polycarve.model.checks import check_structure
 from polycarve.model.contributions import Contributions
 from polycarve.model.counts import count_rules, with_support
-from polycarve.model.evaluate.evaluator import Evaluator
+from polycarve.model.evaluate.evaluator import Evaluator, looked_up
 from polycarve.model.evaluate.plain import Output, winners
 from polycarve.model.file.saving import save
 from polycarve.model.parts import Structure
@@ -91,7 +91,7 @@ class PolytopeNet(Structure):
         """Return each row's label, or its number, shape (rows,)."""
         if self.is_regressor:
             return self.points(X, encoded)[:, 0]
-        return self.classes_.take(self._evaluator.run(X, Output.LABEL, encoded))
+        return looked_up(self.classes_, self._evaluator.run(X, Output.LABEL, encoded))
 
     def predict_index(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return the position of each row's label in `classes`, shape (rows,)."""
@@ -144,8 +144,7 @@ class PolytopeNet(Structure):
             for source, weight in interval.terms
         )
         spread = add_products(interval.constant + interval.per_value * values, factors)
-        tails = [(1 - coverage) / 2, (1 + coverage) / 2]
-        ends = np.interp(tails, np.linspace(0, 1, len(interval.quantiles)), interval.quantiles)
+        ends = interval.ends(coverage)
         return values[:, None] + np.maximum(spread, interval.floor)[:, None] * ends
 
     def contributions(self, X: Any, encoded: bool = False) -> Contributions:

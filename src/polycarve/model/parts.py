@@ -52,6 +52,11 @@ class Interval:
     per_value: float = 0.0
     terms: tuple[Term, ...] = ()
 
+    def ends(self, coverage: float) -> np.ndarray:
+        """Return the interval's two ends, in spreads from the prediction."""
+        tails = [(1 - coverage) / 2, (1 + coverage) / 2]
+        return np.interp(tails, np.linspace(0, 1, len(self.quantiles)), self.quantiles)
+
 
 class PathPoint(NamedTuple):
     """The held-out error (a share) and log-loss at one size."""
@@ -83,6 +88,34 @@ class Shares:
     shares: tuple[float, ...] = ()
 
 
+class Slab(NamedTuple):
+    """The rows on which a weighted sum of some numbers is from `low` to `high`.
+
+    `columns` holds their positions. It says nothing of a row that lacks one of the numbers.
+    """
+
+    columns: tuple[int, ...]
+    weights: tuple[float, ...]
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class DataPolytope:
+    """Where the training rows lay. It holds none of them, and decides no prediction.
+
+    Attributes
+    ----------
+    slabs : tuple of Slab
+        A range for each number, and then one along each principal axis, the narrowest first.
+    complete : tuple of int
+        The positions of the used columns in which no cell was missing.
+    """
+
+    slabs: tuple[Slab, ...] = ()
+    complete: tuple[int, ...] = ()
+
+
 @dataclass(frozen=True)
 class Training:
     """What later commands want to know about the fit.
@@ -96,6 +129,7 @@ class Training:
     target: str | None = None
     importances: tuple[tuple[int, float], ...] = ()
     shares: tuple[Shares, ...] = ()
+    polytope: DataPolytope | None = None
 
 
 def shared_prefix(before: Sequence[object], after: Sequence[object]) -> int:
@@ -179,6 +213,11 @@ class Structure:
     def n_outputs(self) -> int:
         """One for each class, or one for a number."""
         return len(self.classes) or 1
+
+    @property
+    def data_polytope(self) -> DataPolytope | None:
+        """Where its training rows lay, if it was fitted."""
+        return self.training.polytope if self.training else None
 
     @cached_property
     def sums(self) -> tuple[Sum, ...]:

@@ -118,6 +118,11 @@ class Column:
         spelling = self.spelling
         return self.kind == "number" and not (spelling.missing_numbers or spelling.date_form)
 
+    @property
+    def is_flag(self) -> bool:
+        """Whether this is a number that was only ever 0 or 1, as a dummy column is."""
+        return self.integer and (self.low, self.high) == (0, 1)
+
     @cached_property
     def _index(self) -> "LevelIndex":
         return LevelIndex(self.levels, self.spelling.aliases)

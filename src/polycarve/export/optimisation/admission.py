@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError, require
-from polycarve.export.optimisation.lp_file import input_names
+from polycarve.export.optimisation.program import input_names
 from polycarve.model.parts import Structure
 
 

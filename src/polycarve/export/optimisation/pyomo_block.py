@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from polycarve.errors import PolycarveError
+from polycarve.export.optimisation.program import NamedProgram
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.reasons.arguments import by_column, level_cells, number_bounds
@@ -23,12 +24,15 @@ class Inputs:
         self.integer: list[int] = []
         self.missing: list[int] = []
         self._given: dict[InputKey | None, Any] = {}
-        self._empty: set[int] = set()
+        self.empty: set[int] = set()
 
     def read(self, variables: Any, integer: Iterable[str], missing: Iterable[str]) -> None:
         """Take the bounds and the whole columns from the variables."""
         self.integer = column_indices(self.net, integer)
         self.missing = column_indices(self.net, missing)
+        names = [column.name for column in self.net.columns]
+        if hasattr(variables, "keys") and set(names) <= set(variables.keys()):
+            variables = {name: variables[name] for name in names}  # others are another model's
         for j, given in by_column(self.net, variables, "variables").items():
             column = self.net.columns[j]
             if column.kind == "category":
@@ -36,7 +40,7 @@ class Inputs:
             elif is_missing(given):
                 self.bounds[column.name] = (math.floor(column.fill), math.ceil(column.fill))
                 self.missing.append(j)
-                self._empty.add(j)
+                self.empty.add(j)
             else:
                 self._read_number(j, column, given)
 
@@ -68,14 +72,20 @@ class Inputs:
             (cell,) = level_cells(column, [level])
             self._given[state_key(j, cell)] = binary
 
-    def block(self, program: StandardForm) -> Any:
+    def block(self, named: NamedProgram) -> Any:
         """Return the block."""
-        pyo = self.pyo
+        pyo, program = self.pyo, named.form
         block = pyo.Block(concrete=True)
         for name in ("value", "level", "missing", "inner"):
             block.add_component(name, pyo.Var(pyo.Any, dense=False))
         block.rows = pyo.ConstraintList()
-        items = [self._variable(block, index, v) for index, v in enumerate(program.variables)]
+        for name in named.outputs:
+            block.add_component(name, pyo.Var())
+        outputs = {index: block.component(name) for name, index in named.outputs.items()}
+        items = [
+            outputs[index] if index in outputs else self._variable(block, index, variable)
+            for index, variable in enumerate(program.variables)
+        ]
         for barred in self._given.values():  # levels that have a binary, but not within bounds
             block.rows.add(barred == 0)
         for terms, low, high in program.constraints:
@@ -87,7 +97,7 @@ class Inputs:
     def _variable(self, block: Any, index: int, variable: PlainVariable) -> Any:
         low, high, whole, key = variable
         role, j, level = key or ("inner", -1, -1)
-        if role == "missing" and j in self._empty:
+        if role == "missing" and j in self.empty:
             low = 1
         given = self._given.pop(variable.key, None)
         plain = given is not None and given.is_variable_type() and whole == given.is_integer()

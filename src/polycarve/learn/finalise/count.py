@@ -9,13 +9,14 @@ from polycarve.evaluation.drift import choose_bins, count_bins, with_shares
 from polycarve.learn.data.source import Source
 from polycarve.learn.data.table import Table
 from polycarve.learn.family import Candidate
+from polycarve.learn.finalise.data_polytope import fit_data_polytope
 from polycarve.learn.options import Options
 from polycarve.model.counts import count_rules, with_importances, with_support
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import PathPoint, Shares, Training
 from polycarve.tables.fingerprint import digest, row_hashes
 
-_SHARES_CELLS = 2**26  # bounds the rows of a very wide table on which the shares are counted
+_SAMPLE_CELLS = 2**26  # bounds the rows of a very wide table on which the shares are counted
 
 
 def _count_part(net: PolytopeNet, part: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +35,7 @@ def counted(
 ) -> PolytopeNet:
     """Return the net with its supports, its cut-off, and its record of training.
 
-    The columns' importances and shares need no such precision, and are measured on the `sample`.
+    Importances, shares and the data polytope need no such precision, and come from the `sample`.
     """
     counts, hashes = source.total(partial(_count_part, net))
     rows = int(source.class_rows.sum())
@@ -45,13 +46,17 @@ def counted(
     net = with_support(replace(net, positive=options.positive), counts)
     if options.threshold is not None:
         net = net.with_cutoff(options.threshold)
-    training = Training(rows, digest(hashes), path, source.target_name, shares=_shares(net, sample))
+    # Some of these draw rows, and the table's order must not show in the model.
+    used = map(sample.read, net.used_columns)
+    order = row_hashes(used, sample.labels).argsort()
+    sample = sample.take(order[:: sample.rows * len(net.columns) // _SAMPLE_CELLS + 1])
+    shares, polytope = _shares(net, sample), fit_data_polytope(net, sample)
+    training = Training(rows, digest(hashes), path, source.target_name, (), shares, polytope)
     return with_importances(replace(net, training=training), sample.frame, sample.weights)
 
 
 def _shares(net: PolytopeNet, sample: Table) -> tuple[Shares, ...]:
     """Return how the rows spread over the score and the used columns, to measure drift by."""
-    sample = sample.take(slice(None, None, sample.rows * len(net.columns) // _SHARES_CELLS + 1))
     cells = np.zeros((sample.rows, len(net.columns)), order="F")
     for j in net.used_columns:
         cells[:, j] = sample.read(j)
