@@ -161,7 +161,8 @@ TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no 
 
 ERROR_WORTH = 1.0  # nats for a wrong label, since labels matter as well as probabilities
 NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
-AUTOMATIC_DOUBLING_PRICE = 0.003  # of the cost: a smaller gain is not worth twice the reading
+AUTOMATIC_DOUBLING_PRICE = 0.005  # of the cost: a smaller gain is not worth twice the reading
+FAMILY_MARGIN = 1.7  # standard errors: a family puts forward the luckiest of many candidates
 DOUBLING_PRICE = 0.0005  # where the user has allowed the size, this only breaks ties
 
 # Rounding ordered rules
@@ -201,12 +202,12 @@ ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level
 
 # Sums: Newton steps
 
-HESSIAN_ROWS, HESSIAN_ROWS_PER_LINK = 3_000, 6  # the gradient is exact, so this may be rough
+HESSIAN_ROWS, HESSIAN_ROWS_PER_LINK = 1_500, 4  # the gradient is exact, so this may be rough
 SQUARED_GRADIENT_SHARE = 0.15  # see `Objective.factor_weights`
 SAMPLING_DAMPING = 0.2  # sampled rows: a rare level that the sample missed still has curvature
 FIRST_DAMPING = 0.05  # sampled rows
 TRUSTED_GAIN = 0.4  # of the promised gain; after less, the damping rises
-FIRST_BFGS_STEPS, BFGS_STEPS = 3, 15  # the structure changes before more steps would pay
+FIRST_BFGS_STEPS, BFGS_STEPS = 3, 8  # the structure changes before more steps would pay
 BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and above float32 noise
 
 # Sums: growing and pruning
@@ -214,7 +215,7 @@ BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and 
 OVERGROWTH = 1.4  # times the size: pruning needs a choice
 LEAST_ROOM = 5  # for a step within a gate
 NEW_LEAD_WEIGHT = 2  # times the lead's: smaller swaps would go to and fro
-PRUNED_AT_ONCE = 0.3  # of the size, while the quadratic model holds
+PRUNED_AT_ONCE = 0.35  # of the size, while the quadratic model holds
 SHORTLIST, ROOM_PER_SHORTLISTED = 14, 6  # cuts of each kind whose gain is worked out exactly
 GATE_DEPTH = 3  # a longer rule is hard to read
 PARENT_GATES = 10  # gates in which a cycle looks for cuts; later cycles draw others
@@ -229,13 +230,15 @@ SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is mor
 
 # Sums: climbing through the sizes
 
-SUM_FOLDS_BY_ROWS = ((1_000, 5), (4_000, 3))  # more folds where noise is large and they are cheap
+SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # more folds where noise is large and they are cheap
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
 DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
 FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
-REFIT_SUM_CYCLES = 3
+REFIT_SUM_CYCLES = 4
 REFIT_GROWTH = 1.2  # times the folds' size, since all the rows support more than a part does
-TEACHER_SHARE = 0.65  # of the refit's target; the rest lets it learn from having all the rows
+TEACHER_SHARE = 0.8  # of the refit's target; the rest lets it learn from having all the rows
+TAUGHT_NOISE = 0.35  # of the noise's variance is reckoned to be left in that target
+ONE_SCREEN = 32  # held-out rows can seldom tell the sizes up to this apart, so all of them teach
 TEACHER_COST = 1.03  # times a candidate's: the next sizes up and down teach it if they do as well
 LOOSENING_STEP = 0.1  # of the way to no penalty: small enough to measure a slope
 SUM_CLASSES = 200  # with more, the constants alone fill a screen and a pass is slow

@@ -38,9 +38,8 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
     wrong = min(error, 0.5)
     flat_loss = entr(wrong) + entr(1 - wrong) + wrong * np.log(max(matrix.n_classes - 1, 1))
     labels_say_all = flat_loss - loss < tuning.FLAT_RISK * min(loss, entropy - loss)
-    # Where columns matter only together, as in XOR, the first few terms gain next to nothing.
-    first = demerits[[candidate.size <= 2 * matrix.n_classes for candidate in sums]]
+    # Where columns matter only together, as in XOR, the smallest sum gains next to nothing.
     constant = demerit(entropy + tuning.ERROR_WORTH * (1 - shares.max()), 1, matrix, options)
-    early, total = constant - first.min(initial=np.inf), constant - demerits.min()
+    early, total = constant - demerits[0], constant - demerits.min()
     only_together = early < tuning.FIRST_TERMS_SHARE * total + tuning.LEAST_PROGRESS
     return bool(nearly_separable or labels_say_all or only_together)

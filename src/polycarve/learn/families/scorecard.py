@@ -54,10 +54,18 @@ class Scorecard(Sums):
         candidates = super().search(matrix, options, pool, rivals)
         costs = [matrix.mean(row_costs(candidate, options)) for candidate in candidates]
         for i, candidate in enumerate(candidates):
-            near = range(max(i - 1, 0), min(i + 2, len(candidates)))
-            good = [candidates[k] for k in near if costs[k] <= tuning.TEACHER_COST * costs[i]]
-            teachers = tuple(net for other in good for net in other.state.nets)
-            candidates[i] = replace(candidate, state=candidate.state._replace(teachers=teachers))
+            teachers = [
+                other.state
+                for k, other in enumerate(candidates)
+                if abs(k - i) <= 1 or other.state.size <= tuning.ONE_SCREEN
+                if costs[k] <= tuning.TEACHER_COST * costs[i]
+            ]
+            small = [own.size for own in teachers if own.size <= tuning.ONE_SCREEN]
+            state = candidate.state._replace(
+                size=max([candidate.state.size, *small]),
+                teachers=tuple(net for own in teachers for net in own.nets),
+            )
+            candidates[i] = replace(candidate, state=state)
         return candidates
 
     def refit(
@@ -71,7 +79,7 @@ class Scorecard(Sums):
         run = Run(problem, None, start)
         size = start.size
         if options.automatic:  # a taught network would fill all its room, to little purpose
-            size = min(size, round(tuning.REFIT_GROWTH * max(net.size for net in start.nets)))
+            size = min(size, round(tuning.REFIT_GROWTH * max(net.size for net in start.teachers)))
         run.improve(size, tuning.REFIT_SUM_CYCLES)
         return self.finish(run, size)
 
@@ -118,4 +126,4 @@ def _taught(problem: Problem, teachers: Sequence[Network]) -> Problem:
     padded = rows.take(np.arange(count))
     taught = sum(evaluate(padded, net)[0].fitted[:, :count] for net in teachers) / len(teachers)
     rows = rows._replace(target=(share * taught + (1 - share) * rows.target).astype(np.float32))
-    return replace(problem, rows=rows, noise_share=1 - share)
+    return replace(problem, rows=rows, noise_share=tuning.TAUGHT_NOISE)

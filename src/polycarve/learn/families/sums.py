@@ -59,7 +59,7 @@ class Sums(Family):
 def _sizes(constants: int, largest: int, options: Options) -> list[int]:
     """Return rising sizes that end on `largest`. Starting rules are not pruned on the way."""
     sizes, room = [largest], float(largest)
-    least = options.init.size if options.init else constants + tuning.FIRST_ROOM
+    least = max(options.init.size, 1) if options.init else constants + tuning.FIRST_ROOM
     while True:
         is_small = room < 1.2 * tuning.DOUBLING_SIZES_BELOW
         room /= 2 if is_small else 2 ** (1 / tuning.STEPS_PER_DOUBLING)

@@ -7,15 +7,16 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.finalise.rounding import shortest
-from polycarve.learn.scores.digits import Rounded, Scale, rounded
+from polycarve.learn.scores.digits import Rounded, Scale, rounded, without_dust
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.space import Gate
 from polycarve.learn.scores.thresholds import Thresholds
+from polycarve.model.edits import with_regions, with_sums
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores, Sum
 from polycarve.model.parts import Region, conditions_size
 from polycarve.model.reading_order import in_reading_order
-from polycarve.model.terms import Condition, Plane, Value
+from polycarve.model.terms import Condition, Plane, Term, Value
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,14 @@ class Blueprint:
     scale : Scale
     limits : mapping
         By column, the range that a sum should hold it within.
+    max_size : int
+        Room that is left over may be spent on a tidier card.
     """
 
     bare: PolytopeNet
     scale: Scale
     limits: Mapping[int, tuple[float, float]]
+    max_size: int
 
     @property
     def overhead(self) -> int:
@@ -71,7 +75,7 @@ class Blueprint:
         default = regions.pop()
         regions += [Region(tuple(conditions(gate)), Scores(sums[gate])) for gate in sorted(sums)]
         whole = replace(self.bare, planes=tuple(planes), regions=tuple(regions), default=default)
-        return self._with_limits(in_reading_order(whole), net)
+        return in_reading_order(_straightened(self._with_limits(whole, net)), self.max_size)
 
     def _with_limits(self, whole: PolytopeNet, net: Network) -> PolytopeNet:
         """Limit the columns that are multiplied into a score. A test alone needs no limit."""
@@ -85,3 +89,28 @@ class Blueprint:
         for j in limited & self.limits.keys():
             columns[j] = replace(columns[j], limits=self.limits[j])
         return replace(whole, columns=tuple(columns))
+
+
+def _straightened(net: PolytopeNet) -> PolytopeNet:
+    """Write a bend as a term and a constant, if its column's limits keep it from ever bending."""
+
+    def straight(part: Sum) -> Sum:
+        constant, terms, ramps = part.constant, dict(part.terms), []
+        for ramp in part.ramps:
+            (term, *others), threshold = net.planes[ramp.plane]
+            ends = net.columns[term.input.column].limits if isinstance(term.input, Value) else None
+            side = 1 if ramp.above else -1
+            if (
+                others
+                or not ends
+                or min(side * (term.weight * end - threshold) for end in ends) < 0
+            ):
+                ramps.append(ramp)
+                continue
+            constant -= side * ramp.weight * threshold
+            terms[term.input] = terms.get(term.input, 0.0) + side * ramp.weight * term.weight
+        kept = tuple(Term(input, without_dust(weight)) for input, weight in terms.items() if weight)
+        return Sum(part.output, without_dust(constant), kept, tuple(ramps))
+
+    default, *regions = (with_sums(region, straight) for region in (net.default, *net.regions))
+    return min(with_regions(net, regions, default), net, key=lambda own: own.size)

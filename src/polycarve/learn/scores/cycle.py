@@ -63,20 +63,21 @@ def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Netwo
     costs = costs_of(wide, np.bincount(links.unit, wide.link_sizes * waits) + unit_sizes)
     costs.unit_prices[: len(net.units)] = 0
     costs.unit_prices[:] += np.bincount(links.unit, costs.link_prices * waits * (links.index > 0))
-    chosen = np.zeros(len(new), bool)
-    promised = stepwise.select(
-        hessian[n_old:, n_old:] - response @ coupling.T,
+    picks, schur = np.zeros(len(new), int), hessian[n_old:, n_old:] - response @ coupling.T
+    count, promised = stepwise.select(
+        schur,
         gradient[new] - response @ gradient[old],
         wide.required_signs()[new],
         Costs(links.unit[new], costs.link_sizes[new], costs.link_prices[new], *costs[3:]),
         room,
-        chosen,
+        picks,
+        schur.diagonal().copy(),
     )
-    if not chosen.any():
+    if not count:
         return net
 
     kept = np.ones(len(origins), bool)
-    kept[new[~chosen]] = False
+    kept[np.delete(new, picks[:count])] = False
     grown, kept = wide.keeping(kept)
     within, places = np.flatnonzero(kept[moving]), (kept.cumsum() - 1)[moving[kept[moving]]]
     covariance = np.zeros((kept.sum(), kept.sum()))
@@ -94,9 +95,6 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
         net = fitted.net
         is_rule = np.array([bool(unit.gate) for unit in net.units], bool) & ~net.is_base
         excess, excess_rules = net.size - size, int(is_rule.sum()) - net.space.max_regions
-        if excess > 0 or excess_rules > 0:
-            fitted = trainer.fit(net)
-            net = fitted.net
         links = net.links
         weights, covariance = links.weights.copy(), fitted.covariance.copy()
         kept = weights * net.required_signs() >= 0
@@ -117,3 +115,4 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
         fitted, _ = trainer.descend(smaller, penalty, covariance[kept][:, kept], tuning.BFGS_STEPS)
         if fitted.net.is_monotonic and smaller.size <= size and excess_rules <= 0:
             return fitted
+        fitted = trainer.fit(fitted.net)  # the next round needs a fresh covariance

@@ -113,6 +113,11 @@ def rounded(
     return Rounded(sums, list(planes.values()), rounder.weights)
 
 
+def without_dust(number: float) -> float:
+    """Drop the stray last digits that arithmetic on short decimals leaves."""
+    return float(f"{number:.14g}")
+
+
 def _centre(weighted: _Weighted) -> float:
     return sum(covariate.centre * weight for covariate, weight in weighted)
 
@@ -123,7 +128,7 @@ def _terms(weighted: Iterable[tuple[Covariate, float]]) -> tuple[Term, ...]:
     for covariate, weight in weighted:
         for input, own in covariate.terms:
             totals[input] += weight * own
-    return tuple(Term(input, float(f"{total:.13g}")) for input, total in totals.items() if total)
+    return tuple(Term(input, without_dust(total)) for input, total in totals.items() if total)
 
 
 def _pooling(covariate: Covariate, earlier: _Weighted, pick: Pick) -> Pick:

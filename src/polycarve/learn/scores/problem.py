@@ -60,7 +60,9 @@ def _blueprint(matrix: TrainingMatrix, options: Options, objective: Objective) -
     classes, fixed, limits = matrix.table.classes, options.fixed, _limits(matrix, options)
     bare = PolytopeNet(options.columns, classes, default=Region(outcome=Scores()), combine="vote")
     if not classes:
-        return Blueprint(bare, Scale((0,), objective.centre, objective.scale), limits)
+        return Blueprint(
+            bare, Scale((0,), objective.centre, objective.scale), limits, options.max_size
+        )
     scale = fixed.point_scale if fixed else scale_of(options.points_to_double)
     offsets = even_odds_offsets(scale, options.base_score, options.positive)
     bare = replace(
@@ -71,7 +73,7 @@ def _blueprint(matrix: TrainingMatrix, options: Options, objective: Objective) -
         cutoff=options.base_score,
     )
     outputs = (options.positive,) if len(classes) == 2 else tuple(range(len(classes)))
-    return Blueprint(bare, Scale(outputs, options.base_score, 1 / scale), limits)
+    return Blueprint(bare, Scale(outputs, options.base_score, 1 / scale), limits, options.max_size)
 
 
 def _limits(matrix: TrainingMatrix, options: Options) -> dict[int, tuple[float, float]]:

@@ -158,7 +158,9 @@ class Proposals:
         self._interest = gains[: self._n_bases].max(axis=0)
         self._interest += np.abs(self._planes).any(axis=0) * self._interest.max()
         if self._net.space.has_terms:
-            for k, c in _best(gains[: self._n_bases], self._net.size + 2 * self._room):
+            for k, c in _best(
+                gains[: self._n_bases], 2 * self._count + self._room + self._net.size // 2
+            ):
                 self._add(Unit(channels[k].gate, c), channels[k].output)
             gains[: self._n_bases] = 0
         return gains * self._summary.is_flag

@@ -26,47 +26,60 @@ class Costs(NamedTuple):
 @kernel(_nrt=False, fastmath=_REORDER)
 def _eliminate(matrix: np.ndarray, vector: np.ndarray, pivot: int, amount: float) -> None:
     """Lower `vector[pivot]` by `amount` along the matrix's column, and take that column out."""
+    own = matrix[pivot]
     for i in range(len(vector)):
         if i != pivot and matrix[i, pivot] != 0:
-            share = matrix[i, pivot] / matrix[pivot, pivot]
+            row, share = matrix[i], matrix[i, pivot] / matrix[pivot, pivot]
             vector[i] -= share * amount
             for j in range(len(vector)):
-                matrix[i, j] -= share * matrix[pivot, j]
+                row[j] -= share * own[j]
             matrix[i, pivot] = 0.0
     vector[pivot] -= amount
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, fastmath=_REORDER)
 def select(
     hessian: np.ndarray,
     gradient: np.ndarray,
     signs: np.ndarray,
     costs: Costs,
     room: int,
-    chosen: np.ndarray,
-) -> float:
-    """Mark the new links with the most gain for their size as `chosen`, and return the gain.
+    picks: np.ndarray,
+    curvature: np.ndarray,
+) -> tuple[int, float]:
+    """List in `picks` the new links with the most gain for their size. Return their count and gain.
 
-    The old links have been eliminated from `hessian` and `gradient`. These and `costs` are used up.
+    The old links have been eliminated from `hessian`, its diagonal `curvature`, and `gradient`.
+    These and `costs` are used up: a pick's row becomes a row of the Cholesky factor.
     """
-    gained = 0.0
+    count, gained, n = 0, 0.0, len(gradient)
     while room > 0:
         best, best_rate, best_size = -1, 0.0, 0.0
-        for p in range(len(gradient)):
+        for p in range(n):
             u = costs.unit[p]
-            if not chosen[p] and hessian[p, p] > 0 and gradient[p] * signs[p] <= 0:
-                gain = gradient[p] * gradient[p] / (2 * hessian[p, p])
+            if curvature[p] > 0 and gradient[p] * signs[p] <= 0:
+                gain = gradient[p] * gradient[p] / (2 * curvature[p])
                 size = costs.link_sizes[p] + costs.unit_sizes[u]
                 rate = (gain - costs.link_prices[p] - costs.unit_prices[u]) / size
                 if rate > best_rate:
                     best, best_rate, best_size = p, rate, size
         if best < 0:
             break
-        gained += gradient[best] * gradient[best] / (2 * hessian[best, best])
-        chosen[best], room = True, room - int(best_size)
+        row, root = hessian[best], np.sqrt(curvature[best])
+        for k in range(count):
+            earlier = hessian[picks[k]]
+            share = earlier[best]
+            for p in range(n):
+                row[p] -= share * earlier[p]
+        step = gradient[best] / root
+        for p in range(n):
+            row[p] /= root
+            curvature[p] -= row[p] * row[p]
+            gradient[p] -= row[p] * step
+        picks[count], curvature[best] = best, 0.0
+        count, gained, room = count + 1, gained + step * step / 2, room - int(best_size)
         costs.unit_sizes[costs.unit[best]] = costs.unit_prices[costs.unit[best]] = 0.0
-        _eliminate(hessian, gradient, best, gradient[best])
-    return gained
+    return count, gained
 
 
 @kernel(_nrt=False)

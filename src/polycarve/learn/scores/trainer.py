@@ -153,12 +153,12 @@ class Trainer:
     ) -> tuple[Fitted, float]:
         """Return the network after some steps, and the nats that they gained."""
         stop_if_asked()
-        weights = net.links.weights.copy()
+        weights, covariance = net.links.weights.copy(), np.array(covariance, order="C")
         work, vectors = Work.of(net.wiring, self.n_outputs), np.zeros((5, len(weights)))
         tolerance = max(tuning.BFGS_TOLERANCE, tuning.BFGS_TOLERANCE_PER_ROW * self.evidence)
         loss, gain = minimise(
             *(self.rows, net.wiring, work, _NO_TRACE, penalty, self.dispersion),
-            *(weights, covariance.copy(), vectors, steps, tolerance),
+            *(weights, covariance, vectors, steps, tolerance),
         )
         return Fitted(net.with_weights(weights), penalty, covariance, loss), gain
 

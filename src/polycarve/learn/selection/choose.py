@@ -3,7 +3,7 @@
 A held-out row costs its loss, and more if its label is wrong. A candidate's demerit is the
 logarithm of its mean cost, plus a small price for each doubling of its size. Each family puts
 forward its candidate of least demerit. The first family's is chosen, unless a later one beats it
-by more than a standard error.
+by more than the noise in their held-out costs.
 """
 
 from collections.abc import Sequence
@@ -46,6 +46,7 @@ def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Opt
         leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
         cost = matrix.mean(row_costs(other, options) + 0 * leads)
         to_beat = demerit(cost + matrix.mean(leads), best.size, matrix, options)
-        if demerit(cost + matrix.standard_error(leads), other.size, matrix, options) < to_beat:
+        doubt = tuning.FAMILY_MARGIN * matrix.standard_error(leads)
+        if demerit(cost + doubt, other.size, matrix, options) < to_beat:
             best = other
     return best
