@@ -97,7 +97,7 @@ def report_row(rows):
 
 def tour_row(playwright, folder, axes, density):
     X, y = make_blobs(20_000, axes, centers=26, cluster_std=4, random_state=0)
-    page, seconds = timed(tour, X, y)
+    page, seconds = timed(tour, X, np.char.add("class ", y.astype(str)))
     page.save(folder / "tour.html")
     browser = Chromium(playwright, device_scale_factor=density)
     tab = browser.open(folder / "tour.html", WINDOW, reduced_motion="no-preference")

@@ -321,6 +321,7 @@ def test_too_many_classes_for_a_matrix(undrawn):
     [
         ([[1]], None, None, "both X and y"),
         (np.empty((0, 1)), [], None, "no row"),
+        ([[1]], [[1, 0]], None, "one label a row"),
         ([[1]], ["x"], None, "class of the model"),
         ([[1]], [1], [-1], "0 or more"),
     ],

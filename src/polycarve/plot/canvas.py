@@ -140,10 +140,14 @@ def take_heading(ax: Axes) -> list[str]:
     return str(ax.get_label()).split("\n")
 
 
+def inches(ax: Axes) -> np.ndarray:
+    """Return the axes' width and height."""
+    return np.divide(ax.bbox.size, ax.figure.dpi)
+
+
 def characters(ax: Axes, size: float, vertical: bool = False) -> int:
     """Estimate how many characters fit along the axes."""
-    inches = (ax.bbox.height if vertical else ax.bbox.width) / ax.figure.dpi
-    return max(16, int(inches * 72 / (0.56 * size)))
+    return max(16, int(inches(ax)[1 if vertical else 0] * 72 / (0.56 * size)))
 
 
 def name_axes(ax: Axes, x: str, y: str) -> None:
@@ -172,7 +176,7 @@ class _RoomyLocator(MaxNLocator):
         self._date = date
 
     def __call__(self) -> Any:
-        ticks = super().__call__()
+        ticks = np.asarray(super().__call__())
         if not isinstance(self.axis, XAxis):
             return ticks
         low, high = self.axis.get_view_interval()
@@ -185,7 +189,7 @@ class _RoomyLocator(MaxNLocator):
 def level_ticks(ax: Axes, ruler: Axis, names: Sequence[str]) -> None:
     """Name the bands 0, 1, ... of an axis. Along the foot, crowded names stand upright."""
     across = ruler is ax.xaxis
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    width, height = 72 * inches(ax)
     # In points. The layout is not yet known, and the other axis's names may take half the width.
     up = min(height, height / _UNLAID_SHARE - 72 * _FOOT)
     band = (0.6 * width if across else up) / len(names)

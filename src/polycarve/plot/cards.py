@@ -173,7 +173,7 @@ def draw_shape(
 
 def _extremes(found: Shape) -> np.ndarray:
     """Return the least and the greatest value that a shape's axis must hold. Bars start at 0."""
-    values = [found.mean.ravel(), [] if len(found.amounts) else [0.0]]
+    values = [found.mean.ravel(), np.zeros(0 if len(found.amounts) else 1)]
     if found.spread is not None and found.mean.shape[1] == 1:
         values.append(found.spread.ravel())
     every = np.concatenate(values)
@@ -218,7 +218,8 @@ def _draw_number(
         ax.fill_between(found.amounts, low, high, color=COLOURS[0], alpha=0.2, lw=0)
     for k in drawn:
         # Among many classes colours repeat, so each line also carries its marker.
-        style = _style(found, k) | {"markevery": 0.3 if found.mean.shape[1] > 1 else [], "ms": 4}
+        style = _style(found, k)
+        style.update(markevery=0.3 if found.mean.shape[1] > 1 else [], ms=4)
         ax.plot(found.amounts, found.mean[:count, k], lw=1.6, gid=f"line-{k}", **style)
     below = _BARS_HEIGHT * 1.2 * (limits[1] - limits[0]) if len(cells) else 0.0
     margin = np.array([-_MARGIN, _MARGIN]) * np.ptp(found.amounts)

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from polycarve.errors import PolycarveError
-from polycarve.plot.canvas import counted
+from polycarve.plot.canvas import counted, inches
 from polycarve.plot.key import Key
 from polycarve.plot.palette import MUTED, YELLOW
 
@@ -111,7 +111,7 @@ def ranks(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def pie_grid(ax: Axes) -> tuple[int, int]:
     """Return how many bins across and up give pies that are large enough to read."""
-    across, up = (ax.bbox.size / ax.figure.dpi / _BIN_INCHES).round().clip(6, 12)
+    across, up = (inches(ax) / _BIN_INCHES).round().clip(6, 12)
     return int(across), int(up)
 
 

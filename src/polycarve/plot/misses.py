@@ -18,7 +18,9 @@ _LEAST_IN_BAND = 40  # rows
 _MOST_SQUARES = 30  # along an axis
 _MOST_HIDDEN = 0.15  # of the rows, in squares that hold too few to be drawn
 _SHARES = (0.1, 0.5, 0.9)
-_DENSITY = LinearSegmentedColormap.from_list("density", [canvas.tint(COLOURS[0]), COLOURS[0]])
+_DENSITY = LinearSegmentedColormap.from_list(
+    "density", [canvas.tint(COLOURS[0], s) for s in (0.2, 1)]
+)
 
 
 def predicted(model: Any, X: Any, y: Any, *, pooled: bool = False, ax: Axes | None = None) -> Axes:

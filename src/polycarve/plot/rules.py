@@ -116,7 +116,7 @@ def rule(
 
     ax = canvas.prepare(ax)
     notes.append((_bars if len(shown) == 1 else _corner)(ax, shown, data, idle, pooled))
-    present = set(np.unique(data.labels[in_play]).tolist()) | ({label} - {None})
+    present = {*np.unique(data.labels[in_play]).tolist(), *([] if label is None else [label])}
     if legend and present:
         order = sorted(present, key=lambda k: (k == REST, k))
         handles = [canvas.dot(key.colour(k), key.marker(k)) for k in order]

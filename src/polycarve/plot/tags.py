@@ -34,7 +34,7 @@ class Tag(Text):
 
     def draw(self, renderer: Any) -> None:
         ax = self._ax
-        half = self.get_window_extent(renderer).size / 2 + _PADDING * ax.figure.dpi / 72
+        half = np.divide(self.get_window_extent(renderer).size, 2) + _PADDING * ax.figure.dpi / 72
         middles = ax.transData.transform(self._places)
         clear = ((middles - half >= ax.bbox.min) & (middles + half <= ax.bbox.max)).all(axis=1)
         for pies in (drawn for drawn in ax.collections if isinstance(drawn, Pies)):

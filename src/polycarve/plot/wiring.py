@@ -77,7 +77,7 @@ def layout(ax: Axes, counts: Sequence[int]) -> tuple[list[np.ndarray], list[floa
         np.c_[np.full(count, depth), 1 - (np.arange(count) + 0.5) / max(count, 1)]
         for depth, count in enumerate(counts)
     ]
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    width, height = 72 * canvas.inches(ax)
     ax.set(xlim=(-0.06 * (len(counts) - 1), 1.08 * (len(counts) - 1)), ylim=(0, 1))
     return places, [min(height / max(count, 1), 0.6 * width / len(counts)) for count in counts]
 

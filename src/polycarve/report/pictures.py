@@ -109,7 +109,7 @@ def _slices(net: PolytopeNet, data: Rows, typical: Rows, pooled: bool) -> list[P
     pairs: list[Any] = [range(len(net.columns))]
     if len(net.columns) > 2:
         pairs = rank_pairs(net, typical, base)[:MOST_SLICES]
-    options = {"pooled": pooled, "legend": False}
+    options: dict[str, Any] = {"pooled": pooled, "legend": False}
     options["row"] = None if typical is data else decode(net.columns, base)
     return [
         _picture(plot.regions, net, data, columns=pair, size=_room(net, pair, data), **options)

@@ -16,6 +16,7 @@ from polycarve.plot.rows import read_rows
 from polycarve.report import card, form, pictures, tables
 from polycarve.report.page import Page, render
 from polycarve.report.rule_table import rule_table
+from polycarve.tables.encode import label_frame
 from polycarve.tables.sides import row_weights
 
 
@@ -65,12 +66,13 @@ def report(
     net = as_net(model)
     if X is None or y is None:
         raise PolycarveError("A report measures a model on labelled rows. Pass both X and y.")
+    y = label_frame(y)  # which sorts the labels out once, for all that follows
     result = evaluate_rows(net, X, y, sample_weight, by=by, costs=costs)
     if not result.labelled:
         raise PolycarveError("The table has no row with a label and a weight. Pass at least one.")
     whole = read_rows(net, X, y)
     weights = row_weights(sample_weight, len(whole.cells))
-    drawn = (weights > 0) & tables.has_target(y)
+    drawn = (weights > 0) & (y.factors(0)[0] >= 0)
     data = whole if drawn.all() else whole.take(np.flatnonzero(drawn))
     return render(
         "report.html",

@@ -10,16 +10,10 @@ from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.model.arguments import class_index
 from polycarve.model.net import PolytopeNet
 from polycarve.model.text import format_level
-from polycarve.tables.encode import label_frame
 from polycarve.tables.frames import Encoded
 
 _REASONS = 4  # a row, as a letter usually gives
 _REASON_ROWS = 20_000  # enough for a share to within 0.7%
-
-
-def has_target(y: Any) -> np.ndarray:
-    """Say which rows have a label or a number, shape (rows,)."""
-    return label_frame(y).factors(0)[0] >= 0
 
 
 def slider(result: Evaluation) -> dict[str, Any] | None:
