@@ -183,9 +183,8 @@ def _direction(net: PolytopeNet, tried: np.ndarray, backgrounds: np.ndarray, k: 
 def _words(column: Column, direction: int) -> Words:
     """Word a reason without a verb, so that a plural name such as "savings" reads well too."""
     name = column.name.replace("_", " ").strip() or column.name
-    is_flag = column.integer and (column.low, column.high) == (0, 1)
     faults = ("too late", "too early") if column.date else ("too high", "too low")
     present = f"{name} {faults[direction < 0]}"
-    if is_flag or not direction:
+    if column.is_flag or not direction:
         present = f"unfavourable {name}"
     return Words(present, f"{name} not available")
