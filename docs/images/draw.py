@@ -182,12 +182,14 @@ def misses():
 
 def report_top():
     """The top of a report, as a PNG from the Chromium on PATH."""
-    first, later = loans(4000, "2022-01-01", 730), loans(2000, "2024-01-01", 366, 1.15, seed=1)
-    model = polycarve.PolytopeClassifier().fit(first.drop("status"), first["status"])
+    past, later = loans(4000, "2022-01-01", 730), loans(2000, "2024-01-01", 366, 1.15, seed=1)
+    model = polycarve.PolytopeClassifier().fit(past.drop("status"), past["status"])
     with sync_playwright() as playwright:
-        tab = launch(playwright).new_page(viewport={"width": 1100, "height": 1290})
+        tab = launch(playwright).new_page(viewport={"width": 1100, "height": 800})
         tab.set_content(report(model, later, later["status"], title="Loans of 2024").html)
-        return tab.screenshot()
+        first = tab.locator("#shapes figure").first.bounding_box()
+        top = {"x": 0, "y": 0, "width": 1100, "height": first["y"] + first["height"] + 5}
+        return tab.screenshot(full_page=True, clip=top)
 
 
 def as_png(drawn, dpi):

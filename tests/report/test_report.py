@@ -156,6 +156,7 @@ def test_a_cards_steps_get_no_number_and_the_form_says_what_a_change_adds(visit,
     )
     tab = visit(report(net, *table(net)[:2]))
     assert len(net.regions) == 2 and list(lines(tab, "rules")) == ["rule", "1"]
+    assert "gives 2 for every unit" in tab.inner_text("#model")
     assert texts(tab, "#card .subject") == ["  base", "  tenure", "  age"]
     names = [column.name for column in net.columns]
     for name, value in (("tenure", "30"), ("age", "71"), ("loan", "6")):
