@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from polycarve.export.optimisation.api import to_matrices as to_matrices
     from polycarve.export.optimisation.api import to_mps as to_mps
     from polycarve.export.optimisation.api import to_pyomo as to_pyomo
+    from polycarve.export.optimisation.solving import optimise as optimise
     from polycarve.export.pmml.document import to_pmml as to_pmml
     from polycarve.export.sql.writing import to_sql as to_sql
     from polycarve.export.targets import export_model as export_model
@@ -64,6 +65,7 @@ _HOMES = {
     "held_out_score": "evaluation.held_out",
     "steadiness": "evaluation.steadiness",
     "load": "model.loading",
+    "optimise": "export.optimisation.solving",
     "outside": "model.data_polytope",
     "overview": "reasons.overview",
     "parse_rules": "model.loading",

@@ -19,6 +19,7 @@ COMMANDS = {
     "score": "measure a model on a table: ranking, calibration, cut-offs, groups and drift",
     "rules": "print a model's rules, or build a model from rule text",
     "explain": "say why a row gets its label, and what would change it",
+    "optimise": "find the cheapest row that gets a class, or a number in a range",
     "export": "write a model as SQL, source code, ONNX, a workbook, PMML or linear constraints",
     "plot": "draw a model to PNG or SVG",
     "report": "write one page that a reviewer can read and print",

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="run the export on this file's rows, or on --table, and report those that differ",
     )
-    add("--class", metavar="LABEL", help="the class of an LP file, or of an SQL probability")
+    add("--class", metavar="LABEL", help="the class of an LP or MPS file, or of an SQL probability")
     add("--select", choices=OUTPUTS, help="what SQL or ONNX gives (SQL's default: label)")
     add("--name", help="the prefix of C's identifiers (default: m), or Java's class")
     add = parser.add_argument_group("SQL").add_argument
@@ -71,20 +71,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rows", type=int, metavar="N", help="the rows with formulas (default: at most 1,000)")
     add = parser.add_argument_group("ONNX").add_argument
     add("--inputs", choices=("matrix", "columns"), help="one input, or one for each column")
-    add_constraint_options(parser)
+    add_constraint_options(parser, "LP and MPS (repeat a flag for each column)")
     add_table_options(parser, "predict")
 
 
 def run(args: argparse.Namespace) -> int:
     to = _format(args)
     target, checks = find_target(to), _is_checked(args)
-    check_output(args.output, args.model, args.check, args.data, args.wording, args.connection)
+    inputs = args.model, args.check, args.data, args.hull, args.wording, args.connection
+    check_output(args.output, *inputs)
     net = read_model(args.model)[0]
     options = _options(net, args, to, target)
-    paths = filter(None, dict.fromkeys([args.check, args.data]))
+    paths = filter(None, dict.fromkeys([args.check, args.data, args.hull]))
     tables = {path: read_for_model(path, net, args).features for path in paths}
     if "data" in target.options:
         options["data"] = tables.get(args.data or args.check)
+    if args.hull:
+        options["hull"] = tables[args.hull]
     if target.is_named_as_file and to in _named_by(args.output):
         options.setdefault("name", Path(args.output).stem)
     writing = {word: value for word, value in options.items() if word in target.options}

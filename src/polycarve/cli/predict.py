@@ -55,6 +55,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="add the deciding rule (0 for 'otherwise'), or for a vote the rules that fired",
     )
+    add(
+        "--outside",
+        action="store_true",
+        help="mark the rows that are unlike the training rows, and name the columns at fault",
+    )
     add("--keep", metavar="A,B", action="append", help="input columns to carry along")
     add("--keep-all", action="store_true", help="carry every input column along")
     add_threshold_options(parser)
@@ -86,6 +91,7 @@ def run(args: argparse.Namespace) -> None:
         points=args.points,
         interval=args.interval,
         rule=args.rule,
+        outside=args.outside,
         reasons=args.reasons,
         wording=read_wording(args.wording),
         against=args.against,

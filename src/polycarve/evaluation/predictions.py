@@ -8,6 +8,7 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.evaluation.reason_codes import ReasonCodes, Wording
+from polycarve.model import data_polytope
 from polycarve.model.arguments import class_index
 from polycarve.model.net import as_net
 from polycarve.tables.encode import encode
@@ -32,6 +33,8 @@ class Predictions:
         For a number, add `lower` and `upper`, which hold about this share of new rows.
     rule : bool
         Add `rule`, the deciding rule's number; for a vote, `rules`, those that hold.
+    outside : bool
+        Add `outside`, and `outside_columns` with the names at fault. See `polycarve.outside`.
     reasons : int, optional
         Add `reason_1` and so on. See `reason_codes`, also for `wording` and `against`.
     typed : bool
@@ -55,6 +58,7 @@ class Predictions:
         points: bool = False,
         interval: float | None = None,
         rule: bool = False,
+        outside: bool = False,
         reasons: int | None = None,
         wording: Wording | None = None,
         against: Any = None,
@@ -80,7 +84,7 @@ class Predictions:
         if reasons is None and (wording is not None or against is not None):
             raise PolycarveError("--wording and --against only apply to --reasons N. Add that.")
         self._probabilities, self._points, self._interval = probabilities, points, interval
-        self._rule, self._reasons = rule, reasons or 0
+        self._rule, self._outside, self._reasons = rule, outside, reasons or 0
         self._codes = None if reasons is None else ReasonCodes.of(net, wording, against)
         one_type = typed and len(set(map(type, net.classes))) == 1
         self._labels = pl.Series(net.classes if one_type else [*map(str, net.classes)])
@@ -90,7 +94,8 @@ class Predictions:
     def width(self) -> int:
         """At most how many cells it makes for a row."""
         by_class = (self._probabilities + self._points + bool(self._favoured)) * self._net.n_outputs
-        return 3 + by_class + self._rule * len(self._net.regions) + self._reasons
+        explaining = self._rule * len(self._net.regions) + 2 * self._outside + self._reasons
+        return 3 + by_class + explaining
 
     def __call__(self, X: Any, carried: pl.DataFrame | None = None) -> pl.DataFrame:
         """Return the answers for the rows of `X`, after any `carried` columns."""
@@ -123,6 +128,10 @@ class Predictions:
             yield from map(pl.Series, names, net.points(X).T)
         if self._rule:
             yield pl.Series("rule", net.apply(X)) if net.is_ordered else _fired(net.members(X))
+        if self._outside:
+            mask, names = data_polytope.outside(net, X)
+            yield pl.Series("outside", mask)
+            yield pl.Series("outside_columns", [", ".join(own) or None for own in names], pl.String)
         if self._codes:
             for k, texts in enumerate(self._codes.choose(X, self._reasons).T, 1):
                 yield pl.Series(f"reason_{k}", texts.tolist(), pl.String)

@@ -141,6 +141,8 @@ class Evaluation:
         With `by`, the same for each group or period.
     net : PolytopeNet or None
         With labels, the model with each rule's support and precision counted on these rows.
+    outside : int or None
+        The rows outside the model's data polytope, if it has one. See `polycarve.outside`.
     """
 
     rows: int
@@ -153,6 +155,7 @@ class Evaluation:
     curve: ResultTable | None = None
     groups: Mapping[str, "Evaluation"] = field(default_factory=dict)
     net: PolytopeNet | None = None
+    outside: int | None = None
 
     def __getattr__(self, name: str) -> float | None:
         measures = self.__dict__.get("measures", {})
@@ -170,6 +173,7 @@ class Evaluation:
             "weighted": self.weighted,
             "positive": self.positive,
             "origin": self.origin,
+            "outside": self.outside,
             **{name: measure.value for name, measure in self.measures.items()},
             "measures": {name: vars(measure).copy() for name, measure in self.measures.items()},
             "tables": {name: list(table.rows) for name, table in tables.items()},

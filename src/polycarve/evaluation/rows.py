@@ -9,6 +9,7 @@ import numpy as np
 from polycarve.errors import PolycarveError, suggest
 from polycarve.evaluation.costs import Costs, class_costs
 from polycarve.evaluation.grouping import GroupTallies
+from polycarve.evaluation.outside import OutsideCounts
 from polycarve.evaluation.results import Evaluation
 from polycarve.evaluation.summary import summarise, with_groups
 from polycarve.evaluation.tally import Additive, Sample, Tally
@@ -39,6 +40,7 @@ class Counts(Additive):
     strays: int  # rows whose label is no class
     stray_labels: Counter[str]
     weighted: int  # parts that came with weights
+    outside: OutsideCounts
 
     @classmethod
     def of(cls, net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: Frame | None) -> "Counts":
@@ -63,6 +65,7 @@ class Counts(Additive):
             len(strays),
             Counter(map(str, examples[:_MOST_STRAYS])),
             int(sample_weight is not None),
+            OutsideCounts.of(net, rows.cells),
         )
 
     def evaluation(self, net: PolytopeNet, by: str, costs: np.ndarray | None) -> Evaluation:
@@ -78,6 +81,7 @@ class Counts(Additive):
         if self.strays:
             note(f"Labels that are no class count as wrong: {self.strays:,} ({examples}).")
         result = summarise(net, [self.tally], costs, bool(self.weighted))
+        result = self.outside.added_to(net, result)
         for groups in self.groups:
             result = with_groups(net, result, by, groups, costs)
         if not self.tally.labelled:

@@ -53,7 +53,8 @@ class Entry(NamedTuple):
 TARGETS = {
     **dict.fromkeys(DIALECTS, Entry("sql.checking", ".sql", "target")),
     "onnx": Entry("onnx.runtime", ".onnx"),
-    "lp": Entry("optimisation.target", ".lp"),
+    "lp": Entry("optimisation.target", ".lp", "target"),
+    "mps": Entry("optimisation.target", ".mps", "target"),
     "c": Entry("c.targets", ".c", "DOUBLES"),
     "c-int": Entry("c.targets", ".c", "INTEGERS"),
     "python": Entry("languages.python", ".py"),

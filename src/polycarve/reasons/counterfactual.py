@@ -5,21 +5,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from polycarve.model.arguments import class_index, whole_number
+import numpy as np
+
+from polycarve.model.arguments import class_index, column_indices, whole_number
+from polycarve.model.data_polytope import excess
 from polycarve.model.net import PolytopeNet, as_net
+from polycarve.model.parts import Slab
 from polycarve.reasons import arguments
 from polycarve.reasons.arguments import Cell
 from polycarve.reasons.changes import Change, Counterfactual
+from polycarve.reasons.logic.conflicts import conflict
 from polycarve.reasons.logic.counts import Count, moves_alike
 from polycarve.reasons.logic.demands import Demand, HasClass, InRange
-from polycarve.reasons.milp.domains import Bounds, read_domains
+from polycarve.reasons.milp.domains import Bounds, is_amount, read_domains
 from polycarve.reasons.milp.outline import View
 from polycarve.reasons.restrictions import Restriction, Restrictions
 from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.question import Result
 from polycarve.reasons.search.rounding import rounded
 from polycarve.reasons.search.tree import Answer
-from polycarve.tables.encode import decode
+from polycarve.tables.encode import decode, encode
 from polycarve.tables.schema import Column, Level
 
 # Each change is a task for somebody. It is idle unless it saves this share of the cost, and also
@@ -77,7 +82,7 @@ def counterfactual(
         Whether emptying a cell is a possible change.
     extrapolate : bool
         Let a fitted model's numbers leave their training ranges, which by default are widened
-        only to take in the row.
+        only to take in the row, and let a row that starts in the data polytope leave it.
     allow_codes : bool
         Let a number change to a special code.
     free_dummies : bool
@@ -104,29 +109,50 @@ def counterfactual(
     deadline = time.monotonic() + arguments.seconds(time_limit)
     encoded, cells = arguments.one_row(net, row)
     cost = Cost(net.columns, encoded, arguments.scales(net, scale))
-    rules = Restrictions(net, cost, read_domains(net, bounds))
-    if integer is None:
-        numbers = (j for j in rules.movable if net.columns[j].kind == "number")
-        integer = [c.name for c in map(net.columns.__getitem__, numbers) if _is_whole(c)]
-    restrictions = [
-        *rules.whole(integer),
-        *([] if allow_missing else [rules.no_emptying()]),
-        *([] if allow_codes else [rules.no_codes()]),
-        *([] if free_dummies else rules.one_dummy_on()),
-        *(rules.training_ranges() if net.training and not extrapolate else []),
-        *rules.given_bounds(),
-        *rules.one_way("rising", rising),
-        *rules.one_way("falling", falling),
-        *rules.frozen(frozen),
-    ]
-    if max_changes is not None:
-        restrictions.append(rules.few_changes(whole_number("max_changes", max_changes, 0)))
-    adviser = _Adviser(rules, restrictions, [_goal(net, cost, to)], cells, deadline)
-    return adviser.advise(whole_number("count", count, 1), bool(net.training) and not allow_idle)
+    goal, wanted = _goal(net, cost, to), whole_number("count", count, 1)
+    frozen, rising, falling = (column_indices(net, names) for names in (frozen, rising, falling))
+    whole = None if integer is None else column_indices(net, integer)
+
+    def advise(slabs: Sequence[Slab]) -> Counterfactual:
+        rules = Restrictions(net, cost, read_domains(net, bounds), slabs)
+        usually_whole = (j for j in rules.movable if _is_whole(net.columns[j]))
+        restrictions = [
+            *rules.whole(list(usually_whole) if whole is None else whole),
+            *([] if allow_missing else [rules.no_emptying()]),
+            *([] if allow_codes else [rules.no_codes()]),
+            *([] if free_dummies else rules.one_dummy_on()),
+            *(rules.training_ranges() if net.training and not extrapolate else []),
+            *rules.data_polytope(),
+            *rules.given_bounds(),
+            *rules.one_way("rising", rising),
+            *rules.one_way("falling", falling),
+            *rules.frozen(frozen),
+        ]
+        if max_changes is not None:
+            restrictions.append(rules.few_changes(whole_number("max_changes", max_changes, 0)))
+        adviser = _Adviser(rules, restrictions, [goal], cells, deadline)
+        return adviser.advise(wanted, bool(net.training) and not allow_idle)
+
+    # Most answers keep to the data polytope unasked, and a search without it is far quicker.
+    answer, slabs = advise(()), [] if extrapolate else _slabs_round(net, encoded)
+    if answer and slabs:
+        rows = encode(net.columns, [own.row for own in (answer, *answer.alternatives)])
+        if any(excess(net, slab, rows.T).any() for slab in slabs):
+            return advise(slabs)
+    return answer
+
+
+def _slabs_round(net: PolytopeNet, row: np.ndarray) -> list[Slab]:
+    """Return the slabs on several columns that hold an encoded row; none if it starts outside."""
+    slabs = net.data_polytope.slabs if net.data_polytope else ()
+    if any(excess(net, slab, row[:, None])[0] for slab in slabs):
+        return []
+    related = (slab for slab in slabs if len(slab.columns) > 1)
+    return [s for s in related if all(is_amount(net.columns[j], row[j]) for j in s.columns)]
 
 
 def _is_whole(column: Column) -> bool:
-    return column.integer or (column.date and column.scale is None)
+    return column.kind == "number" and (column.integer or (column.date and column.scale is None))
 
 
 def _goal(net: PolytopeNet, cost: Cost, to: Any) -> Demand:
@@ -203,14 +229,10 @@ class _Adviser:
         )
 
     def _blockers(self) -> tuple[str, ...]:
-        """Lift restrictions for as long as there is still no row, and name those that are left."""
-        kept, groups = self.restrictions, [self.restrictions]
-        while groups and time.monotonic() < self.deadline:
-            group = groups.pop()  # whole groups first: most restrictions play no part
-            rest = [restriction for restriction in kept if restriction not in group]
+        """Name restrictions that together rule every row out."""
+
+        def rule_out_all(rest: list[Restriction]) -> bool:
             result = self.rules.question(self.demands, rest).solve(self.deadline, any_row=True)
-            if result.answer is None and result.proved:
-                kept = rest
-            elif len(group) > 1:
-                groups += group[len(group) // 2 :], group[: len(group) // 2]
-        return tuple(restriction.words for restriction in kept)
+            return result.answer is None and result.proved
+
+        return tuple(own.words for own in conflict(self.restrictions, rule_out_all, self.deadline))

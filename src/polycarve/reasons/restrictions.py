@@ -10,9 +10,10 @@ from typing import Any
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
+from polycarve.model.parts import Slab
 from polycarve.model.text import format_name, format_value
 from polycarve.reasons.logic.counts import Count, has_changed, is_on
-from polycarve.reasons.logic.demands import Demand
+from polycarve.reasons.logic.demands import Demand, InSlab
 from polycarve.reasons.milp.domains import (
     MISSING,
     Domain,
@@ -26,6 +27,8 @@ from polycarve.reasons.search.question import Question
 from polycarve.reasons.words import format_cell
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
+
+_MOST_NAMED = 3  # of a slab's columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,24 +62,48 @@ def _keeping(domain: Domain, keep: Callable[[float], bool]) -> Domain:
 
 
 def _range_words(column: Column, low: float, high: float) -> str:
+    if low == high:
+        return f"{format_name(column.name)} is {format_value(column, low)}"
     ends = [("at least", low), ("at most", high)]
     texts = [f"{word} {format_value(column, end)}" for word, end in ends if math.isfinite(end)]
     return f"{format_name(column.name)} is {' and '.join(texts) or 'a number'}"
 
 
+def bound_words(column: Column, given: Domain) -> str:
+    """Say what a user's bound on a column asks."""
+    if not given.states:
+        return _range_words(column, given.low, given.high)
+    cells = (format_cell(column, decode([column], [cell])[column.name]) for cell in given.states)
+    return f"{format_name(column.name)} is one of {', '.join(cells)}"
+
+
+def slab_words(net: PolytopeNet, slab: Slab) -> str:
+    """Say what a slab of the data polytope asks, by the columns that move its sum the most."""
+    columns = (net.columns[j] for j in slab.columns)
+    sizes = {c.name: abs(w) * (c.scale or 1) for c, w in zip(columns, slab.weights, strict=True)}
+    names = [*map(format_name, sorted(sizes, key=sizes.__getitem__, reverse=True))]
+    if len(names) > _MOST_NAMED + 1:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]} go together as in training"
+
+
 class Restrictions:
     """Makes the restrictions on changing one row, and the question that some of them pose.
 
-    `bounds` holds the domains that the user gave, by position.
+    `bounds` holds the domains that the user gave, by position. `slabs` are those of the data
+    polytope that the row must keep to.
     """
 
-    def __init__(self, net: PolytopeNet, cost: Cost, bounds: Mapping[int, Domain]) -> None:
-        self.net, self.cost, self.bounds = net, cost, bounds
+    def __init__(
+        self, net: PolytopeNet, cost: Cost, bounds: Mapping[int, Domain], slabs: Sequence[Slab] = ()
+    ) -> None:
+        self.net, self.cost, self.bounds, self.slabs = net, cost, bounds, slabs
         self._row: list[float] = cost.origin.tolist()
-        # An unused column moves only to get within its bounds, or as one of a set of dummies.
+        # An unused column moves only to get within its bounds or slabs, or with its set of dummies.
         groups = {net.columns[j].one_hot for j in (*net.used_columns, *bounds)} - {None}
         dummies = [j for j, c in enumerate(net.columns) if c.one_hot in groups] if groups else []
-        self.movable = sorted({*net.used_columns, *bounds, *dummies})
+        related = (j for slab in slabs for j in slab.columns)
+        self.movable = sorted({*net.used_columns, *bounds, *dummies, *related})
 
     def question(self, demands: Sequence[Demand], restrictions: Iterable[Restriction]) -> Question:
         """Return the question for the cheapest row that meets demands under restrictions."""
@@ -147,17 +174,15 @@ class Restrictions:
                 words = f"{_range_words(column, low, high)}, as in training"
                 yield Restriction(words, [j], partial(_between, low, high))
 
+    def data_polytope(self) -> Iterator[Restriction]:
+        """Numbers keep to the slabs."""
+        for slab in self.slabs:
+            yield Restriction(slab_words(self.net, slab), demands=[InSlab(self.net, slab)])
+
     def given_bounds(self) -> Iterator[Restriction]:
         """Cells keep to the user's bounds. An empty cell or a code may stay as it is."""
         for j, given in self.bounds.items():
-            column = self.net.columns[j]
-            words = _range_words(column, given.low, given.high)
-            if given.states:
-                cells = (decode([column], [cell])[column.name] for cell in given.states)
-                words = (
-                    f"{self._name(j)} is one of {', '.join(format_cell(column, c) for c in cells)}"
-                )
-            yield Restriction(words, [j], self._within_bounds)
+            yield Restriction(bound_words(self.net.columns[j], given), [j], self._within_bounds)
 
     def _within_bounds(self, j: int, domain: Domain) -> Domain:
         given = self.bounds[j]

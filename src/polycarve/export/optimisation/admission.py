@@ -1,4 +1,4 @@
-"""Reads an exported LP file into HiGHS, and asks which rows it admits."""
+"""Reads an exported LP or MPS file into HiGHS, and asks which rows it admits."""
 
 import tempfile
 from pathlib import Path
@@ -12,12 +12,12 @@ from polycarve.model.parts import Structure
 
 
 def read_lp(text: str) -> Any:
-    """Return a quiet `highspy.Highs` that holds the file."""
+    """Return a quiet `highspy.Highs` that holds the text of an LP or MPS file."""
     highspy = require("highspy", "optimise")
     highs = highspy.Highs()
     highs.silent()
     with tempfile.TemporaryDirectory(prefix="polycarve-") as folder:
-        path = Path(folder, "model.lp")
+        path = Path(folder, "model.mps" if text.endswith("ENDATA\n") else "model.lp")
         path.write_text(text, "utf-8")
         if highs.readModel(str(path)) == highspy.HighsStatus.kError:
             raise PolycarveError("HiGHS cannot read the file. Narrow the bounds and export again.")
@@ -59,3 +59,7 @@ class Admission:
         self._highs.changeColsBounds(len(values), self._positions, values, values)
         self._highs.run()
         return self._highs.modelStatusToString(self._highs.getModelStatus()) == "Optimal"
+
+    def prediction(self) -> float:
+        """Return the number that a regressor's file gives the row that it last admitted."""
+        return self._highs.getSolution().col_value[self._highs.getColByName("prediction")[1]]

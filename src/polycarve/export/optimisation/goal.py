@@ -20,6 +20,7 @@ from polycarve.reasons.milp.program import Linear, Variable, total
 from polycarve.reasons.milp.standard_form import Problem
 
 USUAL_COVERAGE = 0.9
+OUTPUTS = ("prediction", "lower", "upper")  # a regressor's variables
 _CHORD = 0.25  # in log-odds; a chord this long lies less than 1% above the exponential
 _LOST_ODDS = 0.005  # the share of the allowed odds that all the hopeless rivals are charged
 
@@ -135,7 +136,7 @@ class RangeGoal:
         spread = problem.formulation.ramp(spread + prediction * interval.per_value, True)
         ends = interval.ends(self.coverage or USUAL_COVERAGE).tolist()
         lower, upper = (prediction + (spread + interval.floor) * end for end in ends)
-        return {"prediction": prediction, "lower": lower, "upper": upper}
+        return dict(zip(OUTPUTS, (prediction, lower, upper), strict=True))
 
     def impose(self, problem: Problem, outputs: dict[str, Linear]) -> None:
         """State it as constraints."""

@@ -2,17 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from polycarve.model.planes import plane_sums
-from polycarve.model.terms import Term
+from polycarve.model.data_polytope import excess
+from polycarve.model.net import PolytopeNet
+from polycarve.model.parts import Slab
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
-from polycarve.reasons.milp.program import Linear
+from polycarve.reasons.milp.program import Linear, weighted_sum
 
 
 class Demand(ABC):
@@ -109,22 +109,21 @@ class RuleFires(_OnNet):
 
 
 @dataclass(frozen=True)
-class SumWithin(Demand):
-    """A sum of terms on a net's columns is from `low` to `high`: one slab of a polytope."""
+class InSlab(Demand):
+    """A row is in a slab of a net's data polytope. No limits of columns apply."""
 
-    view: View
-    terms: Sequence[Term]
-    low: float = -math.inf
-    high: float = math.inf
+    net: PolytopeNet
+    slab: Slab
 
     def note(self, outline: Outline) -> None:
-        outline.add_inputs(self.view, (term.input for term in self.terms))
-        outline.add_terms(self.view, self.terms)
+        for j in self.slab.columns:
+            outline[j].is_sloped = True
 
     def impose(self, formulation: Formulation) -> None:
-        outputs = Outputs(formulation, self.view)
-        outputs.require_range(outputs.terms(self.terms), self.low, self.high)
+        columns, weights, low, high = self.slab
+        amounts = (formulation.columns[j].amount() for j in columns)
+        value = weighted_sum(zip(weights, amounts, strict=True))
+        Outputs(formulation, View.of(self.net)).require_range(value, low, high)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
-        sums = plane_sums(self.view.net.columns, self.terms, self.view.own_rows(rows))
-        return (self.low <= sums) & (sums <= self.high)
+        return excess(self.net, self.slab, rows.T) == 0
