@@ -131,6 +131,7 @@ FREE_REMOVAL = 0.003  # what costs less goes even when there is room
 REPEATED_ROWS = 2  # for each different row, on average
 SEPARABLE_ERROR, SEPARABLE_SHARE = 0.01, 0.06  # of all rows, or of those outside the largest class
 FLAT_RISK = 0.12  # smooth risks lose more than this share when they are cut down to labels
+STEEP_DOUBLING = 0.3  # of the cost: sums that gain this from their last doubling lack room
 FIRST_TERMS_SHARE = 0.15  # of the whole gain; on the tuning sets with smooth risks it is over 0.2
 
 # Climbing through the sizes of ordered rules
@@ -160,6 +161,7 @@ TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no 
 # Choosing a candidate
 
 ERROR_WORTH = 1.0  # nats for a wrong label, since labels matter as well as probabilities
+ORDERED_ERROR_WORTH = 5.0  # who asks for ordered rules of a given size wants their labels
 NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
 AUTOMATIC_DOUBLING_PRICE = 0.005  # of the cost: a smaller gain is not worth twice the reading
 FAMILY_MARGIN = 1.7  # standard errors: a family puts forward the luckiest of many candidates
@@ -194,8 +196,8 @@ STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the pen
 
 # Sums: what a part must gain to be kept. More is asked of the best of many tries.
 
-OUTPUT_PRICE = 0.2
-PLANE_TERM_PRICE = 0.8
+OUTPUT_PRICE = 0.3
+PLANE_TERM_PRICE = 1.6
 KNOT_PRICE = 1.2
 TEST_PRICE = 2.0  # a step fits noise more easily than a bend does
 ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level within a ramp
@@ -213,12 +215,12 @@ BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and 
 # Sums: growing and pruning
 
 OVERGROWTH = 1.4  # times the size: pruning needs a choice
-LEAST_ROOM = 5  # for a step within a gate
+LEAST_ROOM = 12  # even the smallest net needs a few rivals for its parts
 NEW_LEAD_WEIGHT = 2  # times the lead's: smaller swaps would go to and fro
 PRUNED_AT_ONCE = 0.35  # of the size, while the quadratic model holds
 SHORTLIST, ROOM_PER_SHORTLISTED = 14, 6  # cuts of each kind whose gain is worked out exactly
 GATE_DEPTH = 3  # a longer rule is hard to read
-PARENT_GATES = 10  # gates in which a cycle looks for cuts; later cycles draw others
+PARENT_GATES = 11  # gates in which a cycle looks for cuts; later cycles draw others
 SCANNED_NUMBERS, SCANNED_OUTPUTS = 48, 32  # likewise for a wide table, and for many classes
 CUT_MARKS = 512  # rows whose quantiles are the cuts to try
 LEAST_CUT_ROWS = 12  # on each side, so that a cut cannot single out an outlier
@@ -234,9 +236,9 @@ SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # more folds where noise is large
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
 DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
 FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
-REFIT_SUM_CYCLES = 4
+REFIT_SUM_BUDGET, REFIT_SUM_CYCLES = 256, (3, 8)  # size times cycles, and bounds on the cycles
 REFIT_GROWTH = 1.2  # times the folds' size, since all the rows support more than a part does
-TEACHER_SHARE = 0.8  # of the refit's target; the rest lets it learn from having all the rows
+TEACHER_SHARE = 0.7  # of the refit's target; the rest lets it learn from having all the rows
 TAUGHT_NOISE = 0.35  # of the noise's variance is reckoned to be left in that target
 ONE_SCREEN = 32  # held-out rows can seldom tell the sizes up to this apart, so all of them teach
 TEACHER_COST = 1.03  # times a candidate's: the next sizes up and down teach it if they do as well
@@ -245,6 +247,7 @@ SUM_CLASSES = 200  # with more, the constants alone fill a screen and a pass is 
 TREE_SIZE_PER_LEAF = 2  # a model tree's size is this times its leaves squared
 LEAST_LEAF_ROWS = 10  # fewer cannot fit a slope
 WHOLE_POINTS_LINES = 10  # what can be added up at a bedside
+WHOLE_POINTS_STRENGTH = 0.3  # so few lines cannot overfit a teacher
 MOST_WHOLE_POINTS = 9  # one digit
 WHOLE_POINT_PRICE = 0.2  # for each point of the largest line, since small numbers add up faster
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.tree import DecisionTreeRegressor
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
@@ -91,6 +90,8 @@ def _parts(matrix: TrainingMatrix, options: Options, fold: int | None, size: int
     parts = PolytopeNet(options.columns, matrix.table.classes, default=nothing)
     if leaves < 2 or not tried or matrix.n_classes:
         return parts
+    from sklearn.tree import DecisionTreeRegressor  # slow to import, and seldom needed
+
     train = np.flatnonzero(np.ones(matrix.rows) if fold is None else matrix.folds.train(fold))
     least = int(np.clip(len(train) // 10, 1, tuning.LEAST_LEAF_ROWS))
     learner = DecisionTreeRegressor(max_leaf_nodes=leaves, min_samples_leaf=least, random_state=0)

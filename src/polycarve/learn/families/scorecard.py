@@ -79,8 +79,10 @@ class Scorecard(Sums):
         run = Run(problem, None, start)
         size = start.size
         if options.automatic:  # a taught network would fill all its room, to little purpose
-            size = min(size, round(tuning.REFIT_GROWTH * max(net.size for net in start.teachers)))
-        run.improve(size, tuning.REFIT_SUM_CYCLES)
+            size = min(
+                size, round(tuning.REFIT_GROWTH * max(net.size for net in start.teachers)) + 1
+            )
+        run.improve(size, int(np.clip(tuning.REFIT_SUM_BUDGET // size, *tuning.REFIT_SUM_CYCLES)))
         return self.finish(run, size)
 
     def finish(self, run: Run, size: int) -> PolytopeNet:

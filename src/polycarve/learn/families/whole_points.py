@@ -7,12 +7,15 @@ import numpy as np
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.families.scorecard import Scorecard
+from polycarve.learn.family import Candidate
 from polycarve.learn.options import UNLIMITED, Options
+from polycarve.learn.pool import ThreadPool
 from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.run import Run
 from polycarve.learn.scores.thresholds import with_short_thresholds
 from polycarve.learn.scores.trainer import inverted
+from polycarve.learn.selection.choose import choose
 from polycarve.model.net import PolytopeNet
 from polycarve.model.odds import even_odds_offsets
 
@@ -32,6 +35,20 @@ class WholePoints(Scorecard):
         if options.automatic and lines == UNLIMITED:
             lines = tuning.WHOLE_POINTS_LINES
         return min(super().largest_size(matrix, options), _LINE_SIZE * lines + 1)
+
+    def refit(
+        self, candidate: Candidate, matrix: TrainingMatrix, options: Options, pool: ThreadPool
+    ) -> PolytopeNet:
+        """A full scorecard is the teacher. Its smooth risks place a few cuts better than labels."""
+        free = replace(options, whole_points=False, automatic=True)
+        free = replace(free, max_size=tuning.LARGEST_AUTOMATIC_SUM, max_regions=UNLIMITED)
+        teacher = choose(Scorecard().search(matrix, free, pool, ()), matrix, free).state
+        state = candidate.state._replace(matrix=matrix, teachers=teacher.teachers)
+        if options.max_regions < UNLIMITED:  # the lines were asked for
+            state = state._replace(size=self.largest_size(matrix, options))
+        state = state._replace(strength=tuning.WHOLE_POINTS_STRENGTH)
+        options = replace(options, automatic=False)
+        return super().refit(replace(candidate, state=state), matrix, options, pool)
 
     def finish(self, run: Run, size: int) -> PolytopeNet:
         net, thresholds = with_short_thresholds(run.trainer, run.fitted.net)

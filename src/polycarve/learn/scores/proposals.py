@@ -112,7 +112,7 @@ class Proposals:
         some = np.sort(self._random.permutation(outputs)[: tuning.SCANNED_OUTPUTS]).tolist()
         channels = [Channel(gate, k) for gate in net.space.bases for k in some]
         self._n_bases = len(channels)
-        if net.space.depth < 2 or not net.units:
+        if net.space.depth < 2 or not net.units or not self._summary.is_usable.any():
             return channels
         strengths = np.abs(self._outputs)
         luck = strengths.max(axis=1) / self._random.exponential(size=len(net.units))
@@ -129,8 +129,13 @@ class Proposals:
             channel = Channel(gate[: net.space.depth - 1], int(strengths[u].argmax()))
             if channel not in channels and channel.gate:
                 channels.append(channel)
-            if len(channels) == self._n_bases + tuning.PARENT_GATES:
+            if len(channels) == self._n_bases + tuning.PARENT_GATES - 1:
                 break
+        # Chance picks the rest, since a column may matter only together with another, as in XOR.
+        spare = self._n_bases + tuning.PARENT_GATES - len(channels)
+        for c in self._random.permutation(np.flatnonzero(self._summary.is_usable))[:spare].tolist():
+            gate = (Test(c, self._summary.middle(c), 1.0),)
+            channels.append(Channel(gate, int(self._random.integers(outputs))))
         return channels
 
     def _gated_moments(self, channels: list[Channel]) -> np.ndarray:

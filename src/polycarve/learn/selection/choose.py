@@ -18,7 +18,7 @@ from polycarve.learn.options import Options
 
 def row_costs(candidate: Candidate, options: Options) -> np.ndarray:
     """Return what each held-out row costs under a candidate, shape (rows,); NaN for the others."""
-    return candidate.losses + tuning.ERROR_WORTH * candidate.errors
+    return candidate.losses + options.error_worth * candidate.errors
 
 
 def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) -> float:
@@ -26,10 +26,10 @@ def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) ->
     if matrix.n_classes:
         shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
         entropy = -shares @ np.log(np.maximum(shares, 1e-300))
-        left = cost / (entropy + tuning.ERROR_WORTH * (1 - shares.max()) + 1e-12)
+        left = cost / (entropy + options.error_worth * (1 - shares.max()) + 1e-12)
     else:
         variance = matrix.mean(np.square(matrix.target - matrix.mean(matrix.target)))
-        left = np.sqrt(cost / ((1 + tuning.ERROR_WORTH) * variance + 1e-300))
+        left = np.sqrt(cost / ((1 + options.error_worth) * variance + 1e-300))
     price = tuning.AUTOMATIC_DOUBLING_PRICE if options.automatic else tuning.DOUBLING_PRICE
     return float(np.log(left + tuning.NEGLIGIBLE_COST) + price * np.log2(max(size, 1)))
 
@@ -42,11 +42,12 @@ def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Opt
 
     families = dict.fromkeys(candidate.family for candidate in candidates)
     best, *others = (min((c for c in candidates if c.family is f), key=alone) for f in families)
+    margin = 0 if options.combine == "first" else tuning.FAMILY_MARGIN  # they all read alike
     for other in others:
         leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
         cost = matrix.mean(row_costs(other, options) + 0 * leads)
         to_beat = demerit(cost + matrix.mean(leads), best.size, matrix, options)
-        doubt = tuning.FAMILY_MARGIN * matrix.standard_error(leads)
+        doubt = margin * matrix.standard_error(leads)
         if demerit(cost + doubt, other.size, matrix, options) < to_beat:
             best = other
     return best
