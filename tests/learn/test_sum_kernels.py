@@ -137,7 +137,11 @@ def test_selection_is_greedy_with_every_weight_refitted(seed):
     expected = []
     for _ in range(4):
         expected.append(max({*range(8)} - {*expected}, key=lambda p: gain([*expected, p])))
-    picks, costs, diagonal = np.zeros(8, int), free_costs(np.arange(8), 8), hessian.diagonal().copy()
+    picks, costs, diagonal = (
+        np.zeros(8, int),
+        free_costs(np.arange(8), 8),
+        hessian.diagonal().copy(),
+    )
     found = stepwise.select(hessian.copy(), gradient.copy(), np.zeros(8), costs, 4, picks, diagonal)
     assert picks[:4].tolist() == expected and found == (4, pytest.approx(gain(expected)))
 
@@ -154,7 +158,9 @@ def test_pruning_removes_the_cheapest_weights_and_refits_the_rest(seed):
     expected = range(8)
     for left in (7, 6, 5):
         options = itertools.combinations(expected, left)
-        expected = min(options, key=lambda s: (refitted(s) - start) @ hessian @ (refitted(s) - start))
+        expected = min(
+            options, key=lambda s: (refitted(s) - start) @ hessian @ (refitted(s) - start)
+        )
     weights, kept, starts = start.copy(), np.ones(8, bool), np.arange(17) // 2
     costs, no_rules, block = free_costs(np.arange(8), 8), np.zeros(8, bool), np.empty((2, 2))
     stepwise.prune(np.linalg.inv(hessian), weights, starts, costs, no_rules, 3.0, 0, kept, block)

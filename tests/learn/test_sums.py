@@ -69,7 +69,9 @@ def test_many_classes_do_as_well_as_logistic_regression():
     X, weights = rng.normal(size=(12_000, 8)), rng.normal(size=(8, 5)) * (rng.random((8, 5)) < 0.4)
     y = (softmax(2 * X @ weights, axis=1).cumsum(axis=1) < rng.random((len(X), 1))).sum(axis=1)
     models = PolytopeClassifier(random_state=0), LogisticRegression()
-    ours, theirs = (log_loss(y[2000:], m.fit(X[:2000], y[:2000]).predict_proba(X[2000:])) for m in models)
+    ours, theirs = (
+        log_loss(y[2000:], m.fit(X[:2000], y[:2000]).predict_proba(X[2000:])) for m in models
+    )
     assert ours < 1.02 * theirs
 
 
@@ -92,7 +94,10 @@ def test_a_model_tree_beats_a_regression_tree_of_its_size():
     (X, _), (X_test, _) = table(2000, 0), table(2000, 1)
     X, X_test = X[[*"abc"]], X_test[[*"abc"]]
     y, truth = (np.where(own.a > 5, 30 + 2 * own.b, own.c) for own in (X, X_test))
-    models = PolytopeRegressor(combine="first", max_size=16), DecisionTreeRegressor(max_leaf_nodes=6)
+    models = (
+        PolytopeRegressor(combine="first", max_size=16),
+        DecisionTreeRegressor(max_leaf_nodes=6),
+    )
     ours, theirs = (np.median(np.abs(m.fit(X, y).predict(X_test) - truth)) for m in models)
     assert ours < 0.1 * theirs
 

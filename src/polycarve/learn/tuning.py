@@ -165,6 +165,7 @@ ORDERED_ERROR_WORTH = 5.0  # who asks for ordered rules of a given size wants th
 NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
 AUTOMATIC_DOUBLING_PRICE = 0.005  # of the cost: a smaller gain is not worth twice the reading
 FAMILY_MARGIN = 1.7  # standard errors: a family puts forward the luckiest of many candidates
+CLEAN_BORDER_COST = 0.05  # of a constant model's cost is left, at most
 DOUBLING_PRICE = 0.0005  # where the user has allowed the size, this only breaks ties
 
 # Rounding ordered rules
@@ -197,7 +198,7 @@ STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the pen
 # Sums: what a part must gain to be kept. More is asked of the best of many tries.
 
 OUTPUT_PRICE = 0.3
-PLANE_TERM_PRICE = 1.6
+PLANE_TERM_PRICE = 1.2
 KNOT_PRICE = 1.2
 TEST_PRICE = 2.0  # a step fits noise more easily than a bend does
 ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level within a ramp
@@ -235,6 +236,7 @@ SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is mor
 SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # more folds where noise is large and they are cheap
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
 DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
+LEAST_SUM_CYCLES = 3  # a small size is tried again, so that its cuts can settle
 FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
 REFIT_SUM_BUDGET, REFIT_SUM_CYCLES = 256, (3, 8)  # size times cycles, and bounds on the cycles
 REFIT_GROWTH = 1.2  # times the folds' size, since all the rows support more than a part does

@@ -68,4 +68,4 @@ def _sizes(constants: int, largest: int, options: Options) -> list[int]:
         sizes.append(round(room))
     if options.init and least < sizes[-1]:
         sizes.append(max(least, constants))
-    return sizes[::-1]
+    return sizes[::-1] + [largest] * (tuning.LEAST_SUM_CYCLES - len(sizes))

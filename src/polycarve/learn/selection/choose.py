@@ -2,13 +2,15 @@
 
 A held-out row costs its loss, and more if its label is wrong. A candidate's demerit is the
 logarithm of its mean cost, plus a small price for each doubling of its size. Each family puts
-forward its candidate of least demerit. The first family's is chosen, unless a later one beats it
-by more than the noise in their held-out costs.
+forward its candidate of least demerit. Where two of those differ by no more than noise, the earlier
+family wins, since sums rank risk better. If the classes have clean borders there is no risk to
+rank, and the smaller model wins instead.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import entr
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
@@ -21,15 +23,18 @@ def row_costs(candidate: Candidate, options: Options) -> np.ndarray:
     return candidate.losses + options.error_worth * candidate.errors
 
 
+def _share_left(cost: float, matrix: TrainingMatrix, options: Options) -> float:
+    """Return a mean cost as a share of a constant model's. For a number, compare their roots."""
+    if not matrix.n_classes:
+        variance = matrix.mean(np.square(matrix.target - matrix.mean(matrix.target)))
+        return float(np.sqrt(cost / ((1 + options.error_worth) * variance + 1e-300)))
+    shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
+    return float(cost / (entr(shares).sum() + options.error_worth * (1 - shares.max()) + 1e-12))
+
+
 def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) -> float:
     """Return how bad a mean cost is at a size. A difference of 0.01 is about 1% of the cost."""
-    if matrix.n_classes:
-        shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
-        entropy = -shares @ np.log(np.maximum(shares, 1e-300))
-        left = cost / (entropy + options.error_worth * (1 - shares.max()) + 1e-12)
-    else:
-        variance = matrix.mean(np.square(matrix.target - matrix.mean(matrix.target)))
-        left = np.sqrt(cost / ((1 + options.error_worth) * variance + 1e-300))
+    left = _share_left(max(cost, 0.0), matrix, options)
     price = tuning.AUTOMATIC_DOUBLING_PRICE if options.automatic else tuning.DOUBLING_PRICE
     return float(np.log(left + tuning.NEGLIGIBLE_COST) + price * np.log2(max(size, 1)))
 
@@ -46,8 +51,11 @@ def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Opt
     for other in others:
         leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
         cost = matrix.mean(row_costs(other, options) + 0 * leads)
-        to_beat = demerit(cost + matrix.mean(leads), best.size, matrix, options)
-        doubt = margin * matrix.standard_error(leads)
-        if demerit(cost + doubt, other.size, matrix, options) < to_beat:
+        best_cost, noise = cost + matrix.mean(leads), margin * matrix.standard_error(leads)
+        is_clean = _share_left(best_cost, matrix, options) < tuning.CLEAN_BORDER_COST
+        wins_ties = is_clean and options.automatic and other.size < best.size
+        cost += -noise if wins_ties else noise
+        to_beat = demerit(best_cost, best.size, matrix, options)
+        if demerit(cost, other.size, matrix, options) < to_beat:
             best = other
     return best
