@@ -26,6 +26,10 @@ _ROWS_A_COLUMN = 5  # with fewer, an axis is narrow by chance
 _LEAST_COMPLETE = 0.5  # the share of rows that must have a number in every column of the axes
 _WILD = 6.0  # standard deviations; a row beyond them would turn the axes
 _IDLE_WEIGHT = 0.1  # a column that moves a sum by less than this share of its spread is left out
+_STEADY = 0.25  # a total is steady below this share of the variance of independent parts
+_STEADIER = 0.9  # a column leaves a total only if that share falls by this factor
+_MOST_LEVERAGE = 0.5  # a lone row in a column has 1, and would move without end
+_END_DIGIT = 1e-3  # of a slab's width; rounding moves an end by less than a tenth of this
 _TAIL = 0.1  # the outer rows of this share give the length by which an end is moved out
 _MOST_WIDENING = 3.0  # in such lengths
 _LEAST_WIDTH = 2e-3  # in standard deviations; a solver needs room even where a relation is exact
@@ -84,15 +88,16 @@ def _slabs(
         least = 0.0 if low >= 0 else -math.inf  # an amount that was never negative stays so
         low = max(_rounded(low - below, below, ROUND_FLOOR), least)
         slabs.append(Slab((j,), (1.0,), low, _rounded(high + above, above, ROUND_CEILING)))
-    ends = (ends + further)[:, own] + _LEAST_WIDTH / 2 * spreads
+    ends = ends[:, own] + further[:, own] * ~_is_total(weights)
+    ends += np.maximum(_LEAST_WIDTH * spreads - ends.sum(axis=0), 0.0) / 2
     for row, (below, above) in zip(weights, ends.T.tolist(), strict=True):
         read, width = np.flatnonzero(row), below + above
         slabs.append(
             Slab(
                 tuple(numbers[related[k]] for k in read),
                 tuple(row[read].tolist()),
-                _rounded(-below, width / 10, ROUND_FLOOR),
-                _rounded(above, width / 10, ROUND_CEILING),
+                _rounded(-below, _END_DIGIT * width, ROUND_FLOOR),
+                _rounded(above, _END_DIGIT * width, ROUND_CEILING),
             )
         )
     return tuple(slab for slab in slabs if math.isfinite(slab.high - slab.low))
@@ -116,9 +121,9 @@ def _related(columns: Sequence[Column], values: np.ndarray) -> list[int]:
 def _axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Find the narrowest principal axes of standardised `values`, of shape (columns, rows).
 
-    Returns their weights in the columns' own units, shape (axes, columns); how far a standard
-    deviation moves each sum, shape (axes,); and each row's sums as if it had been left out of the
-    fit, shape (axes, rows), with NaN where it lacks a cell.
+    A steady total, if there is one, comes first. Returns the weights in the columns' own units,
+    shape (axes, columns); how far a standard deviation moves each sum, shape (axes,); and each
+    row's sums as if it had been left out, shape (axes, rows), with NaN where it lacks a cell.
     """
     count, rows = values.shape
     if count < 2:
@@ -129,11 +134,12 @@ def _axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     standard = (known - centre) / scale
     tame = standard[:, (np.abs(standard) < _WILD).all(axis=0)]
     tame = tame if tame.shape[1] >= _ROWS_A_COLUMN * count else standard
-    variances, vectors = np.linalg.eigh(np.cov(tame))
+    covariance = np.cov(tame)
+    variances, vectors = np.linalg.eigh(covariance)
     variances = np.maximum(variances, _LEAST_WIDTH**2)
     loadings = vectors.T[:_MOST_AXES].copy()
     loadings[np.abs(loadings) < _IDLE_WEIGHT * np.sqrt(variances[:_MOST_AXES, None])] = 0.0
-    weights = loadings / scale.T
+    weights = np.vstack([_steady_total(covariance * scale * scale.T), loadings / scale.T])
     weights = weights[np.count_nonzero(weights, axis=1) > 1]
     weights /= np.take_along_axis(weights, np.abs(weights).argmax(axis=1, keepdims=True), 1)
     weights = np.array([float(f"{w:.4g}") for w in weights.flat]).reshape(weights.shape)
@@ -141,9 +147,34 @@ def _axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     absent, deviations = np.isnan(values), np.nan_to_num(values - centre)
     whitened = vectors.T @ (deviations / scale) / np.sqrt(variances)[:, None]
     leverage = np.where(absent.any(axis=0), 0.0, np.square(whitened).sum(axis=0) / tame.shape[1])
-    sums = weights @ centre + weights @ deviations / (1 - np.minimum(leverage, 0.5))
+    leverage = np.outer(~_is_total(weights), np.minimum(leverage, _MOST_LEVERAGE))
+    sums = weights @ centre + weights @ deviations / (1 - leverage)
     sums[(weights != 0) @ absent] = np.nan
     return weights, np.linalg.norm(weights * scale.T, axis=1), sums
+
+
+def _is_total(weights: np.ndarray) -> np.ndarray:
+    """Mark the plain totals. Users know a total's range, so its ends are never moved out."""
+    return np.isin(weights, (0.0, 1.0)).all(axis=1)
+
+
+def _steady_total(covariance: np.ndarray) -> np.ndarray:
+    """Mark with 1 the columns that trade off within a total, as a recipe's do; shape (columns,).
+
+    No principal axis of standardised columns is that total. All are 0 if there is none.
+    """
+
+    def steadiness(choices: np.ndarray) -> np.ndarray:
+        return ((choices @ covariance) * choices).sum(axis=-1) / (choices @ covariance.diagonal())
+
+    chosen = np.ones(len(covariance))
+    while chosen.sum() > 2:
+        fewer = (chosen - np.eye(len(chosen)))[chosen == 1]
+        best = fewer[np.argmin(np.nan_to_num(steadiness(fewer), nan=np.inf))]
+        if not steadiness(best) < _STEADIER * steadiness(chosen):
+            break
+        chosen = best
+    return chosen * (steadiness(chosen) < _STEADY)
 
 
 def _widening(sides: np.ndarray, ordered: np.ndarray, inner: np.ndarray) -> float:
