@@ -78,6 +78,12 @@ class Options:
         return min(self.max_size, tuning.LIKELY_AUTOMATIC_SIZE) if self.automatic else self.max_size
 
     @property
+    def error_worth(self) -> float:
+        """The nats that a wrong label costs, when candidates are compared."""
+        labelling = self.combine == "first" and not self.automatic
+        return tuning.ORDERED_ERROR_WORTH if labelling else tuning.ERROR_WORTH
+
+    @property
     def given_inputs(self) -> list[Input]:
         """The inputs that the starting rules read."""
         nets = filter(None, (self.init, self.fixed, self.hint))

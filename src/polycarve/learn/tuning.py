@@ -131,6 +131,7 @@ FREE_REMOVAL = 0.003  # what costs less goes even when there is room
 REPEATED_ROWS = 2  # for each different row, on average
 SEPARABLE_ERROR, SEPARABLE_SHARE = 0.01, 0.06  # of all rows, or of those outside the largest class
 FLAT_RISK = 0.12  # smooth risks lose more than this share when they are cut down to labels
+LONG_SUM = 48  # numbers a class; noisy oblique regions take 70 or more, and show no other sign
 STEEP_DOUBLING = 0.3  # of the cost: sums that gain this from their last doubling lack room
 FIRST_TERMS_SHARE = 0.15  # of the whole gain; on the tuning sets with smooth risks it is over 0.2
 

@@ -62,7 +62,7 @@ class Climb:
         if size < max(least, 3 * matrix.n_classes):  # a rule for each class takes 3 numbers
             return True
         patience = tuning.AUTOMATIC_PATIENCE if automatic and not linear else tuning.PATIENCE
-        return self._idle < patience and self._may_catch_up()
+        return self._idle < patience and (size < tuning.SMALL_NET or self._may_catch_up())
 
     def _may_catch_up(self) -> bool:
         doubling = self.candidates[-1 - tuning.STEPS_PER_DOUBLING :]

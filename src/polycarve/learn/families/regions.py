@@ -7,6 +7,7 @@ from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.families.ordered import OrderedRules, wants_ranking
 from polycarve.learn.options import UNLIMITED, Options
 from polycarve.learn.soft.cycles import improve, polish
+from polycarve.learn.soft.hard import hard_cost
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.settings import Settings
 from polycarve.learn.soft.trainer import Trainer
@@ -52,7 +53,9 @@ class Regions(OrderedRules):
 
     def finish(self, trainer: Trainer, start: SoftNet, size: int) -> SoftNet:
         cycles = int(np.clip(tuning.REFIT_BUDGET // size, *tuning.REFIT_CYCLES))
-        return polish(trainer, improve(trainer, start, size, cycles if start.n_planes else 0))
+        further = improve(trainer, start, size, cycles if start.n_planes else 0)
+        nets = polish(trainer, further), polish(trainer, start)  # a faint rule can be lost
+        return min(nets, key=lambda net: hard_cost(net, trainer.settings.ranking))
 
     def refit_starts(self, options: Options) -> int:
         return UNLIMITED if options.max_size <= tuning.SMALL_NET else tuning.FEWEST_FOLDS

@@ -80,9 +80,5 @@ def add_terms(trainer: Trainer, net: SoftNet, loss: SoftLoss, count: int) -> Non
     # A weak term that opens the way for a strong one counts as strong.
     merit = np.maximum.accumulate(np.abs(gains)[:, ::-1], axis=1)[:, ::-1]
     bar = max(np.sort(merit, axis=None)[-min(count, merit.size)], tuning.LEAST_GAIN)
-    if trainer.rows.n_classes == 2 and settings.ranking and not settings.linear:
-        # The best of many useless terms also gains something, but little where little is left.
-        left = at.loss / ((entropy(trainer.class_weights) + 1) * loss.temperature)
-        bar = np.maximum(bar, np.minimum(at.dispersions(), min(left, 1))[:, None] * np.log(width))
     items, turns = np.nonzero(merit >= bar)
     net.weights[items, picks[items, turns]] = _FIRST_WEIGHT * np.sign(gains[items, turns])

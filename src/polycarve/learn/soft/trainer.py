@@ -42,18 +42,9 @@ class Measurement:
 
     def bias_hessians(self) -> Array:
         """Return the loss's second derivative by each item's bias."""
-        return self._by_item(self.buffers.hessians[: self.buffers.slots.max(initial=-1) + 1])
-
-    def dispersions(self) -> Array:
-        """Return the variance of each bias's gradient over its Hessian: 1 for a likelihood.
-
-        A useless term gains about half of this. For a plane that is still weak, it is far below 1.
-        """
-        gradients = self.buffers.gradients[: self.buffers.slots.max(initial=-1) + 1]
-        return self._by_item(gradients**2) / (self.bias_hessians() + 1e-6)
-
-    def _by_item(self, by_slot: Array) -> Array:
-        return np.append(by_slot.sum(axis=1, dtype=float), 0)[self.buffers.slots].sum(axis=1)
+        slots = self.buffers.slots
+        by_slot = self.buffers.hessians[: slots.max(initial=-1) + 1].sum(axis=1, dtype=float)
+        return np.append(by_slot, 0)[slots].sum(axis=1)
 
     def inverse_hessians(self) -> Array:
         """Return the planes' inverse Hessians, flattened and end to end."""
