@@ -1,4 +1,4 @@
-"""Generated tables of 12 numbers, each kind with a known way to its labels."""
+"""Generated tables of 12 numbers, each kind with a known way to its target."""
 
 from pathlib import Path
 
@@ -18,10 +18,13 @@ def _regions(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return inside ^ (random.random(len(X)) < 0.02)
 
 
+def _curve(X: np.ndarray) -> np.ndarray:
+    return X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] ** 2 / 2 + X[:, 4:8].sum(axis=1) / 3
+
+
 def _curved(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """A blurred curved boundary, which no net of planes matches exactly."""
-    odds = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + X[:, 3] ** 2 / 2 + X[:, 4:8].sum(axis=1) / 3
-    return 4 * (odds - 0.5) > random.logistic(size=len(X))
+    return 4 * (_curve(X) - 0.5) > random.logistic(size=len(X))
 
 
 def _classes(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -35,21 +38,32 @@ def _rare(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return ((a[:, 0] > b) & (a[:, 1] > b)) | ((a[:, 2] < -b) & (a[:, 3] > b))
 
 
-KINDS = {"regions": _regions, "curved": _curved, "classes": _classes, "rare": _rare}
+def _number(X: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The sum behind `curved`, with normal noise of 0.5."""
+    return _curve(X) + random.normal(0, 0.5, len(X))
+
+
+KINDS = {
+    "regions": _regions,
+    "curved": _curved,
+    "classes": _classes,
+    "rare": _rare,
+    "number": _number,
+}
 
 
 def make(kind: str, rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return features and labels."""
+    """Return features and targets."""
     random = np.random.default_rng(seed)
     X = random.normal(size=(rows, len(NAMES)))
-    return X, KINDS[kind](X, random).astype(np.int64)
+    y = KINDS[kind](X, random)
+    return X, y if kind == "number" else y.astype(np.int64)
 
 
-def write(folder: Path, kind: str, rows: int, by_class: bool = False) -> None:
-    """Write a folder of Parquet files, of a million rows each unless they are split by class."""
+def write(folder: Path, kind: str, rows: int) -> None:
+    """Write a folder of Parquet files, of a million rows each."""
     folder.mkdir()
     for number, start in enumerate(range(0, rows, 1_000_000)):
         X, y = make(kind, min(1_000_000, rows - start), number + 1)
         table = pl.DataFrame(X, NAMES, orient="row").with_columns(y=y)
-        for part in table.partition_by("y") if by_class else [table]:
-            part.write_parquet(folder / f"{part['y'][0] * by_class}-{number}.parquet")
+        table.write_parquet(folder / f"{number}.parquet", compression="uncompressed")

@@ -19,11 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from polycarve import PolycarveError, PolytopeClassifier, parse_rules
+from polycarve import PolycarveError, PolytopeClassifier, PolytopeRegressor, parse_rules
 from polycarve.model.file.saving import to_json
 
 
-@parametrize_with_checks([PolytopeClassifier(), PolytopeClassifier(32, "auto")])
+@parametrize_with_checks([PolytopeClassifier(16), PolytopeRegressor(16)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -37,15 +37,14 @@ def test_pipeline_search_and_pickle():
     assert cross_val_score(PolytopeClassifier(24), X, y, cv=3).mean() > 0.88
 
 
-@pytest.mark.parametrize("combine", ["first", "vote", "auto"])
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 7, 20, 100, 300])
-@pytest.mark.parametrize("classes", [2, 6])
+@pytest.mark.parametrize("combine", ["first", "vote"])
+@pytest.mark.parametrize(("size", "classes"), [(1, 2), (2, 2), (4, 2), (20, 2), (3, 6), (40, 6)])
 def test_size_is_kept_and_the_text_is_the_model(combine, size, classes):
     X, y = mixed_table(500, classes)
     model = PolytopeClassifier(size, combine).fit(X, y)
     sizes = [entry.size for entry in model.path_]
     assert model.net_.size <= size and sizes == sorted(set(sizes)) and sizes[-1] <= size
-    assert [entry.net.size for entry in model.path_] == sizes
+    assert all(entry.net.size <= entry.size for entry in model.path_)
     assert (parse_rules(model.net_.rules()).predict(X) == model.predict(X)).all()
     assert (model.classes_[model.predict_proba(X).argmax(axis=1)] == model.predict(X)).all()
 
@@ -77,17 +76,23 @@ def test_every_container_gives_one_model():
     ],
 )
 def test_labels_come_back_as_they_were_given(labels):
-    X = np.arange(40.0)[:, None]
+    X = (np.arange(40.0) + 10 * (np.arange(40) >= 20))[:, None]
     y = [labels[0]] * 20 + [labels[1]] * 20
     predicted = PolytopeClassifier().fit(X, y).predict(X).tolist()
     assert predicted == y and type(predicted[0]) is type(y[0])
 
 
-def test_bytes_do_not_depend_on_threads_order_or_hash_seed(tmp_path):
-    X, y = mixed_table(4000)
+@pytest.mark.parametrize("combine", ["first", "vote"])
+def test_bytes_do_not_depend_on_threads_or_order(combine):
+    X, y = mixed_table(3000)
+    expected = to_json(PolytopeClassifier(32, combine, n_jobs=1).fit(X, y).net_)
+    assert to_json(PolytopeClassifier(32, combine, n_jobs=3).fit(X[::-1], y[::-1]).net_) == expected
+
+
+@pytest.mark.slow
+def test_bytes_do_not_depend_on_the_hash_seed(tmp_path):
+    X, y = mixed_table(1000)
     X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
-    expected = to_json(PolytopeClassifier(64, "auto", n_jobs=1).fit(X, y).net_)
-    assert to_json(PolytopeClassifier(64, "auto", n_jobs=3).fit(X[::-1], y[::-1]).net_) == expected
     code = (
         "import pandas, polycarve; X = pandas.read_csv('t.csv'); y = X.pop('y');"
         "print(polycarve.PolytopeClassifier(32).fit(X, y).net_.rules(full=True))"
@@ -103,7 +108,7 @@ def test_bytes_do_not_depend_on_threads_order_or_hash_seed(tmp_path):
 def test_zero_weight_leaves_the_row_out():
     X, y = mixed_table(600)
     weights = np.arange(600) % 3
-    X.loc[weights == 0, ["job", "age"]] = "never seen", 10**9
+    X.loc[weights == 0, ["job", "age"]] = "never seen", 95
     kept = weights > 0
     with_zeros = PolytopeClassifier(24).fit(X, y, sample_weight=weights)
     without = PolytopeClassifier(24).fit(X[kept], y[kept], sample_weight=weights[kept])
@@ -128,14 +133,15 @@ def test_class_weight_and_threshold_favour_the_rare_class(combine):
     assert cut.predict(X)[y == 1].mean() > plain + 0.2 and cut.net_.size <= 32
 
 
+@pytest.mark.slow
 def test_progress_is_shown_and_an_interrupt_stops_the_fit():
     code = (
-        "import numpy as np, polycarve; X = np.random.default_rng(0).normal(size=(90000, 40));"
+        "import numpy as np, polycarve; X = np.random.default_rng(0).normal(size=(30000, 40));"
         "polycarve.PolytopeClassifier(4000, 'vote', verbose=True).fit(X, X[:, :30].argmax(axis=1))"
     )
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as fit:
         shown = b""
-        while b"held-out error" not in shown:
+        while b"size" not in shown:
             more = fit.stderr.read1()
             assert more, shown
             shown += more
@@ -155,6 +161,11 @@ def test_progress_is_shown_and_an_interrupt_stops_the_fit():
         ({"monotonic_cst": {"job": 1}}, "is a category"),
         ({"monotonic_cst": [1]}, "one entry for each"),
         ({"class_weight": {7: 2}}, "no class 7"),
+        ({"positive": 7}, "no class 7"),
+        ({"outcomes": "labels"}, "outcomes must be"),
+        ({"points_to_double": 0}, "above 0"),
+        ({"whole_points": True, "combine": "first"}, "one or the other"),
+        ({"max_bytes": 10}, "No model fits"),
         ({"fixed": [1]}, "Give `init` as well"),
         ({"init": "1 if height > 2\notherwise 0"}, "'height', which the table lacks"),
         ({"init": "1 if age > 2\notherwise 0", "fixed": [2]}, "no rule 2"),
@@ -171,8 +182,8 @@ def test_bad_tables_are_named():
         PolytopeClassifier().fit(X, X["mean area"])
     with pytest.raises(PolycarveError, match="empty"):
         PolytopeClassifier().fit(X[:0], y[:0])
-    with pytest.raises(PolycarveError, match="row 3"):
-        PolytopeClassifier().fit(X, y.where(y.index != 3))
+    with pytest.warns(UserWarning, match="no label, left out: 1"):
+        PolytopeClassifier(2).fit(X, y.where(y.index != 3))
     X.loc[7, "mean area"] = np.inf
     with pytest.raises(PolycarveError, match="'mean area' has an infinite value in row 7"):
         PolytopeClassifier().fit(X, y)

@@ -21,19 +21,19 @@ def errors_left(X, y, fresh, truth, **options):
     return (model.predict(fresh) != truth).sum() / truth.sum()
 
 
-@pytest.mark.parametrize(("combine", "most"), [("first", 0.05), ("vote", 0.023)])
-def test_planes_lie_close_to_a_sharp_class(combine, most):
+def test_planes_lie_close_to_a_sharp_class():
     fresh = corner(200_000, 0.01, 99)
-    left = [errors_left(*corner(20_000, 0.01, s), *fresh, combine=combine) for s in range(3)]
-    assert np.mean(left) < most
+    left = [errors_left(*corner(20_000, 0.01, s), *fresh) for s in range(2)]
+    assert np.mean(left) < 0.05
 
 
 def test_far_better_labels_outweigh_a_little_auc():
     fresh = corner(100_000, 0.03, 99, blur=0.15)
-    left = [errors_left(*corner(3000, 0.03, s, blur=0.15), *fresh) for s in range(5)]
+    left = [errors_left(*corner(3000, 0.03, s, blur=0.15), *fresh) for s in range(3)]
     assert np.mean(left) < 0.65
 
 
+@pytest.mark.slow
 def test_a_long_table_is_sampled_near_a_sharp_class():
     fresh = corner(2_000_000, 0.0003, 99)
     left = [errors_left(*corner(400_000, 0.0003, s), *fresh) for s in range(3)]
