@@ -34,6 +34,13 @@ PEERS = {  # the function, its package, and its tasks
     MACHINE: (peers.boosting_machine, "interpret-core", [TWO, NUMBERS]),
     YARDSTICK: (peers.lightgbm, "lightgbm", TASKS),
 }
+DEFAULT_BAGS = 14
+DEFAULT_MACHINE_SETS = [
+    "telco_churn",
+    "risk/flchain",
+    "regression/insurance",
+    "regression/power_plant",
+]
 MODELS = [OURS, *PEERS]
 COLOURS = dict(zip(MODELS, ["#d55e00", "#777777", "#009e73", "#0072b2", "#cc79a7"], strict=True))
 
@@ -116,22 +123,33 @@ def beside_the_machine(found):
         ours, peer = part.loc[OURS], part.loc[MACHINE]
         loss = gmean((ours["loss"] + FLOOR) / (peer["loss"] + FLOOR))
         auc = f"{ours['auc'].mean():.3f} / {peer['auc'].mean():.3f}" if task == TWO else "–"
-        seconds = gmean(ours["seconds"]), gmean(peer["seconds"])
-        times = f"{seconds[0]:.2f} / {seconds[1]:.1f}", f"{seconds[0] / seconds[1]:.3f}"
-        yield task, f"{loss:.2f}", auc, *times
+        yield task, f"{loss:.2f}", auc, f"{gmean(ours['seconds'] / peer['seconds']):.3f}"
+
+
+def beside_its_defaults(found):
+    """Yield the loss and CPU time beside those of the boosting machine with all its bags."""
+    ours = found[found["model"] == OURS].set_index("set")
+    key = f"boosting_machine_defaults-{version('interpret-core')}"
+    for name in DEFAULT_MACHINE_SETS:
+        rows, mine = sets.split(name, ROWS), ours.loc[name]
+        fit = partial(peers.boosting_machine, bags=DEFAULT_BAGS)
+        peer = sets.cached(key, rows, partial(measure, fit, rows))
+        losses = f"{mine['loss']:.3f} / {peer['loss']:.3f}"
+        times = f"{mine['seconds']:.2f} / {peer['seconds']:.0f}"
+        yield sets.label(name), losses, times, f"{mine['seconds'] / peer['seconds']:.3f}"
 
 
 def draw(found):
     figure = Figure(figsize=(10.5, 3.8), layout="constrained")
     for ax, task in zip(figure.subplots(1, 3, sharex=True, sharey=True), TASKS, strict=True):
         part = found[found["task"] == task]
-        for model, mean in means(part).reindex(MODELS).dropna().iterrows():
+        for model, mean in means(part[part["held back"]]).reindex(MODELS).dropna().iterrows():
             dots, colour = part[part["model"] == model], COLOURS[model]
             ax.scatter(dots["size"], dots["ratio"], 12, colour, alpha=0.4, linewidths=0)
             ax.scatter(*mean[["size", "ratio"]], 110, colour, ec="white", label=model, zorder=3)
         ax.axhline(1, color="#cccccc", linewidth=0.8, zorder=0)
         ax.set(title=task, xscale="log", yscale="log", xlabel="Size: numbers stored")
-        ax.set_yticks(ticks := [0.5, 0.7, 1, 1.5, 2, 3, 5], map(str, ticks))
+        ax.set_yticks(ticks := [0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5], map(str, ticks))
         ax.minorticks_off()
         ax.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("Test loss over LightGBM's")
@@ -146,8 +164,10 @@ def main():
     with threadpool_limits(1):
         found = with_ratios(pd.DataFrame(results()))
     table("Test loss over LightGBM's (size)", ["Sets", *MODELS], headline(found))
-    header = ["Task", "Ratio of losses", "Mean AUC", "CPU seconds", "Ratio of times"]
+    header = ["Task", "Ratio of losses", "Mean AUC", "Ratio of times"]
     table("Beside the boosting machine", header, beside_the_machine(found))
+    header = ["Set", "Loss", "CPU seconds", "Ratio of times"]
+    table("Beside its defaults", header, beside_its_defaults(found))
     table("Test loss (size)", ["Set", "Task", *MODELS], by_set(found))
     draw(found)
 

@@ -11,7 +11,9 @@ import tempfile
 import time
 import warnings
 
+import numpy as np
 from jobs import models, networks, reasons, shell, tables, validation
+from jobs.inputs import net_of
 from measuring import table
 from sets import CACHE
 from threadpoolctl import threadpool_limits
@@ -97,6 +99,8 @@ def main():
         os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         os.environ.setdefault("PYTHONPYCACHEPREFIX", str(CACHE / "bytecode"))
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        # A process predicts without the kernels until it has seen enough rows.
+        net_of("tall", "vote", 25).predict(np.zeros((1_000_000, 12)))
         for name in filter(args.only.__contains__, GROUPS):
             jobs = [job for job in GROUPS[name]() if args.job in job.name]
             if args.profile:

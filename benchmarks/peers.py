@@ -57,12 +57,12 @@ def _less_log_loss(model, X, y):
     return -log_loss(y, model.predict_proba(X), model.classes_)
 
 
-def boosting_machine(rows):
-    """interpret's explainable boosting machine. For time it averages 2 bags, and not its 14."""
+def boosting_machine(rows, bags=2):
+    """interpret's explainable boosting machine. Its default is 14 bags, which is slow."""
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     Model = ExplainableBoostingClassifier if rows.classes else ExplainableBoostingRegressor
-    model = Model(outer_bags=2, n_jobs=1).fit(rows.X, rows.y)
+    model = Model(outer_bags=bags, n_jobs=1).fit(rows.X, rows.y)
     return sum(scores.size for scores in model.term_scores_), predictions(model, rows.X_test)
 
 
@@ -79,17 +79,24 @@ def cubist(rows):
 
 
 def lightgbm(rows):
-    """LightGBM, refitted with the rounds that early stopping picks: its default 100 overfit."""
+    """LightGBM, with its rounds picked on a sixth of the rows: its default 100 overfit."""
     from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 
     (X, X_test), y = as_categories(rows), rows.y
     Model = LGBMClassifier if rows.classes else LGBMRegressor
-    model = Model(n_estimators=1000, learning_rate=0.05, n_jobs=1, verbose=-1)
     check = np.arange(len(y)) % 6 == 0
     if rows.classes:
         check &= np.isin(y, y[~check])
-    stop = [early_stopping(30, verbose=False)]
-    model.fit(X[~check], y[~check], eval_set=[(X[check], y[check])], callbacks=stop)
+
+    def stopped(leaf_rows):
+        model = Model(n_estimators=1000, learning_rate=0.05, n_jobs=1, verbose=-1)
+        model.set_params(min_child_samples=leaf_rows)
+        stop = [early_stopping(30, verbose=False)]
+        return model.fit(X[~check], y[~check], eval_set=[(X[check], y[check])], callbacks=stop)
+
+    # Small leaves help a regression on few rows, but make probabilities too sure.
+    leaf_sizes = (20,) if rows.classes else (3, 20)
+    model = min(map(stopped, leaf_sizes), key=lambda m: min(m.best_score_["valid_0"].values()))
     model.set_params(n_estimators=model.best_iteration_).fit(X, y)
     trees = model.booster_.dump_model()["tree_info"]
     return sum(3 * tree["num_leaves"] - 2 for tree in trees), predictions(model, X_test)

@@ -103,7 +103,7 @@ def growth(classes, rows):
     X = rng.normal(size=(rows, 12))
     y = np.maximum(X[:, 0] + X[:, 1], 0) - X[:, 2] ** 2 + X[:, 3] * X[:, 4] + rng.normal(size=rows)
     y = y > 0 if classes else y
-    ours(classes).fit(X[:500], y[:500])
+    ours(classes).fit(X[:2000], y[:2000])
     before = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
     Path("/proc/self/clear_refs").write_text("5")  # restarts the peak
     seconds = wall(ours(classes).fit, X, y, repeats=1)

@@ -85,7 +85,7 @@ def export():
         "`to_javascript`": polycarve.to_javascript,
         "`to_java`": polycarve.to_java,
         "`to_pmml`": polycarve.to_pmml,
-        "`to_excel`, 100 rows": partial(polycarve.to_excel, rows=100),
+        "`to_excel`, 20 rows": partial(polycarve.to_excel, rows=20),
         "`to_onnx`": polycarve.to_onnx,
         "`to_lp`": lambda net: polycarve.to_lp(net, 1, "training"),
         "`to_pyomo`": lambda net: polycarve.to_pyomo(net, 1, bounds="training"),

@@ -58,7 +58,9 @@ def reasons():
     yield Job("`counterfactual`, `vote`, numeric", 5, "rules", "`predict`", higher)
     audits = {
         "always": lambda net: audit.always(net, 1, "x0 > 2 and x1 > 2"),
-        "ignores": lambda net: audit.ignores(net, "x0"),
+        "ignores": lambda net: audit.ignores(
+            net, net.columns[net.planes[0].terms[0].input.column].name
+        ),
         "agree": lambda net: audit.agree(net, net.drop_rule(len(net.regions))),
         "never_fires": lambda net: audit.never_fires(net, len(net.regions)),
     }
@@ -66,9 +68,13 @@ def reasons():
         for combine, rules in ("first", 20), ("vote", 5):
             prepare = partial(_audit, ask, combine)
             yield Job(f"`audit.{name}`, `{combine}`", rules, "rules", "`to_lp`", prepare)
-    for shape, combine in ("tall", "first"), ("many missing", "first"), ("many classes", "vote"):
+    for shape, combine, rows in [
+        ("tall", "first", 5000),
+        ("tall", "vote", 5000),
+        ("many classes", "vote", 500),
+    ]:
         prepare = partial(_distance, shape, combine)
-        yield Job(f"`distance`, `{combine}`, {shape}", 5000, "rows", "`sides`", prepare)
+        yield Job(f"`distance`, `{combine}`, {shape}", rows, "rows", "`sides`", prepare)
     for shape, rows in ("tall", 20_000), ("wide", 200):
         peer = "permutation_importance"
         yield Job(f"`overview`, {shape}", rows, "rows", peer, partial(_overview, shape))
