@@ -198,8 +198,9 @@ STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the pen
 
 # Sums: what a part must gain to be kept. More is asked of the best of many tries.
 
-OUTPUT_PRICE = 0.3
-PLANE_TERM_PRICE = 1.2
+OUTPUT_PRICE = 0.25
+PLANE_TERM_PRICE = 0.6
+OBLIQUE_PRICE = 2.5  # once for a plane that has been fitted: a bend is much easier to read
 KNOT_PRICE = 1.2
 TEST_PRICE = 2.0  # a step fits noise more easily than a bend does
 ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level within a ramp

@@ -30,6 +30,9 @@ def costs_of(net: Network, unit_sizes: np.ndarray) -> Costs:
     prices = np.where(links.is_output, tuning.OUTPUT_PRICE, tuning.PLANE_TERM_PRICE)
     is_odd = ~links.is_output & net.space.is_indicator[np.where(links.is_output, 0, links.index)]
     prices += tuning.ODD_TERM_PRICE * (is_odd | (net.link_sizes > 1))
+    is_tilt = ~links.is_output & (links.index != CONSTANT) & (links.weights != 0)
+    tilts = np.maximum(np.bincount(links.unit, is_tilt), 1)
+    prices += tuning.OBLIQUE_PRICE * is_tilt / tilts[links.unit]
     units = net.wiring.units
     unit_prices = tuning.TEST_PRICE * units["depth"] + tuning.KNOT_PRICE * units["is_ramp"]
     unit_prices *= ~net.is_base
