@@ -44,6 +44,7 @@ nav:
   - Getting started: index.md
   - Tutorials:
       - For analysts: tutorials/analyst.md
+      - For process engineers: tutorials/engineer.md
   - Guides:
       - The shell: shell.md
       - Fitting: fitting.md
@@ -79,6 +80,7 @@ nav:
       - Large tables: benchmarks/large.md
       - Explanations: benchmarks/explanations.md
       - Exports: benchmarks/exports.md
+      - Optima: benchmarks/optimum.md
       - Microcontrollers: benchmarks/microcontrollers.md
       - Pictures: benchmarks/pictures.md
       - Circuits: benchmarks/circuits.md

@@ -4,6 +4,7 @@ Every method is solved by HiGHS through Pyomo. The peers get the training ranges
 """
 
 import argparse
+import logging
 import warnings
 from functools import partial
 from pathlib import Path
@@ -32,6 +33,7 @@ import polycarve
 PRICES = np.array([0.11, 0.06, 0.03, 0.0005, 1.2, 0.012, 0.014, 0.0])
 STRENGTH, ACCEPTED, AGE = 40.0, 38.0, 28.0
 TAIL = 0.05  # the share of rows below the lower end of a 90% interval
+AS_GOOD = 1.03  # times our test error, which a peer must reach
 LAYERS = (8,), (16,), (32,), (32, 16), (64, 32)
 TREES = 10, 20, 30, 50, 75, 100, 200
 
@@ -71,13 +73,13 @@ def embed_peer(formulation, below, plan):
 
 
 def as_good(goal, fitted, X_test, y_test):
-    """Return the first model with at most the `goal` error, or else the best, and its residuals."""
+    """Return the first model with about the `goal` error, or else the best, and its residuals."""
     best = None
     for model, predict in fitted:
         residuals = y_test - predict(X_test)
         if best is None or rmse(residuals) < rmse(best[1]):
             best = model, residuals
-        if rmse(residuals) <= goal:
+        if rmse(residuals) <= AS_GOOD * goal:
             break
     return best
 
@@ -219,7 +221,7 @@ def true_yield(X):
 def plant_log(seed, rows=1500):
     """Settings that moved together, as operators move them, and the noisy yield."""
     rng = np.random.default_rng(seed)
-    X = 0.9 * rng.normal(size=(rows, 1)) + 0.3 * rng.normal(size=(rows, 4))
+    X = rng.uniform(-1.5, 1.5, (rows, 1)) + rng.uniform(-0.5, 0.5, (rows, 4))
     return X, true_yield(X) + rng.normal(0, 2, rows)
 
 
@@ -229,8 +231,8 @@ def highest_yield(plan, embed):
 
 def generated(seeds, limit):
     for name, runs in trials(map(plant_log, range(seeds)), highest_yield, limit).items():
-        regrets = [100 - true_yield(own.row) for _, own in runs if own.row is not None]
-        yield [name, ", ".join(f"{regret:.1f}" for regret in regrets), *effort(runs)]
+        regrets = ("-" if s.row is None else f"{100 - true_yield(s.row):.1f}" for _, s in runs)
+        yield [name, ", ".join(regrets), *effort(runs)]
 
 
 def main():
@@ -240,6 +242,7 @@ def main():
     parser.add_argument("--limit", type=float, default=4.0, help="seconds for each solve")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    logging.getLogger("pyomo").setLevel(logging.ERROR)
     quality = ["Real mass", "LightGBM, MPa", "Extra trees, MPa", "Both 38 or more", "Cost"]
     with threadpool_limits(1):
         mixes = concrete(args.data, args.seeds, args.limit)

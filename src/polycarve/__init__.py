@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from polycarve.reasons.explain import explain as explain
     from polycarve.reasons.overview import overview as overview
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use: loading a model must not pay for scikit-learn or a solver.
 _HOMES = {

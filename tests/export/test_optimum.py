@@ -147,7 +147,8 @@ def test_or_tools_solves_the_mps_file(hardest):
     script = (  # in a process of its own, since it brings another copy of HiGHS
         "import sys; from ortools.linear_solver.python import model_builder as mb\n"
         "model, solver = mb.Model(), mb.Solver('scip')\n"
-        "model.import_from_mps_file(sys.argv[1]); solver.solve(model); print(solver.objective_value)"
+        "model.import_from_mps_file(sys.argv[1]); solver.solve(model)\n"
+        "print(solver.objective_value)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, hardest[0]], text=True)
     assert float(printed) == hardest[1]

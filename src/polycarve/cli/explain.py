@@ -25,7 +25,7 @@ _ROWS = ("row", "all", "only")
 # Each lifts one of a counterfactual's defaults, and has its keyword's name.
 _LIFTS = {
     "allow_missing": "let a change empty a cell",
-    "extrapolate": "let a change leave the training data's ranges",
+    "extrapolate": "let a change leave the training data's ranges and polytope",
     "allow_codes": "let a number change to a special code",
     "free_dummies": "let dummy columns change one by one",
     "allow_idle": "keep changes that save almost no cost",

@@ -107,7 +107,7 @@ class DataPolytope:
     Attributes
     ----------
     slabs : tuple of Slab
-        A range for each number, and then one along each principal axis, the narrowest first.
+        A range for each number, and then those on several, such as along principal axes.
     complete : tuple of int
         The positions of the used columns in which no cell was missing.
     """

@@ -81,9 +81,11 @@ def slab_words(net: PolytopeNet, slab: Slab) -> str:
     """Say what a slab of the data polytope asks, by the columns that move its sum the most."""
     columns = (net.columns[j] for j in slab.columns)
     sizes = {c.name: abs(w) * (c.scale or 1) for c, w in zip(columns, slab.weights, strict=True)}
-    names = [*map(format_name, sorted(sizes, key=sizes.__getitem__, reverse=True))]
+    names = [*map(format_name, sizes)]
     if len(names) > _MOST_NAMED + 1:
-        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
+        largest = sorted(sizes, key=sizes.__getitem__)[-_MOST_NAMED:]
+        names = [format_name(name) for name in sizes if name in largest]
+        names.append(f"{len(sizes) - _MOST_NAMED} more")
     return f"{', '.join(names[:-1])} and {names[-1]} go together as in training"
 
 

@@ -1,4 +1,4 @@
-"""Fits the polytope round the training rows: each number's range, and slabs along principal axes.
+"""Fits the polytope round the training rows: each number's range, and slabs across several.
 
 Its ends are placed so that about one new row in a hundred falls outside. That share is estimated
 by leaving each row out in turn, which needs no refit: a row would fall outside where it is the
@@ -22,6 +22,8 @@ _OUTSIDE = 0.01  # the share of new rows that may fall outside
 _OUTSIDE_OF_CLASS = 0.1  # a rare class often lies in the tails, and must not be cut off
 _MOST_ROWS, _MOST_CELLS = 5000, 2**20
 _MOST_COLUMNS, _MOST_AXES = 24, 12  # these bound the time, the file and a solver's rows
+_MOST_DIAGONALS, _DIAGONAL_ROWS = 8, 1000
+_LEAST_EMPTY = 0.2  # of the way from the mean to a corner; a smaller cut is not worth a slab
 _ROWS_A_COLUMN = 5  # with fewer, an axis is narrow by chance
 _LEAST_COMPLETE = 0.5  # the share of rows that must have a number in every column of the axes
 _WILD = 6.0  # standard deviations; a row beyond them would turn the axes
@@ -121,7 +123,7 @@ def _related(columns: Sequence[Column], values: np.ndarray) -> list[int]:
 def _axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Find the narrowest principal axes of standardised `values`, of shape (columns, rows).
 
-    A steady total, if there is one, comes first. Returns the weights in the columns' own units,
+    A steady total comes first, and diagonals last. Returns the weights in the columns' own units,
     shape (axes, columns); how far a standard deviation moves each sum, shape (axes,); and each
     row's sums as if it had been left out, shape (axes, rows), with NaN where it lacks a cell.
     """
@@ -139,6 +141,7 @@ def _axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     variances = np.maximum(variances, _LEAST_WIDTH**2)
     loadings = vectors.T[:_MOST_AXES].copy()
     loadings[np.abs(loadings) < _IDLE_WEIGHT * np.sqrt(variances[:_MOST_AXES, None])] = 0.0
+    loadings = np.vstack([loadings, _diagonals(standard, vectors)])
     weights = np.vstack([_steady_total(covariance * scale * scale.T), loadings / scale.T])
     weights = weights[np.count_nonzero(weights, axis=1) > 1]
     weights /= np.take_along_axis(weights, np.abs(weights).argmax(axis=1, keepdims=True), 1)
@@ -151,6 +154,29 @@ def _axes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     sums = weights @ centre + weights @ deviations / (1 - leverage)
     sums[(weights != 0) @ absent] = np.nan
     return weights, np.linalg.norm(weights * scale.T, axis=1), sums
+
+
+def _diagonals(standard: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return the sums or differences of two columns that cut off the most empty room.
+
+    `standard` has shape (columns, rows), the principal `vectors` (columns, columns), and the result
+    (diagonals, columns).
+    """
+    rows, unit = standard[:, :: standard.shape[1] // _DIAGONAL_ROWS + 1], np.eye(len(standard))
+    first, second = (unit[k] for k in np.triu_indices(len(unit), 1))
+    diagonals = np.vstack([first + second, first - second])
+    outwards = np.vstack([diagonals, -diagonals])
+
+    def reach_of_box(axes: np.ndarray) -> np.ndarray:
+        places, slopes = axes.T @ rows, outwards @ axes
+        return np.maximum(slopes * places.min(axis=1), slopes * places.max(axis=1)).sum(axis=1)
+
+    sums = diagonals @ rows
+    reached = np.concatenate([sums.max(axis=1), -sums.min(axis=1)])
+    empty = 1 - reached / np.minimum(reach_of_box(unit), reach_of_box(vectors))
+    empty = empty.reshape(2, -1).max(axis=0).round(6)
+    best = np.argsort(-empty, kind="stable")[:_MOST_DIAGONALS]
+    return diagonals[best[empty[best] > _LEAST_EMPTY]]
 
 
 def _is_total(weights: np.ndarray) -> np.ndarray:
