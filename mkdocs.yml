@@ -43,15 +43,15 @@ plugins:
 nav:
   - Getting started: index.md
   - Tutorials:
-      - For analysts: tutorials/analyst.md
-      - For process engineers: tutorials/engineer.md
+      - "Analyst: a scorecard": tutorials/analyst.md
+      - "Embedded engineer: firmware": tutorials/embedded.md
+      - "Optimiser: the cheapest mix": tutorials/engineer.md
   - Guides:
       - The shell: shell.md
-      - Fitting: fitting.md
-      - Validation: validation.md
-      - Reading and editing rules: rules.md
       - Tables: tables.md
-      - Large tables and clusters: large-tables.md
+      - Fitting: fitting.md
+      - Reading and editing a model: rules.md
+      - Validation: validation.md
       - Explanations: explanations.md
       - The report and the tour: report.md
       - Pictures: pictures.md
@@ -60,18 +60,23 @@ nav:
       - Excel and PMML: spreadsheets.md
       - Microcontrollers: microcontrollers.md
       - Optimisation: optimisation.md
+      - Large tables and clusters: large-tables.md
   - Background:
       - How the learner works: learner.md
+      - Architecture: architecture.md
       - Threshold networks: networks.md
       - Hopfield and Boltzmann: memory.md
-      - Four claims, measured: claims.md
   - Reference:
       - Python: reference/polycarve.md
-      - Pictures and pages: reference/pictures.md
-      - Circuits and memory: reference/networks.md
+      - Commands and flags: reference/commands.md
+      - Cells and file formats: reference/tables.md
       - The grammar of rule text: reference/rule-text.md
       - The model file: file-format.md
-      - Architecture: architecture.md
+      - Measures and splits: reference/measures.md
+      - What each export gives: reference/exports.md
+      - Proofs and tolerances: reference/solvers.md
+      - Pictures and pages: reference/pictures.md
+      - Circuits and memory: reference/networks.md
   - Benchmarks:
       - Accuracy and speed: benchmarks.md
       - Predicting: benchmarks/predicting.md
@@ -85,3 +90,4 @@ nav:
       - Pictures: benchmarks/pictures.md
       - Circuits: benchmarks/circuits.md
       - Memory: benchmarks/memory.md
+      - Four claims about networks: claims.md
