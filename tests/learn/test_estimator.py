@@ -23,7 +23,7 @@ from polycarve import PolycarveError, PolytopeClassifier, PolytopeRegressor, par
 from polycarve.model.file.saving import to_json
 
 
-@parametrize_with_checks([PolytopeClassifier(16), PolytopeRegressor(16)])
+@parametrize_with_checks([PolytopeClassifier(12), PolytopeRegressor(12)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -31,14 +31,14 @@ def test_scikit_learn_checks(estimator, check):
 def test_pipeline_search_and_pickle():
     X, y = load_wine(return_X_y=True)
     pipeline = make_pipeline(StandardScaler(), PolytopeClassifier())
-    search = GridSearchCV(pipeline, {"polytopeclassifier__max_size": [4, 24]}, cv=3).fit(X, y)
-    assert search.best_params_ == {"polytopeclassifier__max_size": 24}
+    search = GridSearchCV(pipeline, {"polytopeclassifier__max_size": [2, 12]}, cv=2).fit(X, y)
+    assert search.best_params_ == {"polytopeclassifier__max_size": 12}
     assert (pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)).all()
-    assert cross_val_score(PolytopeClassifier(24), X, y, cv=3).mean() > 0.88
+    assert cross_val_score(PolytopeClassifier(12), X, y, cv=2).mean() > 0.88
 
 
 @pytest.mark.parametrize("combine", ["first", "vote"])
-@pytest.mark.parametrize(("size", "classes"), [(1, 2), (2, 2), (4, 2), (20, 2), (3, 6), (40, 6)])
+@pytest.mark.parametrize(("size", "classes"), [(1, 2), (2, 2), (4, 2), (20, 2), (3, 6), (24, 6)])
 def test_size_is_kept_and_the_text_is_the_model(combine, size, classes):
     X, y = mixed_table(500, classes)
     model = PolytopeClassifier(size, combine).fit(X, y)

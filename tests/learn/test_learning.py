@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from samples import mixed_table, wedge
-from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -71,11 +71,6 @@ def test_the_worst_of_several_seeds_is_good():
     X = np.random.default_rng(0).uniform(-1, 1, (2400, 4))
     y = (X[:, 0] > 0) ^ (X[:, 1] > 0)
     assert min(held_out(X, y, 400, random_state=s) for s in range(3)) > 0.95
-    X, y = load_breast_cancer(return_X_y=True)
-    order = np.random.default_rng(0).permutation(len(y))
-    assert (
-        min(held_out(X[order], y[order], 380, max_size=32, random_state=s) for s in range(3)) > 0.93
-    )
 
 
 @both

@@ -38,6 +38,11 @@ def _partitions(collection: Any) -> list[Any]:
     return list(pieces.flat) if isinstance(collection, da.Array) else pieces
 
 
+def _at(cells: Any, rows: np.ndarray | slice) -> Any:
+    """Return rows by position, of an array or of a pandas object."""
+    return getattr(cells, "iloc", cells)[rows]
+
+
 def _lengths(X: Any) -> tuple[int, ...]:
     if isinstance(X, da.Array) and not np.isnan(X.shape[0]):
         return X.chunks[0]
@@ -103,8 +108,7 @@ def _cut_like(X: Any, partitions: list[Any], column: Any, name: str) -> Sequence
         counts_rows = column.index.equals(pd.RangeIndex(len(column)))
         if not counts_rows or index.sort_values().equals(column.index):
             column = _in_order_of(index, column, name)
-    rows = getattr(column, "iloc", column)
-    return [opaque(rows[start:end]) for start, end in pairwise(np.cumsum([0, *lengths]))]
+    return [opaque(_at(column, slice(*ends))) for ends in pairwise(np.cumsum([0, *lengths]))]
 
 
 def aligned_partitions(X: Any, **columns: Any) -> list[Piece]:
@@ -122,7 +126,7 @@ def aligned_partitions(X: Any, **columns: Any) -> list[Piece]:
 
 def _some_rows(piece: Piece, most: int) -> list[Any]:
     rows = sample_rows(piece[0].shape[0], most)
-    return [own if np.ndim(own) == 0 else getattr(own, "iloc", own)[rows] for own in piece]
+    return [_at(own, rows) if np.ndim(own) else own for own in piece]
 
 
 def _joined(pieces: Sequence[Any]) -> Any:

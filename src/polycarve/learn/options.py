@@ -100,9 +100,10 @@ def resolve(params: Mapping[str, Any], source: Source, seed: int) -> Options:
         None if params[name] is None else whole_number(name, params[name])
         for name in ("max_size", "max_terms", "max_regions")
     )
-    threshold = params.get("threshold")
+    threshold: Any = params.get("threshold")
     if threshold is not None and not (isinstance(threshold, Real) and 0 < float(threshold) < 1):
         raise PolycarveError(f"threshold must lie between 0 and 1, not {threshold!r}.")
+    threshold = None if threshold is None else float(threshold)
     columns, init, fixed = starting_rules(params["init"], params["fixed"], source)
     signs = _signs(params["monotonic_cst"], columns)
     _check_two_classes(params, signs, source.classes)

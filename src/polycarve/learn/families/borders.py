@@ -27,7 +27,7 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
     if matrix.is_tiny or matrix.observations.mean() >= tuning.REPEATED_ROWS:
         return True  # few different rows, as in a truth table, are also quick to search
     demerits = np.array([demerit_of(candidate, matrix, options) for candidate in sums])
-    best = sums[demerits.argmin()]
+    best = sums[int(demerits.argmin())]
     shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
     loss, error = matrix.mean(best.losses), matrix.mean(best.errors)
     entropy = float(entr(shares).sum())

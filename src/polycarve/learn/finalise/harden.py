@@ -24,7 +24,7 @@ def round_item(
     if not len(read):
         return Plane((), -1.0 if weights[0] > 0 else 0.0), result
     own = np.append(0, read + 1)
-    plane, result[own] = round_plane([features[f] for f in read], weights[own], covariance)
+    plane, result[own] = round_plane([features[f] for f in read.tolist()], weights[own], covariance)
     return plane, result
 
 
@@ -52,7 +52,7 @@ def _centred(
     plane: Plane, weights: np.ndarray, features: Sequence[Feature], table: Table, rows: np.ndarray
 ) -> tuple[Plane, np.ndarray]:
     """Move a cut on one column into a gap between the rows that reach it."""
-    ((input, sign),), (f,) = plane.terms, np.flatnonzero(weights[1:])
+    ((input, sign),), (f,) = plane.terms, np.flatnonzero(weights[1:]).tolist()
     column, feature = table.columns[input.column], features[f]
     sums = sign * input.read(column, table.read(input.column)[rows])
     centre, unit = sign * feature.centre, abs(weights[f + 1]) / feature.scale

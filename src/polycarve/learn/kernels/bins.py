@@ -42,6 +42,6 @@ class Bins(NamedTuple):
             # The median's bin is the commonest wherever one bin holds most rows.
             used[f], usual[f] = len(ends) + 1, ends.searchsorted(ordered[len(own) // 2])
         unusual = bins != usual.astype(np.uint8)
-        firsts = np.arange(0, cuts.size, BINS, dtype=np.uint16 if cuts.size < 2**16 else np.uint32)
+        firsts = np.arange(0, cuts.size, BINS).astype("u2" if cuts.size < 2**16 else "u4")
         start = np.append(0, unusual.sum(axis=1).cumsum()).astype(np.uint64)
         return cls(cuts, bins, used, usual, start, (bins + firsts)[unusual])

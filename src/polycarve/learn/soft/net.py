@@ -69,7 +69,7 @@ class SoftNet:
     @property
     def used_features(self) -> list[Feature]:
         """The features that some plane reads."""
-        return [self.features[f] for f in np.flatnonzero(self.weights[:, 1:].any(axis=0))]
+        return [self.features[f] for f in np.flatnonzero(self.weights[:, 1:].any(axis=0)).tolist()]
 
     def links(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the item after each one's dependants, and its parent (the default at the top)."""
@@ -90,7 +90,7 @@ class SoftNet:
         old = np.flatnonzero(self.weights[:, 1:].any(axis=0))
         weights = np.zeros((len(self.depth), len(features) + 1))
         weights[:, 0] = self.weights[:, 0]
-        weights[:, [place[self.features[f].input] for f in old]] = self.weights[:, old + 1]
+        weights[:, [place[self.features[f].input] for f in old.tolist()]] = self.weights[:, old + 1]
         return replace(self, features=features, weights=weights)
 
     def leading_to_a_leaf(self) -> np.ndarray:
