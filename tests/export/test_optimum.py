@@ -170,6 +170,7 @@ def test_optimise_names_what_binds_and_what_conflicts():
     assert {"the whole 90% interval is at least 40", "b is at most 35"} <= set(found.binding)
     assert any("go together" in words for words in found.binding)
     assert not outside(NET, found.row).mask
+    assert not any(words.startswith("heat is") for words in found.binding)
     stuck = optimise(NET, bounds={"b": (None, 12), "a": (None, 20), "heat": (1, 9)}, **JOB)
     assert not stuck and "a is at most 20" in stuck.conflict and "heat" not in str(stuck)
     loose = optimise(NET, (5, None), minimize={"a": 1})

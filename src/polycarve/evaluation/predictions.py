@@ -129,9 +129,11 @@ class Predictions:
         if self._rule:
             yield pl.Series("rule", net.apply(X)) if net.is_ordered else _fired(net.members(X))
         if self._outside:
-            mask, names = data_polytope.outside(net, X)
+            mask, blamed = data_polytope.outside(net, X)
             yield pl.Series("outside", mask)
-            yield pl.Series("outside_columns", [", ".join(own) or None for own in names], pl.String)
+            yield pl.Series(
+                "outside_columns", [", ".join(own) or None for own in blamed], pl.String
+            )
         if self._codes:
             for k, texts in enumerate(self._codes.choose(X, self._reasons).T, 1):
                 yield pl.Series(f"reason_{k}", texts.tolist(), pl.String)

@@ -51,7 +51,7 @@ def outside(model: Any, X: Any) -> Outside:
     read = polytope_columns(net)
     cells = dict(zip(read, (table := encode(net.columns, X, read)).T, strict=True))
     faults = faults_by_column(net, cells, len(table))
-    mask = faults.any(axis=0)
+    mask = np.asarray(faults.any(axis=0))
     names = np.array([net.columns[j].name for j in read], object)
     columns: list[tuple[str, ...]] = [()] * len(mask)
     for row in np.flatnonzero(mask).tolist():
@@ -112,7 +112,7 @@ def faults_by_column(net: Structure, cells: Any, rows: int) -> np.ndarray:
             pairs = zip(slab.columns, slab.weights, strict=True)
             pushes = np.array([w * (cells[j][found] - net.columns[j].fill) for j, w in pairs])
             blamed = _largest(pushes * np.sign(beyond[found]))
-            faults[np.ix_([place[j] for j in slab.columns], found)] = blamed
+            faults[np.ix_(np.array([place[j] for j in slab.columns]), found)] = blamed
     return faults
 
 

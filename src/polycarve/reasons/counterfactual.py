@@ -110,7 +110,7 @@ def counterfactual(
     encoded, cells = arguments.one_row(net, row)
     cost = Cost(net.columns, encoded, arguments.scales(net, scale))
     goal, wanted = _goal(net, cost, to), whole_number("count", count, 1)
-    frozen, rising, falling = (column_indices(net, names) for names in (frozen, rising, falling))
+    held, up, down = (column_indices(net, names) for names in (frozen, rising, falling))
     whole = None if integer is None else column_indices(net, integer)
 
     def advise(slabs: Sequence[Slab]) -> Counterfactual:
@@ -124,9 +124,9 @@ def counterfactual(
             *(rules.training_ranges() if net.training and not extrapolate else []),
             *rules.data_polytope(),
             *rules.given_bounds(),
-            *rules.one_way("rising", rising),
-            *rules.one_way("falling", falling),
-            *rules.frozen(frozen),
+            *rules.one_way("rising", up),
+            *rules.one_way("falling", down),
+            *rules.frozen(held),
         ]
         if max_changes is not None:
             restrictions.append(rules.few_changes(whole_number("max_changes", max_changes, 0)))

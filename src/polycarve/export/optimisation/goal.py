@@ -174,8 +174,7 @@ def read_goal(net: PolytopeNet, label: Any, min_probability: Any, coverage: Any)
         raise PolycarveError(
             "coverage needs a model that predicts a number. For a class, give min_probability."
         )
-    if min_probability is not None and not (
-        isinstance(min_probability, Real) and 0 < min_probability < 1
-    ):
+    is_share = isinstance(min_probability, Real) and 0 < float(min_probability) < 1
+    if min_probability is not None and not is_share:
         raise PolycarveError(f"min_probability must lie between 0 and 1, not {min_probability!r}.")
     return ClassGoal(net, class_index(net, label), min_probability)

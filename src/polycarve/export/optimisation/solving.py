@@ -30,6 +30,13 @@ from polycarve.tables.encode import decode, encode
 
 _GAP = 1e-4  # HiGHS's default: objectives that differ by less than this share are equal
 _FEWEST_DIGITS = 4
+# On programs this small, restarts and searches in sub-problems took three quarters of the time.
+_SWITCHED_OFF = (
+    "mip_allow_restart",
+    "mip_heuristic_run_rins",
+    "mip_heuristic_run_rens",
+    "mip_heuristic_run_root_reduced_cost",
+)
 
 
 class _Solution(NamedTuple):
@@ -116,6 +123,8 @@ def _whole_columns(net: PolytopeNet, given: Mapping[int, Domain]) -> list[int]:
 def _solve(program: NamedProgram, deadline: float) -> _Solution:
     highs = read_lp(mps_file.write(program))
     highs.setOptionValue("time_limit", max(deadline - time.monotonic(), 0.0))
+    for option in _SWITCHED_OFF:
+        highs.setOptionValue(option, False)
     highs.run()
     status, found = highs.modelStatusToString(highs.getModelStatus()), highs.getSolution()
     if highs.solutionStatusToString(highs.getInfo().primal_solution_status) != "Feasible":
@@ -161,18 +170,23 @@ def _binding(request: Request, row: np.ndarray, least: float, deadline: float) -
     """Yield the limits at which an encoded row lies. `least` is its objective, as minimised."""
     net, given = request.net, read_domains(request.net, request.bounds)
     # A step can carry a prediction well past its limit, so only a solve without the goal can tell.
-    without = _solve(request.partial_program(request.slabs, with_goal=False), deadline)
+    program = request.partial_program(request.slabs, with_goal=False)
+    without = _solve(program, deadline)
     if "unbounded" in without.status.lower() or without.objective < least - _GAP * abs(least):
         yield str(request.goal)
+    tight = [slab for slab in request.slabs if excess(net, _narrower(slab), row.T)[0]]
+    # A solver leaves a column that matters to nothing at one of its ends.
+    priced = (program.form.variables[index].key for index, cost in program.costs.items() if cost)
+    mattering = {*net.used_columns, *(key.column for key in priced if key)}
     seen = training_ranges(net)
-    for j, column in enumerate(net.columns):
+    for j in sorted(mattering.union(*(slab.columns for slab in tight))):
+        column = net.columns[j]
         _, low, high, _ = given.get(j, Domain((), -math.inf, math.inf))
         ends = request.ranges.get(j, (low, high))
         for end, alone in zip(ends, [(ends[0], math.inf), (-math.inf, ends[1])], strict=True):
             if ends[0] < ends[1] and abs(row[0, j] - end) <= 1e-6 * (column.scale or 1.0):
                 trained = end not in (low, high) and end in seen.get(j, ())
                 yield bound_words(column, Domain((), *alone)) + (", as in training" * trained)
-    tight = (slab for slab in request.slabs if excess(net, _narrower(slab), row.T)[0])
     yield from dict.fromkeys(slab_words(net, slab) for slab in tight)
 
 

@@ -181,7 +181,7 @@ def _diagonals(standard: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def _is_total(weights: np.ndarray) -> np.ndarray:
     """Mark the plain totals. Users know a total's range, so its ends are never moved out."""
-    return np.isin(weights, (0.0, 1.0)).all(axis=1)
+    return np.asarray(np.isin(weights, (0.0, 1.0)).all(axis=1))
 
 
 def _steady_total(covariance: np.ndarray) -> np.ndarray:
