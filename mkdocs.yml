@@ -74,7 +74,7 @@ nav:
       - The model file: file-format.md
       - Measures and splits: reference/measures.md
       - What each export gives: reference/exports.md
-      - Proofs and tolerances: reference/solvers.md
+      - Searches and solvers: reference/solvers.md
       - Pictures and pages: reference/pictures.md
       - Circuits and memory: reference/networks.md
   - Benchmarks:
