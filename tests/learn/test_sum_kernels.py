@@ -12,7 +12,7 @@ from polycarve.learn.scores.blueprint import Blueprint
 from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.rows import Rows
-from polycarve.learn.scores.space import Covariate, Space, Test
+from polycarve.learn.scores.space import Covariate, Space, Comparison
 from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
 from polycarve.learn.scores.trainer import Trainer, evaluate, systematic_sample
 from polycarve.model.net import PolytopeNet
@@ -37,7 +37,7 @@ def example(objective, seed=0):
     rows = Rows(x, target, 0 * target, weights, objective.code).take(np.arange(ROWS))
     features = [Covariate((Term(Value(j), 1.0),), CENTRES[j], SCALES[j]) for j in range(4)]
     space = Space([Covariate(), *features], np.zeros(5, int), ((),), True, True, 3, 99, 99)
-    gate = (Test(1, 0.2, 1.0), Test(2, 0.5, -1.0))
+    gate = (Comparison(1, 0.2, 1.0), Comparison(2, 0.5, -1.0))
     units = Unit(), Unit((), 3), Unit(gate), Unit((), 2, -1.0, True), Unit(gate[:1], 4, 1.0, True)
     planes, links = {3: {0: 0.3}, 4: {0: 0.1, 1: -0.6, 3: 2.5}}, []
     for u in range(len(units)):

@@ -200,7 +200,7 @@ STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the pen
 
 OUTPUT_PRICE = 0.25
 PLANE_TERM_PRICE = 0.6
-OBLIQUE_PRICE = 2.5  # once for a plane that has been fitted: a bend is much easier to read
+OBLIQUE_PRICE = 4.5  # once for a plane that has been fitted: a bend is much easier to read
 KNOT_PRICE = 1.2
 TEST_PRICE = 2.0  # a step fits noise more easily than a bend does
 ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level within a ramp
@@ -259,6 +259,7 @@ WHOLE_POINT_PRICE = 0.2  # for each point of the largest line, since small numbe
 
 SUM_ROUNDING_ERRORS = 0.35  # standard errors that a weight may move; the others make up for it
 SUM_ROUNDING_EVIDENCE = 5_000  # rows: more would justify digits that change nothing
+SUM_ROUNDING_RARE_ROWS = 250  # as many as those hold of a class of one in twenty
 POOLING_SLACK = 2  # times the usual slack is allowed for a level to share another's line
 ROUNDING_LOSS_PER_LINK = 0.1  # several times what that should cost; past it, more digits are kept
 CUT_ROUNDING_LOSS = 1.0  # nats that a shorter threshold may cost

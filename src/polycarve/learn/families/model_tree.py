@@ -13,7 +13,13 @@ from polycarve.learn.options import Options
 from polycarve.learn.pool import ThreadPool
 from polycarve.learn.scores.problem import make_problem
 from polycarve.learn.scores.run import Run
-from polycarve.learn.scores.space import Covariate, Space, Test, plain_covariates, read_covariates
+from polycarve.learn.scores.space import (
+    Comparison,
+    Covariate,
+    Space,
+    plain_covariates,
+    read_covariates,
+)
 from polycarve.model.edits import with_regions
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores
@@ -51,7 +57,9 @@ def _run(
     space = Space(
         covariates=[*covariates, Covariate()],
         signs=np.append(signs, 0),
-        bases=tuple((Test(last, r - 0.5, 1.0), Test(last, r + 0.5, -1.0)) for r in range(count)),
+        bases=tuple(
+            (Comparison(last, r - 0.5, 1.0), Comparison(last, r + 0.5, -1.0)) for r in range(count)
+        ),
         has_terms=options.outcomes == "sums",
         has_ramps=False,
         depth=0,
@@ -74,8 +82,8 @@ def _parts(matrix: TrainingMatrix, options: Options, fold: int | None, size: int
     """Return ordered rules that give nothing yet, and leave room for their constants."""
     nothing = Region(outcome=Scores())
     if options.init is not None and options.init.regions and not options.signs:
-        regions = [Region(region.conditions, Scores()) for region in options.init.regions]
-        parts = with_regions(options.init, regions[: options.max_regions], nothing)
+        given = [Region(region.conditions, Scores()) for region in options.init.regions]
+        parts = with_regions(options.init, given[: options.max_regions], nothing)
         while (
             parts.regions
             and parts.size + (len(parts.regions) + 1) * max(matrix.n_classes - 2, 0) > size

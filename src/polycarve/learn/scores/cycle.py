@@ -28,9 +28,9 @@ def costs_of(net: Network, unit_sizes: np.ndarray) -> Costs:
     """Return the sizes and prices. What was picked from many cuts must gain more than a term."""
     links = net.links
     prices = np.where(links.is_output, tuning.OUTPUT_PRICE, tuning.PLANE_TERM_PRICE)
-    is_odd = ~links.is_output & net.space.is_indicator[np.where(links.is_output, 0, links.index)]
+    is_odd = ~links.is_output & net.space.is_indicator[np.where(links.is_output, 0, links.endpoint)]
     prices += tuning.ODD_TERM_PRICE * (is_odd | (net.link_sizes > 1))
-    is_tilt = ~links.is_output & (links.index != CONSTANT) & (links.weights != 0)
+    is_tilt = ~links.is_output & (links.endpoint != CONSTANT) & (links.weights != 0)
     tilts = np.maximum(np.bincount(links.unit, is_tilt), 1)
     prices += tuning.OBLIQUE_PRICE * is_tilt / tilts[links.unit]
     units = net.wiring.units
@@ -65,7 +65,9 @@ def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Netwo
     unit_sizes = [0] * len(net.units) + [net.unit_size(unit, False) for unit in proposals.units]
     costs = costs_of(wide, np.bincount(links.unit, wide.link_sizes * waits) + unit_sizes)
     costs.unit_prices[: len(net.units)] = 0
-    costs.unit_prices[:] += np.bincount(links.unit, costs.link_prices * waits * (links.index > 0))
+    costs.unit_prices[:] += np.bincount(
+        links.unit, costs.link_prices * waits * (links.endpoint > 0)
+    )
     picks, schur = np.zeros(len(new), int), hessian[n_old:, n_old:] - response @ coupling.T
     count, promised = stepwise.select(
         schur,
@@ -104,7 +106,7 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
         if kept.all():
             costs = costs_of(net, np.array([net.unit_size(u, True) for u in net.units], float))
             costs.unit_sizes[links.unit[net.is_constant]] = np.inf
-            costs.link_sizes[~links.is_output & (links.index == CONSTANT)] = np.inf
+            costs.link_sizes[~links.is_output & (links.endpoint == CONSTANT)] = np.inf
             most = np.bincount(links.unit).max(initial=0) + 1
             stepwise.prune(
                 *(covariance, weights, net.wiring.starts, costs, is_rule),

@@ -71,7 +71,7 @@ def rounded(
 ) -> Rounded:
     """Round the planes, their thresholds, the points and last the constants."""
     links, covariates = net.links, net.space.covariates
-    is_threshold = ~links.is_output & (links.index == CONSTANT)
+    is_threshold = ~links.is_output & (links.endpoint == CONSTANT)
     stage = np.select([net.is_constant, links.is_output, is_threshold], [3, 2, 1], 0)
     order = np.lexsort((-np.abs(links.weights), stage))
     rounder = _Rounder(links.weights, covariance, order)
@@ -81,28 +81,28 @@ def rounded(
     ramps: dict[tuple[Gate, int], list[Ramp]] = defaultdict(list)
     constants: dict[tuple[Gate, int], float] = {}
     # A class without a constant cannot absorb the centring of its terms, so the others do.
-    spare = set(range(len(scale.outputs))).difference(links.index[net.is_constant].tolist())
+    spare = set(range(len(scale.outputs))).difference(links.endpoint[net.is_constant].tolist())
 
     for p in order.tolist():
-        u, index = int(links.unit[p]), int(links.index[p])
+        u, endpoint = int(links.unit[p]), int(links.endpoint[p])
         gate, lead = net.units[u].gate, covariates[net.units[u].lead]
         if is_threshold[p]:
             threshold = rounder.constant(p, -lead.scale, _centre(in_planes[u]))
             planes[u] = Plane(_terms(in_planes[u]), threshold)
         elif not links.is_output[p]:
-            weight = rounder.weight(p, lead.scale / covariates[index].scale, round_weight)
-            in_planes[u].append((covariates[index], weight))
+            weight = rounder.weight(p, lead.scale / covariates[endpoint].scale, round_weight)
+            in_planes[u].append((covariates[endpoint], weight))
         elif net.units[u].is_ramp:
             weight = rounder.weight(p, scale.unit / lead.scale, pick)
-            ramps[gate, index].append(Ramp(list(planes).index(u), weight))
+            ramps[gate, endpoint].append(Ramp(list(planes).index(u), weight))
         elif lead.terms:
-            pooled = _pooling(lead, terms[gate, index], pick)
-            terms[gate, index].append((lead, rounder.weight(p, scale.unit / lead.scale, pooled)))
+            pooled = _pooling(lead, terms[gate, endpoint], pick)
+            terms[gate, endpoint].append((lead, rounder.weight(p, scale.unit / lead.scale, pooled)))
         elif not net.is_constant[p]:
-            constants[gate, index] = rounder.weight(p, scale.unit, pick)
+            constants[gate, endpoint] = rounder.weight(p, scale.unit, pick)
         else:
-            lift = sum(_centre(terms[gate, k]) for k in spare) - _centre(terms[gate, index])
-            constants[gate, index] = rounder.constant(p, scale.unit, scale.centre + lift)
+            lift = sum(_centre(terms[gate, k]) for k in spare) - _centre(terms[gate, endpoint])
+            constants[gate, endpoint] = rounder.constant(p, scale.unit, scale.centre + lift)
 
     sums: dict[Gate, tuple[Sum, ...]] = {}
     for gate, k in sorted({*constants, *terms, *ramps}):

@@ -47,25 +47,25 @@ class Wiring(NamedTuple):
     units: np.ndarray
     tests: np.ndarray
     starts: np.ndarray
-    index: np.ndarray
+    endpoint: np.ndarray
 
 
 class Links(NamedTuple):
     """The weighted links of some units. Every field has shape (links,).
 
-    `index` is an output if `is_output`, and otherwise a covariate in the unit's plane.
+    `endpoint` is an output if `is_output`, and otherwise a covariate in the unit's plane.
     """
 
     unit: np.ndarray
     is_output: np.ndarray
-    index: np.ndarray
+    endpoint: np.ndarray
     weights: np.ndarray
 
     @classmethod
     def of(cls, links: Sequence[tuple[int, bool, int, float]]) -> "Links":
         """Make the arrays from one tuple for each link."""
-        unit, is_output, index, weights = np.array(links, float).reshape(-1, 4).T
-        return cls(unit.astype(np.intp), is_output > 0, index.astype(np.intp), weights.copy())
+        unit, is_output, endpoint, weights = np.array(links, float).reshape(-1, 4).T
+        return cls(unit.astype(np.intp), is_output > 0, endpoint.astype(np.intp), weights.copy())
 
     def take(self, which: np.ndarray) -> "Links":
         """Return some of the links."""
@@ -87,13 +87,13 @@ class Network:
         tests = [test for unit in self.units for test in unit.gate]
         places = 2 * self.links.unit + self.links.is_output
         starts = places.searchsorted(np.arange(2 * len(units) + 1))
-        return Wiring(np.array(units, _UNIT), np.array(tests, _TEST), starts, self.links.index)
+        return Wiring(np.array(units, _UNIT), np.array(tests, _TEST), starts, self.links.endpoint)
 
     @cached_property
     def used_covariates(self) -> np.ndarray:
         """The positions of the covariates that it reads."""
-        units, tests, _, index = self.wiring
-        read = np.concatenate([units["lead"], tests["covariate"], index[~self.links.is_output]])
+        units, tests, _, endpoint = self.wiring
+        read = np.concatenate([units["lead"], tests["covariate"], endpoint[~self.links.is_output]])
         return np.flatnonzero(np.bincount(read))
 
     @cached_property
@@ -112,7 +112,7 @@ class Network:
         """What each link adds to the size."""
         units, links = self.wiring.units, self.links
         scaled = np.where(units["is_ramp"], CONSTANT, units["lead"])[links.unit]
-        return self.space.term_sizes[np.where(links.is_output, scaled, links.index)]
+        return self.space.term_sizes[np.where(links.is_output, scaled, links.endpoint)]
 
     @cached_property
     def _gate_starts(self) -> Counter[Gate]:
@@ -163,7 +163,7 @@ class Network:
         outputs = np.zeros((len(units), n_outputs))
         planes[np.arange(len(units)), units["lead"]] = units["sign"]
         for matrix, which in ((planes, ~links.is_output), (outputs, links.is_output)):
-            matrix[links.unit[which], links.index[which]] = links.weights[which]
+            matrix[links.unit[which], links.endpoint[which]] = links.weights[which]
         return planes, outputs
 
     @property
@@ -185,7 +185,7 @@ class Network:
             wanted = (wanted | {signs[unit.lead] * unit.sign}) - {0}
             of_units[u] = np.nan if len(wanted) > 1 else sum(wanted)
         outputs = np.bincount(links.unit, links.weights * links.is_output, len(self.units))
-        in_planes = signs[links.index] * np.sign(outputs)[links.unit]
+        in_planes = signs[links.endpoint] * np.sign(outputs)[links.unit]
         return np.where(links.is_output, of_units[links.unit], in_planes)
 
 

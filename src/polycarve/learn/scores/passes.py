@@ -45,7 +45,7 @@ class Work(NamedTuple):
     @classmethod
     def of(cls, wiring: Wiring, outputs: int) -> "Work":
         """Allocate for a network."""
-        units, links = len(wiring.units), len(wiring.index)
+        units, links = len(wiring.units), len(wiring.endpoint)
         space = aligned(2 * units + outputs + links // (WIDTH // FOLD) + 1, WIDTH)
         sums = space[2 * units + outputs :].reshape(-1, FOLD)
         scores, weights = space[2 * units : 2 * units + outputs], np.empty(links, np.float32)
@@ -63,12 +63,12 @@ class Trace(NamedTuple):
 @kernel(uses=(simd, lanes), _nrt=False)
 def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work) -> None:
     """Work out the units, and add them to `work.scores`."""
-    starts, index, weights, t = wiring.starts, wiring.index, work.weights, 0
+    starts, endpoint, weights, t = wiring.starts, wiring.endpoint, work.weights, 0
     for u in range(len(wiring.units)):
         unit = wiring.units[u]
         value = load(x, unit.lead * blocks + block) * unit.sign
         for p in range(starts[2 * u], starts[2 * u + 1]):
-            value = value + load(x, index[p] * blocks + block) * weights[p]
+            value = value + load(x, endpoint[p] * blocks + block) * weights[p]
         is_on = exceeds(value, 0.0 if unit.is_ramp else -np.inf)
         for _ in range(unit.depth):
             test, t = wiring.tests[t], t + 1
@@ -78,7 +78,7 @@ def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work)
         store(work.values, u, value)
         store(work.is_on, u, is_on)
         for p in range(starts[2 * u + 1], starts[2 * u + 2]):
-            store(work.scores, index[p], load(work.scores, index[p]) + value * weights[p])
+            store(work.scores, endpoint[p], load(work.scores, endpoint[p]) + value * weights[p])
 
 
 @kernel(uses=(simd, lanes), _nrt=False)
@@ -87,7 +87,7 @@ def sweep(
 ) -> float:
     """Return the summed loss, and fill in its `gradient`. A `trace` that has rows is filled too."""
     blocks, outputs, scores = len(rows.weights) // WIDTH, len(rows.target), work.scores
-    starts, index, is_traced = wiring.starts, wiring.index, len(trace.losses) > 0
+    starts, endpoint, is_traced = wiring.starts, wiring.endpoint, len(trace.losses) > 0
     for p in range(len(weights)):
         work.weights[p] = weights[p]
     summed = 0.0
@@ -129,11 +129,11 @@ def sweep(
         for u in range(len(wiring.units)):
             value, pull = load(work.values, u), weight * 0.0
             for p in range(starts[2 * u + 1], starts[2 * u + 2]):
-                residual = load(scores, index[p])
+                residual = load(scores, endpoint[p])
                 accumulate(work.sums, p, value, residual)
                 pull = pull + residual * work.weights[p]
             for p in range(starts[2 * u], starts[2 * u + 1]):
-                x = load(rows.values, index[p] * blocks + b)
+                x = load(rows.values, endpoint[p] * blocks + b)
                 accumulate(work.sums, p, x, pull * load(work.is_on, u))
     for p in range(len(weights)):
         gradient[p] = collect(work.sums, p)
@@ -164,7 +164,7 @@ def jacobian(
     A place of -1 skips the link. `used` lists the covariates that the network reads, and `x` is
     scratch space of shape (covariates, WIDTH). The weights are those of `work`.
     """
-    blocks, starts, index = len(sample.rows) // WIDTH, wiring.starts, wiring.index
+    blocks, starts, endpoint = len(sample.rows) // WIDTH, wiring.starts, wiring.endpoint
     for b in range(blocks):
         for c in used:
             for lane in range(WIDTH):
@@ -174,10 +174,10 @@ def jacobian(
             value = load(work.values, u)
             pull = value * 0.0
             for p in range(starts[2 * u + 1], starts[2 * u + 2]):
-                factor = load(sample.factors, index[p] * blocks + b)
+                factor = load(sample.factors, endpoint[p] * blocks + b)
                 store(result, places[p] * blocks + b, value * factor)
                 pull = pull + factor * work.weights[p]
             pull = pull * load(work.is_on, u)
             for p in range(starts[2 * u], starts[2 * u + 1]):
                 if places[p] >= 0:
-                    store(result, places[p] * blocks + b, load(x, index[p]) * pull)
+                    store(result, places[p] * blocks + b, load(x, endpoint[p]) * pull)

@@ -13,7 +13,7 @@ from polycarve.learn.scores.directions import promising_directions
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.passes import Trace
 from polycarve.learn.scores.scan import BEND_ABOVE, Cuts, best_cuts
-from polycarve.learn.scores.space import CONSTANT, Gate, Test
+from polycarve.learn.scores.space import CONSTANT, Comparison, Gate
 from polycarve.learn.scores.trainer import Trainer, systematic_sample
 
 
@@ -123,7 +123,7 @@ class Proposals:
                 is_bend = unit.is_ramp and not self._summary.is_flag[unit.lead]
                 knot = -self._planes[u, CONSTANT] * unit.sign
                 cut = float(knot) if is_bend else self._summary.middle(unit.lead)
-                gate = (*gate, Test(unit.lead, cut, 1.0))
+                gate = (*gate, Comparison(unit.lead, cut, 1.0))
             if gate and self._random.random() < 0.5 and self._summary.is_usable[gate[-1].covariate]:
                 gate = (*gate[:-1], gate[-1]._replace(side=-gate[-1].side))
             channel = Channel(gate[: net.space.depth - 1], int(strengths[u].argmax()))
@@ -134,7 +134,7 @@ class Proposals:
         # Chance picks the rest, since a column may matter only together with another, as in XOR.
         spare = self._n_bases + tuning.PARENT_GATES - len(channels)
         for c in self._random.permutation(np.flatnonzero(self._summary.is_usable))[:spare].tolist():
-            gate = (Test(c, self._summary.middle(c), 1.0),)
+            gate = (Comparison(c, self._summary.middle(c), 1.0),)
             channels.append(Channel(gate, int(self._random.integers(outputs))))
         return channels
 
@@ -219,12 +219,12 @@ class Proposals:
                 if shape >= BEND_ABOVE:
                     self._add(Unit(gate, c, side, True), output, {CONSTANT: -side * cut})
                 elif not any(test.covariate == c and test.side == side for test in gate):
-                    self._add(Unit((*gate, Test(c, cut, side))), output)
+                    self._add(Unit((*gate, Comparison(c, cut, side))), output)
         for k, c in _best(
             flag_gains, self._count // 2 if self._net.space.has_terms else 2 * self._count
         ):
             for side in (1.0, -1.0):
-                gate = (*channels[k].gate, Test(c, self._summary.middle(c), side))
+                gate = (*channels[k].gate, Comparison(c, self._summary.middle(c), side))
                 self._add(Unit(gate), channels[k].output)
 
     def _propose_oblique_ramps(self) -> None:

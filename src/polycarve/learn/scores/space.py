@@ -40,17 +40,15 @@ class Covariate(NamedTuple):
         return sum(len(terms) + 1 for terms in planes if terms)
 
 
-class Test(NamedTuple):
+class Comparison(NamedTuple):
     """Holds where `side * (covariate - cut) > 0`. The side is 1 or -1."""
 
     covariate: int
     cut: float
     side: float
 
-    __test__ = False  # or pytest would collect it
 
-
-Gate = tuple[Test, ...]  # an AND of tests
+Gate = tuple[Comparison, ...]  # an AND of tests
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,18 +12,18 @@ def with_largest_leads(net: Network, is_flag: np.ndarray) -> Network:
     """Let a plane's largest weight be its fixed one, so that a faded lead can be pruned."""
     links = net.links
     is_large = ~links.is_output & (np.abs(links.weights) > tuning.NEW_LEAD_WEIGHT)
-    is_large[is_large] = ~is_flag[links.index[is_large]]
+    is_large[is_large] = ~is_flag[links.endpoint[is_large]]
     if not is_large.any():
         return net
-    units, index, weights = list(net.units), links.index.copy(), links.weights.copy()
+    units, endpoint, weights = list(net.units), links.endpoint.copy(), links.weights.copy()
     for u in np.unique(links.unit[is_large]):
         own = links.unit == u
         p = np.abs(weights * (own & is_large)).argmax()
-        scale, lead, sign = abs(weights[p]), int(index[p]), float(np.sign(weights[p]))
-        index[p], weights[p] = units[u].lead, units[u].sign
+        scale, lead, sign = abs(weights[p]), int(endpoint[p]), float(np.sign(weights[p]))
+        endpoint[p], weights[p] = units[u].lead, units[u].sign
         weights[own] *= np.where(links.is_output[own], scale, 1 / scale)
         units[u] = units[u]._replace(lead=lead, sign=sign)
-    return Network(net.space, tuple(units), links._replace(index=index, weights=weights))
+    return Network(net.space, tuple(units), links._replace(endpoint=endpoint, weights=weights))
 
 
 def without_idle_knots(net: Network, rows: Rows) -> Network:
@@ -33,13 +33,13 @@ def without_idle_knots(net: Network, rows: Rows) -> Network:
     for u, unit in enumerate(net.units):
         knot, outputs = starts[2 * u], slice(starts[2 * u + 1], starts[2 * u + 2])
         is_bend = unit.is_ramp and not unit.gate and outputs.start == knot + 1
-        if not is_bend or net.links.index[knot] != CONSTANT:
+        if not is_bend or net.links.endpoint[knot] != CONSTANT:
             continue
         is_flat = unit.sign * rows.values[unit.lead] + weights[knot] < 0
         if np.count_nonzero(is_flat) < tuning.LEAST_CUT_ROWS / 4:
-            lifts = np.bincount(net.links.index[outputs], weights[outputs], len(rows.target))
-            lifts -= np.delete(lifts, net.links.index[is_constant]).sum()
-            weights[is_constant] += weights[knot] * lifts[net.links.index[is_constant]]
+            lifts = np.bincount(net.links.endpoint[outputs], weights[outputs], len(rows.target))
+            lifts -= np.delete(lifts, net.links.endpoint[is_constant]).sum()
+            weights[is_constant] += weights[knot] * lifts[net.links.endpoint[is_constant]]
             weights[outputs] *= unit.sign
             units[u], kept[knot] = Unit((), unit.lead), False
     if kept.all():

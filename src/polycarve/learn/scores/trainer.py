@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from polycarve.learn import tuning
 from polycarve.learn.kernels.lanes import WIDTH, aligned
-from polycarve.learn.objectives import Objective
+from polycarve.learn.objectives import LOGISTIC, Objective
 from polycarve.learn.pool import stop_if_asked
 from polycarve.learn.scores.descent import Penalty, minimise
 from polycarve.learn.scores.network import Network
@@ -85,7 +85,12 @@ class Trainer:
     @property
     def rounding_variance(self) -> float:
         """What variances are multiplied by, so that a long table does not ask for many digits."""
-        return max(self.evidence / tuning.SUM_ROUNDING_EVIDENCE, 1.0) / self.noise_share
+        excess = self.evidence / tuning.SUM_ROUNDING_EVIDENCE
+        if self.rows.objective == LOGISTIC:  # only a rare class's own rows place its border
+            positives = float(self.rows.target[0].astype(float) @ self.rows.weights)
+            rare = min(positives, self.evidence - positives)
+            excess = min(excess, rare / tuning.SUM_ROUNDING_RARE_ROWS)
+        return max(excess, 1.0) / self.noise_share
 
     def loss(self, net: Network) -> float:
         """Return the loss in nats, without the penalty."""
@@ -130,7 +135,7 @@ class Trainer:
         The lasso on z-scores is a Laplace prior, with a rate fitted to each kind of link.
         """
         links, root = net.links, np.sqrt(information)
-        is_free = net.is_constant | ~links.is_output & (links.index == CONSTANT)
+        is_free = net.is_constant | ~links.is_output & (links.endpoint == CONSTANT)
         kinds = np.where(links.is_output, net.is_base[links.unit], 2)
         is_seen = ~is_free & (links.weights != 0)
         sums = np.bincount(kinds, np.abs(links.weights) * root * is_seen, 3) + tuning.PRIOR_Z

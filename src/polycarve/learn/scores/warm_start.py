@@ -6,7 +6,7 @@ import numpy as np
 
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.problem import Problem
-from polycarve.learn.scores.space import CONSTANT, Covariate, Gate, Test
+from polycarve.learn.scores.space import CONSTANT, Comparison, Covariate, Gate
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Sum
 from polycarve.model.terms import Input, Plane
@@ -38,7 +38,9 @@ def warm_start(problem: Problem, given: PolytopeNet) -> Network:
         links.extend((number, False, c, weight) for c, weight in plane.items())
         links.append((number, True, outputs.index(part.output) if len(outputs) > 1 else 0, 0.0))
 
-    gates: list[Gate] = [(Test(c, 0.5, 1.0),) for c, own in enumerate(covariates) if own.conditions]
+    gates: list[Gate] = [
+        (Comparison(c, 0.5, 1.0),) for c, own in enumerate(covariates) if own.conditions
+    ]
     for gate, region in zip([(), *gates], (given.default, *given.regions), strict=True):
         tested = [t.input for p, _ in region.conditions for t in given.planes[p].terms]
         if any(signs[position[input]] for input in tested):
