@@ -13,6 +13,7 @@ import polycarve
 from polycarve import PolycarveError
 from polycarve.tables.dummies import Dummies, as_bits
 from polycarve.tables.encode import encode
+from polycarve.tables.fingerprint import fingerprint
 from polycarve.tables.schema import Column
 from polycarve.tables.special import find_codes
 
@@ -279,10 +280,31 @@ def test_a_row_with_no_target_is_left_out_and_counted(tmp_path):
         ([*NOISE[1:], np.inf], "infinite value in row (1001|999)"),
         ([*NOISE[1:], "oops"], "'oops' in row (1001|999).* not a number"),
         ([2.5] * ROWS, "is constant"),
+        ([*NOISE[1:], -1e300], "squared errors cannot be measured"),
+        ([*NOISE * 1e-300], "squared errors cannot be measured"),
     ],
 )
 def test_a_target_that_is_no_amount_is_refused(tmp_path, cells, message):
     with pytest.raises(PolycarveError, match=message):
-        train(target_file(tmp_path, cells), task="regression" if "constant" in message else None)
+        train(target_file(tmp_path, cells), task="regression" if " row " not in message else None)
     with pytest.raises(PolycarveError, match=message):
         prepared(OTHER[:, None], cells, task="regression")
+
+
+@pytest.mark.parametrize(
+    "y, is_wild",
+    [
+        (np.append(NOISE[1:], 1e9), True),
+        (np.where(LOTS < 0.02, -9999, NOISE), True),
+        (np.exp(2 * NOISE), False),
+        (np.where(LOTS < 0.02, 500, 0.0), False),
+        (np.where(LOTS < 0.3, 500, NOISE), False),
+    ],
+)
+def test_a_target_value_that_outweighs_all_others_is_named(y, is_wild):
+    assert ("outweighs" in prepared(OTHER[:, None], y, task="regression")[1]) == is_wild
+
+
+def test_the_fingerprint_tells_any_two_targets_apart():
+    targets = [0.1, 0.2, -0.1, -5.0, 1e30, 2e30]
+    assert len({fingerprint(np.ones((1, 1)), np.array([y])) for y in targets}) == len(targets)

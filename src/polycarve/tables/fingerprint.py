@@ -15,12 +15,17 @@ def _mix(h: np.ndarray) -> np.ndarray:
     return h
 
 
+def _bits(cells: np.ndarray) -> np.ndarray:
+    """Return the bits of float64 cells. Every NaN, and both zeros, must hash alike."""
+    return np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)
+
+
 def row_hashes(columns: Iterable[np.ndarray], labels: np.ndarray) -> np.ndarray:
-    """Hash each row, given the encoded columns one at a time and the class indices."""
-    h = _mix(labels.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15))
+    """Hash each row, given the encoded columns one at a time and the class indices or numbers."""
+    start = _bits(labels.astype(float)) if labels.dtype.kind == "f" else labels.astype(np.uint64)
+    h = _mix(start + np.uint64(0x9E3779B97F4A7C15))
     for cells in columns:
-        # Every NaN, and both zeros, must hash alike.
-        h ^= np.where(np.isnan(cells), np.inf, cells + 0.0).view(np.uint64)
+        h ^= _bits(cells)
         _mix(h)
     return h
 

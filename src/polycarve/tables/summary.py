@@ -19,6 +19,7 @@ from polycarve.tables.target import check_classes, count_classes
 _POINTS = 20_000  # enough for a median
 _FEWEST_POINTS = 256
 _CELLS = 2_000_000  # of all columns' points together, once batches are merged
+_LARGEST_TARGET = 1e100  # its squares, summed over the rows, must stay finite
 _MOST_FLAGS = 5_000  # columns, among which dummies are sought
 
 
@@ -192,6 +193,12 @@ class Summary:
             raise PolycarveError(
                 f"The target {plan.target_name or 'y'!r} is constant: it is {low:.15g} in {rows}, "
                 "so there is nothing to learn. Check which column is the target."
+            )
+        if not 1 / _LARGEST_TARGET <= max(-low, high) <= _LARGEST_TARGET:
+            raise PolycarveError(
+                f"The target {plan.target_name or 'y'!r} runs from {low:.3g} to {high:.3g}, so its "
+                "squared errors cannot be measured. Give it a unit in which its largest size is "
+                f"between {1 / _LARGEST_TARGET:g} and {_LARGEST_TARGET:g}."
             )
         return ()
 

@@ -19,6 +19,8 @@ from polycarve.tables.reading import Reading, as_category, as_number, is_typed, 
 from polycarve.tables.schema import MAX_CLASSES, Level, as_level, sorted_levels
 
 _FEW_VALUES = 20  # whole values up to this many are taken for classes
+_WILD_SHARE = 0.05  # of the rows, at most
+_WILD_WEIGHT = 10  # times the squared error of all the other rows
 _CLASS_NAME = re.compile(r"(?i)class|label|categor|cluster")
 # The types that write a label back as the file wrote it.
 _LABEL_TYPES: dict[str, Callable[[str], Level]] = {
@@ -78,6 +80,28 @@ def as_amount(frame: Frame, j: int, options: TableOptions) -> Reading:
     """Return how to read a target that is a number."""
     remedy = "Correct the cell, pass it to --missing, or fit classes (--task classification)."
     return replace(as_number(frame, j, options), remedy=remedy)
+
+
+def note_wild_value(target: np.ndarray) -> None:
+    """Name a rare value that outweighs all the others in squared error, as a slip or a code does.
+
+    `target` has shape (rows,): classes as integers, which have no such value, or numbers as floats.
+    """
+    if target.dtype.kind != "f" or len(target) < 1 / _WILD_SHARE:
+        return
+    away = np.abs(target / 2 - np.median(target / 2))  # halves cannot overflow
+    value = target[away.argmax()]
+    is_other = target != value
+    count = len(target) - np.count_nonzero(is_other)
+    if count > _WILD_SHARE * len(target):
+        return
+    if 0 < _WILD_WEIGHT * np.square(away[is_other] / away.max()).sum() < count:
+        others = target[is_other]
+        note(
+            f"The target is {value:.15g} in {count:,} of {len(target):,} rows, and between "
+            f"{others.min():.6g} and {others.max():.6g} in the others. That value outweighs them "
+            "all in the fit. If it is a slip or a code, correct it or pass it to --missing."
+        )
 
 
 def as_labels(frame: Frame, j: int, options: TableOptions, as_text: bool = False) -> Reading:

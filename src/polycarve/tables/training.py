@@ -17,7 +17,7 @@ from polycarve.tables.planning import check_shape, plan_table
 from polycarve.tables.reading import Reading, as_number
 from polycarve.tables.schema import Column, Level
 from polycarve.tables.summary import Summary
-from polycarve.tables.target import encode_target
+from polycarve.tables.target import encode_target, note_wild_value
 
 
 @dataclass(frozen=True)
@@ -115,15 +115,18 @@ def prepare_table(
     table = TrainingTable.of(plan, batch)
     batch.findings.report()
     note_leaks(table.columns, table.frame, table.target)
+    note_wild_value(table.target)
     return table
 
 
 def note_leaks_in(plan: Plan, sample: Batch) -> None:
-    """Name any column that alone gives the target away in a sample of a long table."""
+    """Name any column that gives the target away, or a wild target, in a long table's sample."""
     if sample.frame.rows:
         summary = Summary.of(plan, sample)
         classes = () if plan.task == "regression" else list(summary.class_rows)
-        note_leaks(summary.columns(plan), sample.frame, encode_target(classes, sample.target))
+        target = encode_target(classes, sample.target)
+        note_leaks(summary.columns(plan), sample.frame, target)
+        note_wild_value(target)
 
 
 def infer_columns(frame: Frame) -> tuple[Column, ...]:
