@@ -96,7 +96,7 @@ def _of_net(draw, combine, rules):
 
 
 def _of_rows(draw, rows):
-    return _picture(draw, net_of("tall", "first", 25), *labelled("tall", rows))
+    return _picture(draw, net_of("tall", "vote", 25), *labelled("tall", rows))
 
 
 def _page(make, shape, combine, rows):
@@ -125,7 +125,7 @@ def pictures():
     for shape, combine, rows in [
         ("tall", "vote", 20_000),
         ("numeric", "vote", 20_000),
-        ("wide", "first", 2000),
+        ("wide", "first", 500),
         ("many classes", "vote", 5000),
     ]:
         prepare = partial(_page, report, shape, combine)

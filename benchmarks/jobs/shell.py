@@ -61,13 +61,12 @@ def _command(words, rows, peer="import numba, polars; polars.read_csv('table.csv
 def shell():
     """Commands"""
     for words, rows in [
-        ("fit table.csv --target y --jobs 1", 500),
+        ("fit table.csv --target y --jobs 1", 200),
         ("predict model.json table.csv --reasons 4 -o out.csv", 20_000),
         ("score model.json table.csv --target y", 20_000),
         ("explain model.json table.csv --row 1 --to-any", 20_000),
-        ("export model.json --to sql --check table.csv", 20_000),
-        ("plot model.json table.csv --target y -o out.png", 20_000),
-        ("report model.json table.csv --target y -o out.html", 20_000),
+        ("export model.json --to sql --check table.csv", 5000),
+        ("report model.json table.csv --target y -o out.html", 5000),
     ]:
         yield Job(f"`{words.split()[0]}`", rows, "rows", "floor", partial(_command, words))
 
