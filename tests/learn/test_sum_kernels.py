@@ -8,6 +8,7 @@ from scipy import optimize, special
 
 from polycarve.learn.objectives import Logistic, Softmax, SquaredError
 from polycarve.learn.scores import scan, stepwise
+from polycarve.learn.scores.averaging import largest_mean
 from polycarve.learn.scores.blueprint import Blueprint
 from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.network import Links, Network, Unit
@@ -217,3 +218,13 @@ def test_the_net_gives_the_rounded_networks_scores_at_its_size(objective):
     np.testing.assert_allclose(change - change[-1] * (len(change) > 1), 0, atol=1e-6)
     assert built.size == net.size
     assert np.abs(numbers.weights - net.links.weights).max() < 0.02
+
+
+@each_objective
+def test_the_mean_of_networks_gives_the_mean_of_their_scores(objective):
+    rows, first = example(objective)
+    second = first.with_weights(first.links.weights[::-1].copy())
+    mean = largest_mean([first, second], 2 * first.size)
+    assert first.size < mean.size < 2 * first.size
+    np.testing.assert_allclose(2 * scores(mean, rows), scores(first, rows) + scores(second, rows))
+    assert largest_mean([first, second], mean.size - 1) is first

@@ -117,3 +117,13 @@ def test_another_seed_changes_few_labels():
     (X, y, _), (X_test, _, _) = labelled(2500, 0), labelled(5000, 1)
     first, second = (PolytopeClassifier(random_state=s).fit(X, y).predict(X_test) for s in (0, 1))
     assert (first != second).mean() < 0.04
+
+
+def test_a_large_size_is_spent_on_averaging_and_keeps_every_limit():
+    (X, y, _), (X_test, y_test, truth) = labelled(1500, 0), labelled(10_000, 1)
+    limits = {"max_size": 256, "max_regions": 30, "monotonic_cst": {"a": 1}, "positive": True}
+    net = PolytopeClassifier(random_state=0, **limits).fit(X, y).net_
+    assert net.size <= 256 and len(net.regions) <= 30
+    assert log_loss(y_test, net.predict_proba(X_test)) < 1.05 * log_loss(y_test, truth)
+    risks = [net.predict_proba(X.assign(a=value))[:, 1] for value in range(11)]
+    assert np.diff(risks, axis=0).min() > -1e-9

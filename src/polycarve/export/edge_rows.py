@@ -42,8 +42,8 @@ def edge_table(net: PolytopeNet, most: int) -> list[dict[str, Any]]:
         rows[:, j] = _storable(net.columns[j], rows[:, j])
     table: list[dict[str, Any]] = [decode(net.columns, row) for row in rows]
     for column in (column for column in net.columns if column.date):
-        for row in (row for row in table if row[column.name] is not None):
-            row[column.name] = own_cell(column, row[column.name])
+        for cells in (cells for cells in table if cells[column.name] is not None):
+            cells[column.name] = own_cell(column, cells[column.name])
     return table
 
 

@@ -10,7 +10,7 @@ from polycarve.tables.encode import unseen_level
 from polycarve.tables.schema import UNSEEN, Column
 
 # Two places in a range at which to read a line. No special code is likely to fall on them.
-_PROBES = np.array([np.pi / 10, np.e / 4])
+_PROBES = np.array([np.pi / 10, np.sqrt(0.5)])
 
 
 def amounts(column: Column, cells: np.ndarray) -> np.ndarray:

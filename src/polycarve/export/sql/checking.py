@@ -231,5 +231,5 @@ def target(dialect: str) -> Target:
     """Return the target that writes one dialect."""
     options = ("output", "of", "source", "keep", "reasons", "wording", "against", "self_test")
     checks = ("connection", "table", "file")
-    write, check, advise = (partial(own, dialect) for own in (_write, _check, _advice))
-    return Target(write, check, options, checks, advise)
+    write, check = partial(_write, dialect), partial(_check, dialect)
+    return Target(write, check, options, checks, partial(_advice, dialect))

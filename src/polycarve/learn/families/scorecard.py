@@ -11,6 +11,7 @@ from polycarve.learn.families.sums import Climber, Sums
 from polycarve.learn.family import Candidate
 from polycarve.learn.options import Options
 from polycarve.learn.pool import ThreadPool
+from polycarve.learn.scores.averaging import largest_mean
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.problem import Problem, make_problem
 from polycarve.learn.scores.run import Run
@@ -74,7 +75,8 @@ class Scorecard(Sums):
         start = candidate.state
         problem = self.problem(matrix, options, start.nets[0].space)
         # Teachers that never saw the latest rows, or the new sample, would hold the refit back.
-        if start.matrix is matrix and not matrix.folds.by_time:
+        is_taught = start.matrix is matrix and not matrix.folds.by_time
+        if is_taught:
             problem = _taught(problem, start.teachers)
         run = Run(problem, None, start)
         size = start.size
@@ -83,6 +85,10 @@ class Scorecard(Sums):
                 size, round(tuning.REFIT_GROWTH * max(net.size for net in start.teachers)) + 1
             )
         run.improve(size, int(np.clip(tuning.REFIT_SUM_BUDGET // size, *tuning.REFIT_SUM_CYCLES)))
+        has_spare_room = options.max_size >= max(tuning.AVERAGING_SIZE, 2 * run.fitted.net.size)
+        if has_spare_room and is_taught and not options.automatic and not options.whole_points:
+            mean = largest_mean([run.fitted.net, *start.teachers[::-1]], options.max_size)
+            return problem.blueprint.rough_net(mean)
         return self.finish(run, size)
 
     def finish(self, run: Run, size: int) -> PolytopeNet:

@@ -24,7 +24,7 @@ def cycle(trainer: Trainer, summary: Summary, net: Network, size: int) -> Fitted
     return fitted
 
 
-def costs_of(net: Network, unit_sizes: np.ndarray) -> Costs:
+def costs_of(net: Network, unit_sizes: np.ndarray, thrift: float) -> Costs:
     """Return the sizes and prices. What was picked from many cuts must gain more than a term."""
     links = net.links
     prices = np.where(links.is_output, tuning.OUTPUT_PRICE, tuning.PLANE_TERM_PRICE)
@@ -36,7 +36,9 @@ def costs_of(net: Network, unit_sizes: np.ndarray) -> Costs:
     units = net.wiring.units
     unit_prices = tuning.TEST_PRICE * units["depth"] + tuning.KNOT_PRICE * units["is_ramp"]
     unit_prices *= ~net.is_base
-    return Costs(links.unit, net.link_sizes.astype(float), prices, unit_sizes, unit_prices)
+    return Costs(
+        links.unit, net.link_sizes.astype(float), thrift * prices, unit_sizes, thrift * unit_prices
+    )
 
 
 def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Network:
@@ -63,7 +65,9 @@ def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Netwo
     response = coupling @ inverted(hessian[:n_old, :n_old])
 
     unit_sizes = [0] * len(net.units) + [net.unit_size(unit, False) for unit in proposals.units]
-    costs = costs_of(wide, np.bincount(links.unit, wide.link_sizes * waits) + unit_sizes)
+    costs = costs_of(
+        wide, np.bincount(links.unit, wide.link_sizes * waits) + unit_sizes, trainer.thrift
+    )
     costs.unit_prices[: len(net.units)] = 0
     costs.unit_prices[:] += np.bincount(
         links.unit, costs.link_prices * waits * (links.endpoint > 0)
@@ -98,13 +102,15 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
     """Remove links until the network obeys its size and signs, and every link pays its price."""
     while True:
         net = fitted.net
-        is_rule = np.array([bool(unit.gate) for unit in net.units], bool) & ~net.is_base
+        is_rule = net.is_rule
         excess, excess_rules = net.size - size, int(is_rule.sum()) - net.space.max_regions
         links = net.links
         weights, covariance = links.weights.copy(), fitted.covariance.copy()
         kept = weights * net.required_signs() >= 0
         if kept.all():
-            costs = costs_of(net, np.array([net.unit_size(u, True) for u in net.units], float))
+            costs = costs_of(
+                net, np.array([net.unit_size(u, True) for u in net.units], float), trainer.thrift
+            )
             costs.unit_sizes[links.unit[net.is_constant]] = np.inf
             costs.link_sizes[~links.is_output & (links.endpoint == CONSTANT)] = np.inf
             most = np.bincount(links.unit).max(initial=0) + 1

@@ -103,6 +103,11 @@ class Network:
         return np.array([not unit.is_ramp and unit.gate in bases for unit in self.units], bool)
 
     @cached_property
+    def is_rule(self) -> np.ndarray:
+        """Which units count toward `max_regions`."""
+        return (self.wiring.units["depth"] > 0) & ~self.is_base
+
+    @cached_property
     def is_constant(self) -> np.ndarray:
         """Which links are a base's constants."""
         return (self.is_base & (self.wiring.units["lead"] == CONSTANT))[self.links.unit]

@@ -49,6 +49,7 @@ class Run:
         rows = problem.rows.take(np.flatnonzero(train))
         # The seed has dealt the folds. It is kept out of here, so that refits agree more often.
         self.trainer = Trainer(rows, problem.objective, 0 if fold is None else fold + 1)
+        self.trainer.thrift = _thrift(problem)
         is_usable = np.array([bool(c.terms) for c in problem.start.space.covariates])
         features = slice(1, len(matrix.features) + 1)
         is_usable[features] = np.bincount(matrix.best_features(fold), minlength=features.stop - 1)
@@ -77,7 +78,7 @@ class Run:
         self.fitted = best
 
     def _priced_loss(self, fitted: Fitted) -> float:
-        costs = costs_of(fitted.net, np.zeros(0))
+        costs = costs_of(fitted.net, np.zeros(0), self.trainer.thrift)
         prices = costs.link_prices.sum() + costs.unit_prices.sum()
         return fitted.loss / self.trainer.dispersion + prices
 
@@ -110,6 +111,14 @@ class Run:
             if trainer.loss(net.with_weights(numbers.weights)) <= most:
                 break
         return blueprint.net(net, numbers, thresholds)
+
+
+def _thrift(problem: Problem) -> float:
+    """Parts are cheap where the networks will be averaged, which cancels the noise that they fit."""
+    options = problem.options
+    if not options.automatic and options.max_size >= tuning.AVERAGING_SIZE:
+        return tuning.AVERAGING_THRIFT
+    return tuning.MANY_CLASS_THRIFT if problem.matrix.n_classes > 2 else 1.0
 
 
 def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Candidate, float]:

@@ -69,6 +69,8 @@ class Trainer:
         The summed loss, divided by this, is in nats.
     noise_share : float
         Below 1, the target has been blended with a prediction, and has only so much of its noise.
+    thrift : float
+        Multiplies the prices of parts.
     damping : float
         Curvature that is added to every link, as in Levenberg-Marquardt, in sampled rows.
     """
@@ -79,7 +81,7 @@ class Trainer:
         self.evidence = float(rows.weights.sum(dtype=float))
         self.random = np.random.default_rng(seed)
         self.strength, self.dispersion, self.noise_share = 1.0, 1.0, 1.0
-        self.damping = tuning.FIRST_DAMPING
+        self.damping, self.thrift = tuning.FIRST_DAMPING, 1.0
         self._scratch = aligned(len(rows.values), WIDTH)
 
     @property
