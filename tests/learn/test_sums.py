@@ -127,3 +127,9 @@ def test_a_large_size_is_spent_on_averaging_and_keeps_every_limit():
     assert log_loss(y_test, net.predict_proba(X_test)) < 1.05 * log_loss(y_test, truth)
     risks = [net.predict_proba(X.assign(a=value))[:, 1] for value in range(11)]
     assert np.diff(risks, axis=0).min() > -1e-9
+
+
+def test_the_search_goes_on_while_the_signal_is_spread_over_many_levels():
+    shops = np.arange(700).repeat(12)
+    X = pd.DataFrame({"shop": [f"s{shop}" for shop in shops]})
+    assert PolytopeClassifier(random_state=0).fit(X, shops % 2).score(X, shops % 2) > 0.99

@@ -6,7 +6,7 @@ import pytest
 import scipy.sparse
 from sklearn.linear_model import LogisticRegression
 
-from polycarve import PolytopeClassifier
+from polycarve import PolytopeClassifier, PolytopeRegressor
 from polycarve.estimators.inputs import training_table
 from polycarve.learn.data.screening import rank_inputs
 from polycarve.learn.data.table import Table
@@ -98,3 +98,12 @@ def test_a_wide_linear_problem_is_learnt_as_logistic_regression_learns_it():
     y = X @ rng.normal(size=300) > 0
     peer = LogisticRegression().fit(X[:6000], y[:6000]).score(X[6000:], y[6000:])
     assert held_out(X, y) > peer - 0.02
+
+
+@pytest.mark.parametrize("levels", [100, 1000])
+def test_many_levels_do_not_crowd_out_two_flags_that_decide_a_number(levels):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(0, 2, (2, 6000))
+    X = pd.DataFrame({"a": a, "b": b, "zip": [f"z{k}" for k in rng.integers(0, levels, 6000)]})
+    y = (a ^ b) + 0.1 * rng.normal(size=6000)
+    assert PolytopeRegressor().fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.9

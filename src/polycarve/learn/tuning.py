@@ -240,6 +240,7 @@ SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # more folds where noise is large
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
 DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
 LEAST_SUM_CYCLES = 3  # a small size is tried again, so that its cuts can settle
+SPREAD_SIGNAL_NATS, SPREAD_SIGNAL_SHARE = 8, 0.05  # four standard errors, and of the held-out loss
 FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
 REFIT_SUM_BUDGET, REFIT_SUM_CYCLES = 256, (2, 8)  # size times cycles, and bounds on the cycles
 REFIT_GROWTH = 1.2  # times the folds' size, since all the rows support more than a part does

@@ -51,7 +51,7 @@ class Sums(Family):
             strength = float(np.clip(strength * change, *tuning.STRENGTHS))
             own = demerit(matrix.mean(row_costs(candidate, options)), size, matrix, options)
             best, idle = min(best, own), 0 if own < best else idle + 1
-            if idle >= patience and size >= enough:
+            if idle >= patience and size >= enough and not runs[0].has_spread_signal():
                 break
         return candidates
 

@@ -133,7 +133,12 @@ class Proposals:
                 break
         # Chance picks the rest, since a column may matter only together with another, as in XOR.
         spare = self._n_bases + tuning.PARENT_GATES - len(channels)
-        for c in self._random.permutation(np.flatnonzero(self._summary.is_usable))[:spare].tolist():
+        # A rare flag is seldom drawn, or a column of many levels would crowd out the others.
+        summary, usable = self._summary, np.flatnonzero(self._summary.is_usable)
+        share = (summary.mean - summary.low)[usable] / (summary.high - summary.low)[usable]
+        balance = np.where(summary.is_flag[usable], 4 * share * (1 - share), 1)
+        luck = balance / self._random.exponential(size=len(usable))
+        for c in usable[np.argsort(-luck, kind="stable")[:spare]].tolist():
             gate = (Comparison(c, self._summary.middle(c), 1.0),)
             channels.append(Channel(gate, int(self._random.integers(outputs))))
         return channels

@@ -95,6 +95,30 @@ class Run:
         losses = losses[:count] if self.problem.matrix.n_classes else errors
         return HeldOut(losses, errors, predictions, loosening[:count])
 
+    def has_spread_signal(self) -> bool:
+        """Say whether a step on all the covariates at once would help the held-out rows.
+
+        With hundreds of levels, each holds too little to show in the held-out loss by itself.
+        """
+        summary, net, train, held = (
+            self._summary,
+            self.fitted.net,
+            self.trainer.rows,
+            self._held_rows,
+        )
+        residuals = (evaluate(train, net)[0].fitted - train.target) * train.weights
+        slopes = residuals @ train.values.T - residuals.sum(axis=1)[:, None] * summary.mean
+        slopes *= summary.is_usable / summary.variance
+        step = (slopes @ held.values - (slopes @ summary.mean)[:, None]).astype(float)
+        _, fitted, losses = evaluate(held, net)[0]
+        pull = ((fitted - held.target) * step).sum(axis=0) @ held.weights
+        curvature = (self.problem.objective.curvatures(fitted) * step**2).sum(axis=0) @ held.weights
+        least = max(
+            tuning.SPREAD_SIGNAL_NATS * self.trainer.dispersion,
+            tuning.SPREAD_SIGNAL_SHARE * float(losses @ held.weights),
+        )
+        return bool(pull > 0 and pull**2 > 2 * curvature * least)
+
     def rounded_net(self, size: int) -> PolytopeNet:
         """Return the network as a net with short numbers."""
         trainer, blueprint = self.trainer, self.problem.blueprint
@@ -114,7 +138,7 @@ class Run:
 
 
 def _thrift(problem: Problem) -> float:
-    """Parts are cheap where the networks will be averaged, which cancels the noise that they fit."""
+    """Parts cost less where averaging will cancel their noise, or several classes share them."""
     options = problem.options
     if not options.automatic and options.max_size >= tuning.AVERAGING_SIZE:
         return tuning.AVERAGING_THRIFT

@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from polycarve.learn import tuning
 from polycarve.learn.kernels.lanes import WIDTH, aligned
-from polycarve.learn.objectives import LOGISTIC, Objective
+from polycarve.learn.objectives import SQUARED, Objective
 from polycarve.learn.pool import stop_if_asked
 from polycarve.learn.scores.descent import Penalty, minimise
 from polycarve.learn.scores.network import Network
@@ -88,9 +88,9 @@ class Trainer:
     def rounding_variance(self) -> float:
         """What variances are multiplied by, so that a long table does not ask for many digits."""
         excess = self.evidence / tuning.SUM_ROUNDING_EVIDENCE
-        if self.rows.objective == LOGISTIC:  # only a rare class's own rows place its border
-            positives = float(self.rows.target[0].astype(float) @ self.rows.weights)
-            rare = min(positives, self.evidence - positives)
+        if self.rows.objective != SQUARED:  # only a rare class's own rows place its border
+            totals = self.rows.target.astype(float) @ self.rows.weights
+            rare = float(np.minimum(totals, self.evidence - totals).min())
             excess = min(excess, rare / tuning.SUM_ROUNDING_RARE_ROWS)
         return max(excess, 1.0) / self.noise_share
 
