@@ -46,7 +46,7 @@ def noted(function, *args, **options):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         result = function(*args, **options)
-    return result, "\n".join(str(warning.message) for warning in caught)
+    return result, "\n".join(str(warning.message.args[0]) for warning in caught)
 
 
 def read(path, **options):

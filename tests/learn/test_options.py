@@ -117,7 +117,8 @@ def test_the_threshold_and_the_signs_speak_of_the_positive_class(combine):
         assert ((model.predict(X) == options["positive"]) == (p >= 0.8)).all()
         assert ((model.decision_function(X) > 0) == (model.predict(X) == "good")).all()
     # Without `positive`, the rarer class is positive, but signs speak of the second one.
-    model = PolytopeClassifier(16, combine, monotonic_cst={"income": 1}).fit(X, y)
+    with pytest.warns(UserWarning, match='higher income never lowers the probability of "good"'):
+        model = PolytopeClassifier(16, combine, monotonic_cst={"income": 1}).fit(X, y)
     copy = model.unfitted_copy(model.net_).fit(X, y)
     gain = model.predict_proba(richer)[:, 1] - model.predict_proba(X)[:, 1]
     assert model.net_.positive == 0 and gain.min() >= 0 < gain.max() and copy.net_ == model.net_

@@ -15,6 +15,7 @@ import polycarve
 from polycarve import PolycarveError, PolytopeNet
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import as_frame
+from polycarve.tables.notes import TableNote
 from polycarve.tables.schema import Spelling
 
 ROWS = 300
@@ -165,3 +166,28 @@ def test_the_shell_refuses_one_class_and_python_takes_it(tmp_path):
     with pytest.raises(PolycarveError, match="only one class.*'normal'"):
         train(path)
     assert prepared([[1], [2]], ["normal"] * 2)[0].classes == ("normal",)
+
+
+@pytest.mark.parametrize("mark, other", [",.", ".,"])
+def test_a_stray_column_with_the_other_mark_does_not_multiply_a_number(tmp_path, mark, other):
+    rows = [("v", "y"), *zip((f"{k}{mark}5" for k in range(1, 7)), "pqpqpq", strict=True)]
+    table = train(save(tmp_path, as_csv(rows, ";")), decimal=mark)[0]
+    later = save(tmp_path, as_csv([("v", "version"), (f"5{mark}954", f"1{other}25")], ";"))
+    net = PolytopeNet(table.columns, table.classes)
+    assert for_model(later, net)[0].features["v"].item() == 5.954
+
+
+@pytest.mark.parametrize(
+    "flags, parameters",
+    [
+        ("to --not-missing if", "to `not_missing` if"),
+        ("to --numeric, or pass --dates.", "to `numeric`, or pass `dates=True`."),
+        ("Pass --special my age=none if", "Pass `special='my age=none'` if"),
+        ("Pass --missing n/a if so", "Pass `missing='n/a'` if so"),
+        ("Pass --decimal , if", "Pass `decimal=','` if"),
+        ("Pass --date-order dmy or --group none.", "Pass `date_order='dmy'` or `groups=False`."),
+        ("Column '--x' and 'a--b'", "Column '--x' and 'a--b'"),
+    ],
+)
+def test_python_is_told_of_parameters_and_not_of_flags(flags, parameters):
+    assert str(TableNote(flags)) == parameters

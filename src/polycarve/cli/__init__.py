@@ -42,6 +42,11 @@ def _terminate(*_: object) -> None:
     raise _Terminated
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    # A `TableNote`'s own text names Python's parameters, and its argument the flags.
+    note(str(message.args[0] if isinstance(message, UserWarning) and message.args else message))
+
+
 def program() -> int:
     """Run as the process's own program, which alone may set signal handlers."""
     signal.signal(signal.SIGTERM, _terminate)
@@ -55,7 +60,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(str(message))
+            warnings.showwarning = _show_warning
             return import_module(f"polycarve.cli.{args.command}").run(args) or 0
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

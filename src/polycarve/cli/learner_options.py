@@ -7,7 +7,6 @@ from typing import Any
 from polycarve.cli import note
 from polycarve.cli.rules import read_model
 from polycarve.errors import PolycarveError, suggest
-from polycarve.model.text import format_level
 from polycarve.tables.options import ESTIMATOR_OPTIONS
 from polycarve.tables.schema import UNSEEN, Level, LevelIndex
 
@@ -136,13 +135,13 @@ def make_learner(
 
 
 def _say_directions(signs: dict[Level, int], positive: Any, classes: Sequence[Level]) -> None:
+    from polycarve.estimators.base import directions_in_words  # loads scikit-learn
+
     k = 1 if positive is None else LevelIndex(classes).find(positive)
     if classes and (len(classes) != 2 or k == UNSEEN):
         return  # the fit will refuse these
-    what = f"the probability of {format_level(classes[k])}" if classes else "the prediction"
-    for name, sign in signs.items():
-        if sign:
-            note(f"A higher {name} never {'lowers' if sign > 0 else 'raises'} {what}.")
+    for sentence in directions_in_words(signs, classes[k] if classes else None):
+        note(sentence)
 
 
 def _settings(flag: str, given: list[str], what: str, known: Sequence[Level]) -> dict[Level, float]:

@@ -19,6 +19,9 @@ from polycarve.learn.fit import Fit, learn
 from polycarve.learn.options import resolve
 from polycarve.learn.pool import ThreadPool
 from polycarve.model.net import PolytopeNet
+from polycarve.model.text import format_level
+from polycarve.tables.notes import note_each
+from polycarve.tables.schema import Level
 from polycarve.tables.training import TrainingTable
 
 
@@ -140,6 +143,8 @@ class PolytopeEstimator(BaseEstimator):
         with ThreadPool(self.n_jobs, self.verbose) as pool:
             source = table if isinstance(table, Source) else InMemory.of(table, pool)
             self.net_, self.path_ = _learn(source, params, pool)
+        if X is not table and params.get("positive") is None:  # the shell says it before it fits
+            _note_opposite_signs(self.net_, params["monotonic_cst"])
         self.n_features_in_ = len(names)
         self._positions = list(range(len(names))) if from_file else table.positions
         self.__dict__.pop("feature_names_in_", None)
@@ -263,6 +268,22 @@ def _signs_by_name(given: Any, names: list[str], table: Any) -> dict[str, Any]:
         given = dict(zip(names, given, strict=True))
     left_out = set(names).difference(column.name for column in table.columns) if given else ()
     return {name: sign for name, sign in (given or {}).items() if name not in left_out}
+
+
+def _note_opposite_signs(net: PolytopeNet, signs: Mapping[str, Any]) -> None:
+    """Say which class the signs speak of, where the net's points speak of the other one."""
+    if len(net.classes) == 2 and net.positive == 0:
+        note_each(directions_in_words(signs, net.classes[1]))
+
+
+def directions_in_words(signs: Mapping[Any, Any], label: Level | None) -> list[str]:
+    """Return a sentence for each monotonic sign. `label` is None for a number."""
+    what = "the prediction" if label is None else f"the probability of {format_level(label)}"
+    return [
+        f"A higher {name} never {'lowers' if sign > 0 else 'raises'} {what}."
+        for name, sign in signs.items()
+        if sign
+    ]
 
 
 def _has_text_names(X: Any) -> bool:

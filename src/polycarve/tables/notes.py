@@ -1,5 +1,6 @@
 """Telling the user what was decided about a table."""
 
+import re
 import sys
 import warnings
 from collections import Counter
@@ -8,10 +9,36 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 _MOST_NOTES = 20
+_VALUES = (
+    "(?<=--special ).+?=none",
+    "(?<=Pass --missing ).+?(?= if )",
+    "(?<=Pass --not-missing ).+?(?= if )",
+    "[.,](?= )",
+    r"(?:COLUMN|none|keep|merge|skip|points|fraction|dmy|mdy|classification|regression)\b",
+)
+_FLAG = re.compile(rf"(?<=[ (])--(?P<name>[a-z]+(?:-[a-z]+)?)(?: (?P<value>{'|'.join(_VALUES)}))?")
+_UNLIKE_FLAGS = {
+    "--dates": "dates=True",
+    "--group": "groups",
+    "--group COLUMN": "groups=COLUMN",
+    "--group none": "groups=False",
+}
 
 
 class TableNote(UserWarning):
-    """Something decided, left out or counted in a table. The shell prints it as a note."""
+    """Something decided, left out or counted in a table. The shell prints it as a note.
+
+    Its argument names the shell's flags. As text, it names Python's parameters in their place.
+    """
+
+    def __str__(self) -> str:
+        return _FLAG.sub(_as_parameter, self.args[0])
+
+
+def _as_parameter(flag: re.Match[str]) -> str:
+    name = flag["name"].replace("-", "_")
+    alike = f"{name}={flag['value']!r}" if flag["value"] else name
+    return f"`{_UNLIKE_FLAGS.get(flag[0], alike)}`"
 
 
 def note(message: str) -> None:

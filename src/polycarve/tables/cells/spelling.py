@@ -195,12 +195,15 @@ class TextSample:
     def _find_mark(self, trained: Column) -> str | None:
         """Return the decimal mark that the column, its table or its training shows, if any."""
         origin, votes = self._origin, mark_votes(self.numbers)
+        stored = trained.spelling.decimal
         if any(votes.values()):
             mark: str | None = max(votes, key=votes.__getitem__)
-        elif origin.guessed_decimal and (stored := trained.spelling.decimal):
-            # A table from elsewhere may have the other mark, and then is off a thousandfold.
+        elif stored and (origin.guessed_decimal or origin.decimal != stored):
+            # The wrong mark is off a thousandfold. A table from elsewhere may have another than
+            # training had, and a column another than its neighbours.
+            likely = stored if origin.guessed_decimal else origin.decimal or stored
             fits = {mark: _count_in_range(trained, self.numbers[mark]) for mark in ".,"}
-            return stored if fits[stored] == max(fits.values()) else max(fits, key=fits.__getitem__)
+            return likely if fits[likely] == max(fits.values()) else max(fits, key=fits.__getitem__)
         else:
             mark = origin.decimal
         if mark is None:
