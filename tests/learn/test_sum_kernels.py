@@ -194,6 +194,18 @@ def test_the_scan_finds_the_cut_that_least_squares_finds(has_slope):
 
 
 @each_objective
+def test_two_steps_whose_cuts_were_rounded_together_add_up(objective):
+    _, net = example(objective)
+    twice, _ = net.extended([net.units[2]], Links.of([(len(net.units), True, 0, 3.0)]))
+    scale = Scale(tuple(range(getattr(objective, "n_classes", 1))), 0.0, 1.0)
+    before, after = (
+        rounded(own, 1e-12 * np.eye(len(own.links.unit)), scale).sums[net.units[2].gate][0]
+        for own in (net, twice)
+    )
+    assert after.constant == pytest.approx(before.constant + 3, abs=1e-4)
+
+
+@each_objective
 def test_tidying_keeps_the_scores(objective):
     rows, net = example(objective)
     knot = np.flatnonzero(net.links.unit == 3)[0]

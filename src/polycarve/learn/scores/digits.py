@@ -79,7 +79,7 @@ def rounded(
     planes: dict[int, Plane] = {}
     terms: dict[tuple[Gate, int], _Weighted] = defaultdict(list)
     ramps: dict[tuple[Gate, int], list[Ramp]] = defaultdict(list)
-    constants: dict[tuple[Gate, int], float] = {}
+    constants: dict[tuple[Gate, int], float] = defaultdict(float)  # two steps may share a gate
     # A class without a constant cannot absorb the centring of its terms, so the others do.
     spare = set(range(len(scale.outputs))).difference(links.endpoint[net.is_constant].tolist())
 
@@ -99,14 +99,14 @@ def rounded(
             pooled = _pooling(lead, terms[gate, endpoint], pick)
             terms[gate, endpoint].append((lead, rounder.weight(p, scale.unit / lead.scale, pooled)))
         elif not net.is_constant[p]:
-            constants[gate, endpoint] = rounder.weight(p, scale.unit, pick)
+            constants[gate, endpoint] += rounder.weight(p, scale.unit, pick)
         else:
             lift = sum(_centre(terms[gate, k]) for k in spare) - _centre(terms[gate, endpoint])
             constants[gate, endpoint] = rounder.constant(p, scale.unit, scale.centre + lift)
 
     sums: dict[Gate, tuple[Sum, ...]] = {}
     for gate, k in sorted({*constants, *terms, *ramps}):
-        constant, own = constants.get((gate, k), 0.0), _terms(terms[gate, k])
+        constant, own = without_dust(constants[gate, k]), _terms(terms[gate, k])
         part = Sum(scale.outputs[k], constant, own, tuple(ramps[gate, k]))
         if part.size:
             sums[gate] = (*sums.get(gate, ()), part)

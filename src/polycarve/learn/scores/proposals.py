@@ -234,7 +234,11 @@ class Proposals:
 
     def _propose_oblique_ramps(self) -> None:
         space, summary, outputs = self._net.space, self._summary, self._trainer.n_outputs
-        some = self._pick((space.term_sizes == 1) & ~summary.is_flag, tuning.DIRECTION_COVARIATES)
+        # A sum of numbers reads well, and so does a count of flags. A mixture does not.
+        flags_share = self._interest @ summary.is_flag / (self._interest.sum() + 1e-30)
+        is_count = self._random.random() < flags_share**2
+        is_allowed = (space.term_sizes == 1) & (summary.is_flag == is_count)
+        some = self._pick(is_allowed, tuning.DIRECTION_COVARIATES)
         if len(some) < 2 or space.max_terms < 2:
             return
         mean, deviation = summary.mean[some], np.sqrt(summary.variance[some])
