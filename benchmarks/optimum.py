@@ -135,13 +135,16 @@ def boosted_trees(goal, X, X_test, y, y_test, seed):
     return Learnt(rmse(residuals), partial(embed_peer, formulation, np.quantile(residuals, TAIL)))
 
 
-def methods(X, X_test, y, y_test, seed):
+def methods(X, X_test, y, y_test, seed, good):
     """Fit every method, and return them by name."""
     model = polycarve.PolytopeRegressor(random_state=seed).fit(X, y)
     error = rmse(y_test - model.predict(X_test))
     return {
         "polycarve": Learnt(error, partial(embed_ours, model, {})),
         "with `hull=`": Learnt(error, partial(embed_ours, model, {"hull": X})),
+        "with the hull of good rows": Learnt(
+            error, partial(embed_ours, model, {"hull": X[y >= good]})
+        ),
         "with `extrapolate=True`": Learnt(error, partial(embed_ours, model, {"extrapolate": True})),
         "OMLT, neural network": neural_network(error, X, X_test, y, y_test, seed),
         "OMLT, LightGBM": boosted_trees(error, X, X_test, y, y_test, seed),
@@ -163,12 +166,12 @@ def solve(learnt, X, pose, limit):
     return Solved(row, binaries, seconds, pyo.check_optimal_termination(results))
 
 
-def trials(tables, pose, limit):
+def trials(tables, pose, limit, good=None):
     """Return each method's test errors and solutions, one for each table."""
     found = {}
     for seed, (X, y) in enumerate(tables):
         parts = train_test_split(X, y, test_size=0.2, random_state=seed)
-        for name, learnt in methods(*parts, seed).items():
+        for name, learnt in methods(*parts, seed, good or np.median(y)).items():
             found.setdefault(name, []).append((learnt.error, solve(learnt, parts[0], pose, limit)))
     return found
 
@@ -198,7 +201,7 @@ def concrete(folder, seeds, limit):
     X, y = data.drop("target").to_numpy().astype(float), data["target"].to_numpy()
     judges = LGBMRegressor(n_estimators=300, verbose=-1), ExtraTreesRegressor(random_state=0)
     judges, masses = [judge.fit(X, y) for judge in judges], X[:, :-1].sum(axis=1)
-    for name, runs in trials([(X, y)] * seeds, cheapest_mix, limit).items():
+    for name, runs in trials([(X, y)] * seeds, cheapest_mix, limit, STRENGTH).items():
         mixes = np.array([own.row for _, own in runs if own.row is not None]).reshape(-1, 8)
         mass = mixes[:, :-1].sum(axis=1).round(1)
         judged = np.array([judge.predict(mixes) if len(mixes) else [] for judge in judges])

@@ -32,7 +32,7 @@ def candidate(family, size, losses, error=0.0):
 
 def chosen(*candidates, automatic=True):
     best = choose(
-        candidates, MATRIX, SimpleNamespace(automatic=automatic, error_worth=1.0, combine="auto")
+        candidates, MATRIX, SimpleNamespace(automatic=automatic, wants_labels=False, combine="auto")
     )
     return best.family, best.size
 

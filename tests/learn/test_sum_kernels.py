@@ -13,7 +13,7 @@ from polycarve.learn.scores.blueprint import Blueprint
 from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.rows import Rows
-from polycarve.learn.scores.space import Covariate, Space, Comparison
+from polycarve.learn.scores.space import Comparison, Covariate, Space
 from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
 from polycarve.learn.scores.trainer import Trainer, evaluate, systematic_sample
 from polycarve.model.net import PolytopeNet

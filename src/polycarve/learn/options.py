@@ -78,10 +78,9 @@ class Options:
         return min(self.max_size, tuning.LIKELY_AUTOMATIC_SIZE) if self.automatic else self.max_size
 
     @property
-    def error_worth(self) -> float:
-        """The nats that a wrong label costs, when candidates are compared."""
-        labelling = self.combine == "first" and not self.automatic
-        return tuning.ORDERED_ERROR_WORTH if labelling else tuning.ERROR_WORTH
+    def wants_labels(self) -> bool:
+        """Whether ordered rules of a given size were asked for. Their labels count most."""
+        return self.combine == "first" and not self.automatic and len(self.class_weights) > 1
 
     @property
     def given_inputs(self) -> list[Input]:

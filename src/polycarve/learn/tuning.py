@@ -162,7 +162,6 @@ TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no 
 # Choosing a candidate
 
 ERROR_WORTH = 1.0  # nats for a wrong label, since labels matter as well as probabilities
-ORDERED_ERROR_WORTH = 5.0  # who asks for ordered rules of a given size wants their labels
 NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
 AUTOMATIC_DOUBLING_PRICE = 0.005  # of the cost: a smaller gain is not worth twice the reading
 FAMILY_MARGIN = 1.7  # standard errors: a family puts forward the luckiest of many candidates

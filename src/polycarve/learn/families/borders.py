@@ -39,7 +39,7 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
     flat_loss = entr(wrong) + entr(1 - wrong) + wrong * np.log(max(matrix.n_classes - 1, 1))
     labels_say_all = flat_loss - loss < tuning.FLAT_RISK * min(loss, entropy - loss)
     # Where columns matter only together, as in XOR, the smallest sum gains next to nothing.
-    constant = demerit(entropy + options.error_worth * (1 - shares.max()), 1, matrix, options)
+    constant = demerit(entropy + tuning.ERROR_WORTH * (1 - shares.max()), 1, matrix, options)
     early, total = constant - demerits[0], constant - demerits.min()
     only_together = early < tuning.FIRST_TERMS_SHARE * total + tuning.LEAST_PROGRESS
     is_long = best.size >= tuning.LONG_SUM * (matrix.n_classes - 1)  # it may be imitating jumps

@@ -20,21 +20,23 @@ from polycarve.learn.options import Options
 
 def row_costs(candidate: Candidate, options: Options) -> np.ndarray:
     """Return what each held-out row costs under a candidate, shape (rows,); NaN for the others."""
-    return candidate.losses + options.error_worth * candidate.errors
+    if options.wants_labels:  # the probability of the wrong classes steadies the count of errors
+        return candidate.errors - np.expm1(-candidate.losses)
+    return candidate.losses + tuning.ERROR_WORTH * candidate.errors
 
 
-def _share_left(cost: float, matrix: TrainingMatrix, options: Options) -> float:
+def _share_left(cost: float, matrix: TrainingMatrix) -> float:
     """Return a mean cost as a share of a constant model's. For a number, compare their roots."""
     if not matrix.n_classes:
         variance = matrix.mean(np.square(matrix.target - matrix.mean(matrix.target)))
-        return float(np.sqrt(cost / ((1 + options.error_worth) * variance + 1e-300)))
+        return float(np.sqrt(cost / ((1 + tuning.ERROR_WORTH) * variance + 1e-300)))
     shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
-    return float(cost / (entr(shares).sum() + options.error_worth * (1 - shares.max()) + 1e-12))
+    return float(cost / (entr(shares).sum() + tuning.ERROR_WORTH * (1 - shares.max()) + 1e-12))
 
 
 def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) -> float:
     """Return how bad a mean cost is at a size. A difference of 0.01 is about 1% of the cost."""
-    left = _share_left(max(cost, 0.0), matrix, options)
+    left = _share_left(max(cost, 0.0), matrix)
     price = tuning.AUTOMATIC_DOUBLING_PRICE if options.automatic else tuning.DOUBLING_PRICE
     return float(np.log(left + tuning.NEGLIGIBLE_COST) + price * np.log2(max(size, 1)))
 
@@ -52,7 +54,7 @@ def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Opt
         leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
         cost = matrix.mean(row_costs(other, options) + 0 * leads)
         best_cost, noise = cost + matrix.mean(leads), margin * matrix.standard_error(leads)
-        is_clean = _share_left(best_cost, matrix, options) < tuning.CLEAN_BORDER_COST
+        is_clean = _share_left(best_cost, matrix) < tuning.CLEAN_BORDER_COST
         wins_ties = is_clean and options.automatic and other.size < best.size
         cost += -noise if wins_ties else noise
         to_beat = demerit(best_cost, best.size, matrix, options)
