@@ -49,9 +49,9 @@ def test_wrong_labels_count_beside_the_loss():
     assert chosen(candidate("sums", 8, 0.5, 0.2), candidate("sums", 9, 0.51, 0.15)) == ("sums", 9)
 
 
-@pytest.mark.parametrize(("loss", "family"), [(0.498, "sums"), (0.47, "rules")])
+@pytest.mark.parametrize(("loss", "family"), [(0.798, "sums"), (0.75, "rules")])
 def test_a_later_family_must_win_by_more_than_noise(loss, family):
-    assert chosen(candidate("sums", 16, 0.5), candidate("rules", 8, loss * NOISE))[0] == family
+    assert chosen(candidate("sums", 16, 0.8), candidate("rules", 8, loss * NOISE))[0] == family
 
 
 @pytest.mark.parametrize(("loss", "family"), [(0.0101, "rules"), (0.012, "sums")])

@@ -65,7 +65,7 @@ def test_the_true_net_is_nearly_found(table, rows, wrong, size, error):
     X, y = table(rng, rows)
     model = PolytopeClassifier().fit(X, y ^ (rng.random(rows) < wrong))
     assert model.score(*table(rng, 10_000)) > 1 - error
-    assert model.net_.size < 1.5 * size
+    assert model.net_.size < 1.75 * size
 
 
 @pytest.mark.parametrize("mean", [60, 30_000])

@@ -165,7 +165,9 @@ ERROR_WORTH = 1.0  # nats for a wrong label, since labels matter as well as prob
 NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
 AUTOMATIC_DOUBLING_PRICE = 0.005  # of the cost: a smaller gain is not worth twice the reading
 FAMILY_MARGIN = 1.7  # standard errors: a family puts forward the luckiest of many candidates
-CLEAN_BORDER_COST = 0.05  # of a constant model's cost is left, at most
+# Shares of a constant model's cost. Up to the first, the smaller model wins a tie. Between the
+# middle two, neither does. From the last, the earlier family does.
+BORDER_COSTS = (0.05, 0.08, 0.4, 0.6)
 DOUBLING_PRICE = 0.0005  # where the user has allowed the size, this only breaks ties
 
 # Rounding ordered rules
@@ -192,6 +194,7 @@ LOG_ODDS_RIDGE = 0.3  # a prior of about 2 in log-odds, which keeps a clean bord
 NUMBER_RIDGE = 9.0  # a prior of a third of the target's standard deviation
 LASSO = 2.0  # times the Laplace rate that fits the z-scores, which selection has inflated
 LASSO_CORNER = 1.5  # in z-scores: a weight below this is shrunk as by a ridge
+NEW_RAMP_CORNERS = 8.0  # the weight, in corners, at which a proposed ramp's penalty is judged
 PRIOR_Z = 3.0  # stands in for one more link of each kind
 STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the penalty by
 
@@ -200,9 +203,9 @@ STRENGTHS = (0.03, 8.0)  # bounds on what the held-out rows may multiply the pen
 OUTPUT_PRICE = 0.25
 PLANE_TERM_PRICE = 0.6
 OBLIQUE_PRICE = 4.5  # once for a plane that has been fitted: a bend is much easier to read
-AVERAGING_THRIFT, MANY_CLASS_THRIFT = 0.15, 0.4  # times all these prices
+AVERAGING_THRIFT, MANY_CLASS_THRIFT, WHOLE_POINTS_THRIFT = 0.15, 0.4, 0.2  # times all these prices
 KNOT_PRICE = 1.2
-TEST_PRICE = 2.0  # a step fits noise more easily than a bend does
+TEST_PRICE = 3.5  # a step fits noise more easily than a bend does
 ODD_TERM_PRICE = 2.0  # on top, for what is hard to read: twins' gap, or a level within a ramp
 
 # Sums: Newton steps

@@ -58,7 +58,10 @@ def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Netwo
     information = np.ones(len(origins))
     information[moving] = hessian.diagonal()
     penalty = trainer.penalty(wide, information)
-    hessian.flat[:: len(moving) + 1] += penalty.curvature(links.weights)[moving]
+    # A bend shares much with its column's slope, so it needs a weight far past the lasso's corner.
+    is_new_ramp = (links.unit >= len(net.units)) & (wide.wiring.units["is_ramp"][links.unit] > 0)
+    reach = np.where(is_new_ramp, tuning.NEW_RAMP_CORNERS * penalty.corner, links.weights)
+    hessian.flat[:: len(moving) + 1] += penalty.curvature(reach)[moving]
     gradient = evaluate(trainer.rows, wide)[1] / trainer.dispersion
     gradient += penalty.gradient(links.weights)
     coupling = hessian[n_old:, :n_old]

@@ -140,6 +140,8 @@ class Run:
 def _thrift(problem: Problem) -> float:
     """Parts cost less where averaging will cancel their noise, or several classes share them."""
     options = problem.options
+    if options.whole_points:  # steps are all that it has
+        return tuning.WHOLE_POINTS_THRIFT
     if not options.automatic and options.max_size >= tuning.AVERAGING_SIZE:
         return tuning.AVERAGING_THRIFT
     return tuning.MANY_CLASS_THRIFT if problem.matrix.n_classes > 2 else 1.0

@@ -3,8 +3,8 @@
 A held-out row costs its loss, and more if its label is wrong. A candidate's demerit is the
 logarithm of its mean cost, plus a small price for each doubling of its size. Each family puts
 forward its candidate of least demerit. Where two of those differ by no more than noise, the earlier
-family wins, since sums rank risk better. If the classes have clean borders there is no risk to
-rank, and the smaller model wins instead.
+family wins, since sums rank risk better. The cleaner the classes' borders, the less risk there is
+to rank, and the more that benefit of the doubt passes to the smaller model.
 """
 
 from collections.abc import Sequence
@@ -54,9 +54,9 @@ def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Opt
         leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
         cost = matrix.mean(row_costs(other, options) + 0 * leads)
         best_cost, noise = cost + matrix.mean(leads), margin * matrix.standard_error(leads)
-        is_clean = _share_left(best_cost, matrix) < tuning.CLEAN_BORDER_COST
-        wins_ties = is_clean and options.automatic and other.size < best.size
-        cost += -noise if wins_ties else noise
+        if options.automatic and other.size < best.size:
+            noise *= np.interp(_share_left(best_cost, matrix), tuning.BORDER_COSTS, (-1, 0, 0, 1))
+        cost += noise
         to_beat = demerit(best_cost, best.size, matrix, options)
         if demerit(cost, other.size, matrix, options) < to_beat:
             best = other
