@@ -29,11 +29,12 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
     demerits = np.array([demerit_of(candidate, matrix, options) for candidate in sums])
     best = sums[int(demerits.argmin())]
     shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
-    loss, error = matrix.mean(best.losses), matrix.mean(best.errors)
+    loss = matrix.mean(best.losses)
+    error = matrix.mean(best.errors) + matrix.standard_error(best.errors)  # allowing for luck
     entropy = float(entr(shares).sum())
 
     few_errors = max(tuning.SEPARABLE_ERROR, tuning.SEPARABLE_SHARE * (1 - shares.max()))
-    nearly_separable = error + matrix.standard_error(best.errors) < few_errors
+    nearly_separable = error < few_errors
     # The log-loss if only the labels were known, at most (Fano's inequality).
     wrong = min(error, 0.5)
     flat_loss = entr(wrong) + entr(1 - wrong) + wrong * np.log(max(matrix.n_classes - 1, 1))
