@@ -10,8 +10,10 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(VENV)/bin/pytest -m "not slow"
 
+# JPMML starts a Java machine inside the tests' process, where it can crash the other engines.
 test-slow: $(VENV)/.installed-engines
-	$(VENV)/bin/pytest -m slow
+	$(VENV)/bin/pytest -m slow --ignore tests/export/test_pmml.py
+	$(VENV)/bin/pytest -m slow -p no:faulthandler tests/export/test_pmml.py
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .
