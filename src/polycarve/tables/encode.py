@@ -9,8 +9,9 @@ from polycarve.errors import PolycarveError, suggest
 from polycarve.tables.cells.dates import days_from_numbers
 from polycarve.tables.cells.words import missing_words
 from polycarve.tables.frames import Encoded, Frame, Typed, as_frame
+from polycarve.tables.notes import note, quoted
 from polycarve.tables.options import TableOptions
-from polycarve.tables.schema import UNSEEN, Column, Level, LevelIndex
+from polycarve.tables.schema import UNSEEN, Column, Level
 
 _FAR_DAYS = 1e6  # no date lies so many days from another
 
@@ -62,10 +63,23 @@ def encode_column(column: Column, frame: Frame, j: int) -> np.ndarray:
     if column.kind == "number":
         return refuse_infinity(column.name, read_numbers(column, frame, j), frame.place)
     codes, values = frame.factors(j)
-    table = np.array([*map(column.code, values), np.nan])
-    if column.spelling.missing:
-        table[[k for k, value in enumerate(values) if column.means_missing(value)]] = np.nan
-    return table[codes]
+    table = [*map(column.code, values), np.nan]
+    for k, value in enumerate(values if UNSEEN in table else ()):
+        if table[k] == UNSEEN:
+            table[k] = _unlisted(column, value)
+    return np.array(table)[codes]
+
+
+def _unlisted(column: Column, value: object) -> float:
+    """Return the code of a cell that is no level."""
+    if column.means_missing(value):
+        return np.nan
+    if len(near := column.lookalikes(value)) == 1 and not column.spelling.keep_case:
+        note(
+            f"{quoted(value)} in column {column.name!r} counts as unseen, though it differs from "
+            f"the level {quoted(near[0])} only in spelling. If it is that level, spell it so."
+        )
+    return UNSEEN
 
 
 def holds_words(frame: Frame, j: int) -> bool:
@@ -160,6 +174,16 @@ def label_frame(y: Any) -> Frame:
 
 
 def encode_labels(classes: Sequence[Level], y: Any) -> np.ndarray:
-    """Return each label's position among `classes`; -1 if it is missing or not a class."""
+    """Return each label's position among `classes`; -1 if it is missing or not a class.
+
+    No export reads labels, so any spelling of a class counts, such as `>50k.` for `>50K`.
+    """
     codes, values = label_frame(y).factors(0)
-    return np.array([*map(LevelIndex(classes).find, values), UNSEEN], np.intp)[codes]
+    column = Column("", "category", levels=tuple(classes))
+
+    def find(label: object) -> int:
+        code = column.code(label)
+        near = column.lookalikes(label) if code == UNSEEN else []
+        return column.code(near[0]) if len(near) == 1 else code
+
+    return np.array([*map(find, values), UNSEEN], np.intp)[codes]

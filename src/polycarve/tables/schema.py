@@ -1,11 +1,16 @@
 """What a model knows about a column, and how a cell finds its level."""
 
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+
+from polycarve.tables.cells.words import gist
 
 Level = str | int | float | bool
 UNSEEN = -1  # the code of a level that the column does not list
@@ -19,6 +24,8 @@ _TRUTH_WORDS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
 }
+_TRUTH_TEXTS = {True: ("true", "True", "TRUE", "1"), False: ("false", "False", "FALSE", "0")}
+_ALWAYS_MISSING = ("", "?")
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Spelling:
     aliases : tuple of (str, str)
         For a category, another spelling and the level that it stands for.
     keep_case : bool
-        For a category, a file's `Yes` must not be taken for the level `yes`.
+        For a category, `Yes` and `YES` must not be taken for the level `yes`.
     decimal : {".", ","} or None
         The decimal mark of a cell such as `1.234`, which could have either.
     unit : str
@@ -94,6 +101,8 @@ class Column:
         One level of that set has no column, so all its columns may be 0.
     spelling : Spelling
         How the training table wrote the column's cells.
+    required : bool
+        Typed rules gave it no stand-in, so a row that would need `fill` is refused.
     """
 
     name: str
@@ -111,6 +120,7 @@ class Column:
     one_hot: int | None = None
     spelling: Spelling = Spelling()
     has_baseline: bool = False
+    required: bool = False
 
     @property
     def verbatim(self) -> bool:
@@ -124,20 +134,48 @@ class Column:
         return self.integer and (self.low, self.high) == (0, 1)
 
     @cached_property
+    def _codes(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
     def _index(self) -> "LevelIndex":
-        return LevelIndex(self.levels, self.spelling.aliases)
+        spelling = self.spelling
+        usual = () if spelling.keep_case else usual_spellings(self.levels)
+        return LevelIndex(self.levels, (*spelling.aliases, *usual), spelling.missing)
+
+    @cached_property
+    def _by_gist(self) -> dict[str, list[Level]]:
+        groups: dict[str, list[Level]] = {}
+        for level in self.levels:
+            groups.setdefault(gist(str(level)), []).append(level)
+        return groups
 
     @cached_property
     def _missing(self) -> "LevelIndex":
-        return LevelIndex(self.spelling.missing)
+        words = (*_ALWAYS_MISSING, *self.spelling.missing)
+        return LevelIndex(words, () if self.spelling.keep_case else usual_spellings(words))
+
+    @property
+    def known_texts(self) -> list[str]:
+        """The texts that are a level or mean "missing", apart from spaces round them.
+
+        Levels that are numbers or Booleans are also found by any text that parses as one.
+        """
+        return list({**self._index.texts, **self._missing.texts})
 
     def code(self, value: object) -> int:
-        """Return the position of a cell's level, or `UNSEEN`."""
+        """Return the position of a cell's level, or `UNSEEN`. Every export follows this."""
+        if type(value) is str and value in self._codes:  # most tables never need the index
+            return self._codes[value]
         return self._index.find(value)
+
+    def lookalikes(self, value: object) -> list[Level]:
+        """Return the levels that differ from a cell only in case, spacing or punctuation."""
+        return self._by_gist.get(gist(str(value)), []) if self.levels else []
 
     def means_missing(self, value: object) -> bool:
         """Say whether a category's cell is no level, but one of its words for "missing"."""
-        return self._missing.find(value) != UNSEEN and self.code(value) == UNSEEN
+        return self.code(value) == UNSEEN and self._missing.find(value) != UNSEEN
 
 
 def as_level(value: Any) -> Level:
@@ -151,52 +189,81 @@ def sorted_levels(levels: Iterable[Level]) -> tuple[Level, ...]:
     return tuple(sorted(levels, key=lambda level: (isinstance(level, str), level)))
 
 
+def usual_spellings(levels: Sequence[Level]) -> Iterator[tuple[str, str]]:
+    """Yield other ways to type each level that no second level shares, as (spelling, level).
+
+    They are a short list, and not a folding of case, so that every export can match just these:
+    databases and runtimes disagree on the case of letters outside ASCII, or have no such function.
+    """
+    words = [level for level in levels if isinstance(level, str)]
+    alike = Counter(word.strip(" ").casefold() for word in words)
+    for level in words:
+        word = level.strip(" ")
+        if alike[word.casefold()] == 1:
+            cases = word.lower(), word.upper(), word.capitalize(), word.title()
+            typeset = word.replace("'", "\u2019").replace(" - ", " \u2013 ")
+            for spelling in (*cases, typeset, unicodedata.normalize("NFD", word)):
+                yield spelling, level
+
+
 class LevelIndex:
     """Finds a value among levels or classes, also after its type has changed in transit.
 
-    A level is first sought as it is, so "1", "1.0" and "01" stay apart. Failing that, 1, 1.0 and
-    "1" find each other; a Boolean, "true", 1 and the like find a level such as "yes" or "t"; and
-    trailing spaces do not count, since databases pad text with them.
+    A level is first sought as it is, so "1", "1.0" and "01" stay apart. Failing that, spaces round
+    it do not count, since databases and files pad text with them; 1, 1.0 and "1" find each other;
+    and a Boolean, "true" or 1 finds a level such as "yes" or "t".
+
+    Attributes
+    ----------
+    texts : dict of str to int
+        The position that each known text finds.
     """
 
-    def __init__(self, levels: Sequence[Level], aliases: Iterable[tuple[str, str]] = ()) -> None:
-        self._codes: dict[object, int] = {level: code for code, level in enumerate(levels)}
-        self._typed = any(not isinstance(level, str) for level in levels)
+    def __init__(
+        self,
+        levels: Sequence[Level],
+        aliases: Iterable[tuple[str, str]] = (),
+        gaps: Iterable[str] = (),
+    ) -> None:
+        """`aliases` are pairs of a spelling and its level. The words in `gaps` spell no level."""
+        self.texts = {level: code for code, level in enumerate(levels) if isinstance(level, str)}
+        self._numbers = {v: code for code, v in enumerate(levels) if not isinstance(v, str)}
         self._booleans = any(isinstance(level, bool) for level in levels)
-        for alias, level in aliases:
-            self._codes.setdefault(alias, self._codes.get(level, UNSEEN))
-        self._truths: dict[bool, int] = {}
-        for code, word in enumerate(levels):
-            if isinstance(word, str):
-                self._codes.setdefault(word.rstrip(" "), code)
-                if word.lower() in _TRUTH_WORDS:
-                    self._truths.setdefault(_TRUTH_WORDS[word.lower()], code)
+        words = self.texts.copy()
+        for text, level in (*zip(words, words, strict=True), *aliases):
+            if level in words:
+                self.texts.setdefault(text.strip(" "), words[level])
+        truths = {word: _TRUTH_WORDS.get(word.lower()) for word in words}
+        found = set(truths.values())
+        if found >= {True, False} or None not in found:  # beside "M", "F" is not false
+            for word, truth in truths.items():
+                for text in () if truth is None else _TRUTH_TEXTS[truth]:
+                    self.texts.setdefault(text, words[word])
+        for gap in set(gaps).difference(words):
+            self.texts.pop(gap, None)
 
     def find(self, value: object) -> int:
         """Return the value's position, or `UNSEEN`."""
-        if not isinstance(value, str | int | float):
-            value = str(value)
-        for spelling in (value, *self._other_spellings(value)):
-            if spelling in self._codes:
-                return self._codes[spelling]
-        if value in ("true", "false"):
-            return self._truths.get(value == "true", UNSEEN)
-        return self._truths.get(bool(value), UNSEEN) if value in (0, 1) else UNSEEN
-
-    def _other_spellings(self, value: Level) -> tuple[object, ...]:
-        if isinstance(value, bool):
-            return str(value), str(value).lower(), str(value).upper(), str(int(value))
-        if not isinstance(value, str):
-            whole = isinstance(value, int) or value.is_integer()
-            return (str(int(value)), f"{int(value)}.0") if whole else (repr(value),)
-        word = value.rstrip(" ")
-        if not self._typed:
-            return (word,)
+        if isinstance(value, int | float):
+            spellings = (self.texts[text] for text in _as_texts(value) if text in self.texts)
+            return self._numbers[value] if value in self._numbers else next(spellings, UNSEEN)
+        text = str(value)
+        if text in self.texts:
+            return self.texts[text]
+        word = text.strip(" ")
+        if word in self.texts or not self._numbers:
+            return self.texts.get(word, UNSEEN)
         if word.lower() in (_TRUTH_WORDS if self._booleans else ("true", "false")):
-            return word, _TRUTH_WORDS[word.lower()]
+            return self._numbers.get(_TRUTH_WORDS[word.lower()], UNSEEN)
         for number in (int, float):
-            try:
-                return word, number(word)
-            except ValueError:
-                continue
-        return (word,)
+            with suppress(ValueError):
+                return self._numbers.get(number(word), UNSEEN)
+        return UNSEEN
+
+
+def _as_texts(value: float) -> tuple[str, ...]:
+    if isinstance(value, bool):
+        return _TRUTH_TEXTS[value]
+    if isinstance(value, int) or value.is_integer():
+        return str(int(value)), f"{int(value)}.0"
+    return (str(value),)
