@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from polycarve.errors import PolycarveError, suggest
@@ -198,6 +199,7 @@ class ModelSource:
 
     def _as_classes(self, frame: Frame, j: int, options: Options) -> Reading:
         classes = Column(frame.names[j], "category", levels=self._net.classes)
+        options = replace(options, case=options.case or "merge")  # as `encode_labels` does
         return as_trained(classes, frame, j, options, "Labels that are no class of the model")
 
     def _find_unnamed_target(self, names: list[str]) -> str | None:

@@ -180,16 +180,22 @@ def as_trained(column: Column, frame: Frame, j: int, options: TableOptions, unse
     spelling = replace(spelling, missing=tuple(options.missing))
     if column.kind == "category":
         words = [level for level in column.levels if isinstance(level, str)]
-        gaps = text_gaps(words, options, is_typed(frame, j)) if words else missing_words(options)
+        if typed := is_typed(frame, j):
+            gaps = frozenset(options.missing)
+        else:  # the file has only words with which to say that a cell is missing
+            gaps = text_gaps(words, options, typed) if words else missing_words(options)
         keep_case = spelling.keep_case if options.case is None else options.case == "keep"
         column = replace(column, spelling=replace(spelling, keep_case=keep_case))
-        return Reading(column, LevelReader(column, gaps, unseen))
+        merge = options.case == "merge"
+        return Reading(column, LevelReader(column, gaps, unseen, merge=merge, exact=typed))
     if not spelling.time_unit:
         spelling = replace(spelling, missing_numbers=options.missing_numbers)
     column = replace(column, spelling=spelling)
     if column.date and not spelling.date_form and frame.content(j) == "number":
         form = dates.number_form(frame.numbers(j), 0.5)
-        return Reading(replace(column, spelling=replace(spelling, date_form=form)))
+        said = (f"The numbers in column {column.name!r} are read as dates ({form}).",)
+        column = replace(column, spelling=replace(spelling, date_form=form))
+        return Reading(column, notes=said if form else ())
     if not holds_words(frame, j):
         return Reading(column)
     from polycarve.tables.cells.spelling import TextSample

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.tables.cells.words import GAP_WORDS, GAPS, gist, tidy
+from polycarve.tables.encode import unseen_level
 from polycarve.tables.frames import Factors, Frame
 from polycarve.tables.notes import Findings, listed, quoted
 from polycarve.tables.options import TableOptions
@@ -23,12 +24,13 @@ from polycarve.tables.schema import (
     sorted_levels,
 )
 
+_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,](?![0-9]{3}$)[0-9]+)?")
 _REGIONS = {"europe", "emea", "apac", "asia", "latam", "eu"}
 
 
 @dataclass(frozen=True)
 class LevelReader:
-    """Reads a category's cells. One that is no level takes the only level of the same gist.
+    """Reads a category's cells. `Column.code` finds their levels, as it does in `predict`.
 
     Attributes
     ----------
@@ -40,12 +42,18 @@ class LevelReader:
         What a note calls the other cells; None to take them as new levels.
     convert : callable or None
         Gives each word its final type, such as `int`.
+    merge : bool
+        A cell that is no level is read as the only level that looks like it.
+    exact : bool
+        The cells are values, and not a file's text, so they are not tidied.
     """
 
     column: Column
     missing: frozenset[str] = frozenset()
     unseen: str | None = None
     convert: Callable[[str], Level] | None = None
+    merge: bool = False
+    exact: bool = False
 
     def read(self, frame: Frame, j: int, findings: Findings) -> Factors:
         """Return column `j` as codes into its levels, the known ones first."""
@@ -70,29 +78,40 @@ class LevelReader:
     def _gaps(self) -> LevelIndex:
         return LevelIndex(sorted(self.missing))
 
-    @cached_property
-    def _by_gist(self) -> dict[str, list[Level]]:
-        groups: dict[str, list[Level]] = {}
-        for level in self.column.levels:
-            groups.setdefault(gist(str(level)), []).append(level)
-        return groups
-
     def _level(self, cell: Level, count: int, findings: Findings) -> Level | None:
         column = self.column
-        word = tidy(cell) if isinstance(cell, str) else cell
-        for spelling in (cell, word):
-            if (code := column.code(spelling)) != UNSEEN:
-                return column.levels[code]
-        if self._gaps.find(word) != UNSEEN:
-            return None
-        near = self._by_gist.get(gist(str(word)), []) if column.levels else []
-        if len(near) == 1 and not column.spelling.keep_case:
+        word = tidy(cell) if isinstance(cell, str) and not self.exact else cell
+        if (level := self._find(cell, word)) is None:
+            if self._gaps.find(word) != UNSEEN or (self.unseen and column.means_missing(word)):
+                return None
+            near = column.lookalikes(word)
+            if len(near) != 1 or not self.merge:
+                return self._other(word, near, count, findings)
+            level = near[0]
+        is_known = word == level or any(word == alias for alias, _ in column.spelling.aliases)
+        if isinstance(level, str) and isinstance(word, str) and not is_known and cell != level:
             what = f"Cells of {column.name!r} that are read as a level spelled otherwise"
-            findings.add(what, count, "", [str(word)])
-            return near[0]
+            findings.add(what, count, "", [word])
+        return level
+
+    def _find(self, cell: Level, word: Level) -> Level | None:
+        readings = [cell, word]
+        # A file's text does not say whether 1.0 is a number, so that may be its level too.
+        if self.unseen and not self.exact and _PLAIN_NUMBER.fullmatch(str(word)):
+            readings.append(float(str(word).replace(",", ".")))
+        code = next((code for code in map(self.column.code, readings) if code != UNSEEN), None)
+        return None if code is None else self.column.levels[code]
+
+    def _other(self, word: Level, near: list[Level], count: int, findings: Findings) -> Level:
+        """Return a cell that is no level, and count it if the user should know."""
+        cells = f"Cells of {self.column.name!r}"
+        if self.unseen and len(near) == 1:
+            what = f"{cells} that count as unseen, though they differ from a level only in spelling"
+            findings.add(what, count, "Pass --case merge to read them as it.", [str(word)])
+            return unseen_level(self.column)  # or the model would undo `--case keep`
         if near or self.unseen:
-            what = f"Cells of {column.name!r} that are kept apart from a level spelled otherwise"
-            findings.add(self.unseen or what, count, "", [str(word)])
+            what = self.unseen or f"{cells} that are kept apart from a level spelled otherwise"
+            findings.add(what, count, "", [str(word)])
         return word
 
 
@@ -148,7 +167,8 @@ def list_levels(
         keep_case=options.case == "keep",
     )
     levels = sorted_levels(others | (known.keys() - merged.keys()))
-    return LevelReader(Column(name, "category", levels=levels, spelling=spelling), missing), notes
+    column = Column(name, "category", levels=levels, spelling=spelling)
+    return LevelReader(column, missing, merge=not spelling.keep_case), notes
 
 
 def _merge_spellings(

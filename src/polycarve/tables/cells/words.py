@@ -34,4 +34,4 @@ def gist(text: str) -> str:
     """Return what all spellings of a level share: `Yes`, `YES` and `yes.`, or `1` and `1.0`."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_PUNCTUATION)
     text = " ".join(text.split())
-    return re.sub(r"^\+?(-?\d+)([.,]0+)?$", r"\1", text).removesuffix(".") or text
+    return re.sub(r"^\+?(-?\d+)(\.0+|,00?)?$", r"\1", text).removesuffix(".") or text
