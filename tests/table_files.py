@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polycarve.files.matching import ModelSource
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.read import read_table
 from polycarve.files.series import as_series
 from polycarve.files.training import TrainingSource
@@ -54,7 +54,7 @@ def read(path, **options):
 
 
 def train(path, target="y", **options):
-    return noted(lambda: TrainingSource(path, Options(target=target, **options)).read())
+    return noted(lambda: TrainingSource(path, FileOptions(target=target, **options)).read())
 
 
 def prepared(X, y, groups=None, task="classification", **options):
@@ -85,7 +85,7 @@ def batch_rows(batch):
 
 
 def for_model(path, net, labels="no", **options):
-    return noted(lambda: ModelSource(path, net, Options(**options), labels).read())
+    return noted(lambda: ModelSource(path, net, FileOptions(**options), labels).read())
 
 
 def first_rows(part):

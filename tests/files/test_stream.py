@@ -14,7 +14,7 @@ from table_files import batch_rows, first_rows, noted, read, rows_of, save, shop
 from polycarve import PolycarveError
 from polycarve.files.formats import jsonl, parquet
 from polycarve.files.formats.text import delimited
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.training import TrainingSource
 
 BIG = shop(3000)
@@ -29,7 +29,7 @@ def small_parts(monkeypatch):
 
 
 def stream_of(path, target="churn"):
-    return TrainingSource(path, Options(target=target)).stream()
+    return TrainingSource(path, FileOptions(target=target)).stream()
 
 
 def folder_of(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from polycarve.errors import PolycarveError
-from polycarve.files.options import FILE_CHOICES, Options
+from polycarve.files.options import FILE_CHOICES, FileOptions
 from polycarve.tables.options import CHOICES
 
 if TYPE_CHECKING:
@@ -89,9 +89,11 @@ def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def table_options(args: argparse.Namespace) -> Options:
+def table_options(args: argparse.Namespace) -> FileOptions:
     """Return what the flags of `add_table_options` say."""
-    return Options(**{f.name: getattr(args, f.name) for f in fields(Options) if f.name in args})
+    return FileOptions(
+        **{f.name: getattr(args, f.name) for f in fields(FileOptions) if f.name in args}
+    )
 
 
 def open_training(path: str, args: argparse.Namespace) -> "TrainingSource":

@@ -10,7 +10,7 @@ from typing import Literal
 from polycarve.errors import PolycarveError, suggest
 from polycarve.files.formats.opening import open_source
 from polycarve.files.model_table import ModelPlan, ModelTable
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.source import Chunk
 from polycarve.files.stream import TableStream
 from polycarve.model.parts import Structure
@@ -40,7 +40,7 @@ class ModelSource:
         self,
         path: str | os.PathLike[str],
         net: Structure,
-        options: Options,
+        options: FileOptions,
         labels: Labels = "no",
         carry: Sequence[str] | bool = (),
     ) -> None:
@@ -197,7 +197,7 @@ class ModelSource:
             keep_unlabelled=self._labels == "partial",
         )
 
-    def _as_classes(self, frame: Frame, j: int, options: Options) -> Reading:
+    def _as_classes(self, frame: Frame, j: int, options: FileOptions) -> Reading:
         classes = Column(frame.names[j], "category", levels=self._net.classes)
         options = replace(options, case=options.case or "merge")  # as `encode_labels` does
         return as_trained(classes, frame, j, options, "Labels that are no class of the model")

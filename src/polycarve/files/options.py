@@ -15,7 +15,7 @@ FILE_CHOICES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options(TableOptions):
+class FileOptions(TableOptions):
     """How to read a file, and treat its table. `read_table` describes the fields.
 
     `by` names one more column to read for a model, which need not be one of its own.

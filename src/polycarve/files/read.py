@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from polycarve.files.formats.opening import open_source
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.series import as_series, natural_series
 from polycarve.files.source import in_order
 from polycarve.tables.cells.parse import as_text
@@ -79,7 +79,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     ...     read_table(path).rows()
     [(1.5, 'clerk'), (2.25, 'nurse')]
     """
-    chosen = Options(**options)
+    chosen = FileOptions(**options)
     source = open_source(path, chosen, [chosen.target] if chosen.target else [])
     names = source.names.all
     roles = Roles(names, chosen, source.names)
@@ -109,7 +109,7 @@ def read_table(path: str | os.PathLike[str], **options: Any) -> pl.DataFrame:
     return pl.DataFrame([cells for cells, _, _ in columns])
 
 
-def _choose(frame: Frame, j: int, options: Options, roles: Roles) -> Reading:
+def _choose(frame: Frame, j: int, options: FileOptions, roles: Roles) -> Reading:
     if j in roles.categorical:
         return as_category(frame, j, options)
     if j in roles.numeric or (j == roles.target and holds_fractions(frame, j, options)):

@@ -12,7 +12,7 @@ import polars as pl
 
 from polycarve.tables.cells.parse import as_text
 from polycarve.tables.frames import Frame, Origin, as_frame, lottery
-from polycarve.tables.names import Names
+from polycarve.tables.names import ColumnNames
 from polycarve.tables.notes import Findings
 
 FILE_STEP = 2**40  # in `Chunk.rows`, the file's position in its folder counts this much
@@ -98,14 +98,14 @@ class Part(Protocol):
         """Yield the piece's rows in order."""
 
 
-class Source:
+class TableFile:
     """An open table.
 
     Attributes
     ----------
     name : str
         What messages call it.
-    names : Names
+    names : ColumnNames
     header : bool
         The names are the file's own.
     origin : Origin
@@ -124,7 +124,7 @@ class Source:
     def __init__(self, name: str, names: Iterable[str], typed: bool = True) -> None:
         self.name = name
         self.origin = Origin(name, is_file=True, typed=typed)
-        self.names = Names(names, name)
+        self.names = ColumnNames(names, name)
 
     def estimate_rows(self) -> int:
         """Return roughly the count of rows, without reading them."""
@@ -168,7 +168,7 @@ class Source:
         return join(chunks)
 
 
-class Loaded(Source):
+class Loaded(TableFile):
     """A table in a format that can only be read whole. It is its own single part."""
 
     def __init__(

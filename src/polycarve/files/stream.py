@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from polycarve.files.source import Chunk, Part, Source
+from polycarve.files.source import Chunk, Part, TableFile
 from polycarve.tables.notes import Findings
 
 
-class _Counted(Protocol):
+class _HasFindings(Protocol):
     @property
     def findings(self) -> Findings: ...
 
 
-Table = TypeVar("Table", bound=_Counted)
+Table = TypeVar("Table", bound=_HasFindings)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class TableStream(Generic[Table]):
         The rows from which the types were found. Not a fair sample: do not learn from it.
     """
 
-    source: Source
+    source: TableFile
     convert: Callable[[Chunk], Table]
     sample: Table
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.opening import open_source
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.source import Chunk
 from polycarve.files.stream import TableStream
 from polycarve.tables.frames import Origin
@@ -38,7 +38,7 @@ class TrainingSource:
     `path` is a file, a folder of Parquet files, or `-` for standard input.
     """
 
-    def __init__(self, path: str | os.PathLike[str], options: Options) -> None:
+    def __init__(self, path: str | os.PathLike[str], options: FileOptions) -> None:
         expected = [options.target] if options.target else []
         self._source = source = open_source(path, options, expected)
         target = self._find_target(options.target)
@@ -101,4 +101,4 @@ def open_table(path: str | os.PathLike[str], **options: Any) -> TrainingSource:
     ...     open_table(path, target="outcome").read().classes
     ('late', 'paid')
     """
-    return TrainingSource(path, Options(**options))
+    return TrainingSource(path, FileOptions(**options))

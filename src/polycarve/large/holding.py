@@ -33,7 +33,7 @@ class _Settled:
 
 
 @dataclass(frozen=True)
-class _Scored(Additive):
+class _HeldOutSums(Additive):
     tallies: tuple[Tally, ...]  # of the held-out rows, one for each net
     rules: np.ndarray  # `count_rules` of the first net, on all rows
 
@@ -49,14 +49,14 @@ def _without_held(split: StreamSplit, work: Callable[[Table], Sums], part: Table
     return work(replace(part, weights=np.where(held, 0, part.weights)))
 
 
-def _score(split: StreamSplit, nets: list[PolytopeNet], part: Table, key: Key) -> _Scored:
+def _score(split: StreamSplit, nets: list[PolytopeNet], part: Table, key: Key) -> _HeldOutSums:
     cells = encode(part.columns, part.frame)
     part = replace(part, frame=Encoded(cells))
     held = _held(split, part, row_lots(key, part.rows))
     groups = None if part.groups is None else np.unique(part.groups[held], return_inverse=True)[1]
     rows = Sample.of(cells[held], part.target[held], part.weights[held], groups)
     rules = count_rules(nets[0], part.frame, part.target, part.weights)
-    return _Scored(tuple(Tally.of(net, rows) for net in nets), rules)
+    return _HeldOutSums(tuple(Tally.of(net, rows) for net in nets), rules)
 
 
 class HeldBack(LongTable):

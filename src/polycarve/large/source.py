@@ -20,7 +20,7 @@ from polycarve.tables.encode import encode, encode_labels
 from polycarve.tables.frames import Encoded
 from polycarve.tables.plan import Batch, Plan
 from polycarve.tables.schema import Column, Level
-from polycarve.tables.summary import Summary
+from polycarve.tables.summary import TableSummary
 
 T = TypeVar("T")
 Key = tuple[int, ...]  # names some rows, to seed their lots
@@ -82,8 +82,8 @@ def _without_key(work: Callable[[Table], T], part: Table, key: Key) -> T:
     return work(part)
 
 
-def _summarise(plan: Plan, parts: int, batch: Batch, place: Place) -> Summary:
-    return Summary.of(plan, batch, place, parts)
+def _summarise(plan: Plan, parts: int, batch: Batch, place: Place) -> TableSummary:
+    return TableSummary.of(plan, batch, place, parts)
 
 
 def _draw(chance: Chance, seed: int, part: Table, key: Key) -> list[_Drawn]:
@@ -111,7 +111,7 @@ class LongTable(Source):
         """Take the first pass, which finds the columns and classes."""
         with ThreadPool(1, verbose) as pool:
             work = partial(_summarise, plan, len(parts.pieces))
-            summary = parts.fold("finding the columns", work, Summary.merge, pool.say)
+            summary = parts.fold("finding the columns", work, TableSummary.merge, pool.say)
         summary.findings.report()
         self.plan, self._parts, self._say = plan, parts, pool.say
         self.names, self.positions, self.target_name = plan.names, plan.positions, plan.target_name

@@ -56,18 +56,39 @@ def refuse_infinity(name: str, cells: np.ndarray, place: Callable[[int], Any] = 
     return cells
 
 
+def stand_in_remedy(column: Column) -> str:
+    """Say how to give a required column a stand-in."""
+    name = column.name if column.name.isidentifier() else f"`{column.name}`"
+    value = "LEVEL" if column.ordered else "NUMBER"
+    return f"Add this line to the rules, with the value to use: missing counts as: {name} = {value}"
+
+
+def refuse_missing(
+    column: Column, cells: np.ndarray, place: Callable[[int], Any] = "row {} (from 0)".format
+) -> np.ndarray:
+    """Return a column's encoded cells, unless one needs a stand-in that the column lacks."""
+    if column.required and (absent := ~(cells >= 0) if column.ordered else np.isnan(cells)).any():
+        raise PolycarveError(
+            f"Column {column.name!r} has no {'known level' if column.ordered else 'value'} in "
+            f"{place(int(absent.argmax()))}, and the rules do not say what that counts as. "
+            + stand_in_remedy(column)
+        )
+    return cells
+
+
 def encode_column(column: Column, frame: Frame, j: int) -> np.ndarray:
     """Return the frame's column `j` as the model's `column` sees it: float64, of shape (rows,)."""
     if isinstance(frame, Encoded):
         return frame.data[:, j]
     if column.kind == "number":
-        return refuse_infinity(column.name, read_numbers(column, frame, j), frame.place)
+        cells = refuse_infinity(column.name, read_numbers(column, frame, j), frame.place)
+        return refuse_missing(column, cells, frame.place)
     codes, values = frame.factors(j)
     table = [*map(column.code, values), np.nan]
     for k, value in enumerate(values if UNSEEN in table else ()):
         if table[k] == UNSEEN:
             table[k] = _unlisted(column, value)
-    return np.array(table)[codes]
+    return refuse_missing(column, np.array(table)[codes], frame.place)
 
 
 def _unlisted(column: Column, value: object) -> float:

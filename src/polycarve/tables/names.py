@@ -21,7 +21,7 @@ def name_key(name: str) -> str:
     return re.sub(r"^# |[\s_.-]", "", gist(name)) or name
 
 
-class Names:
+class ColumnNames:
     """A table's column names. Iterating gives them in order, each different from the rest."""
 
     def __init__(self, header: Iterable[str], table: str) -> None:

@@ -11,7 +11,7 @@ from polycarve.tables.cells.order import gaps_among_ranges
 from polycarve.tables.encode import holds_words
 from polycarve.tables.frames import Frame, as_frame, is_sparse, sample_rows
 from polycarve.tables.identifiers import Grouping, grouping, why_not_number, why_not_text
-from polycarve.tables.names import Names, is_unnamed
+from polycarve.tables.names import ColumnNames, is_unnamed
 from polycarve.tables.notes import Findings, listed, note, note_each
 from polycarve.tables.options import TableOptions
 from polycarve.tables.plan import Plan, Planned, read_target, side_frame
@@ -40,7 +40,7 @@ def plan_table(
     groups: Any = None,
     time: Any = None,
     whole: bool = True,
-    names: Names | None = None,
+    names: ColumnNames | None = None,
 ) -> Plan:
     """Return how to read a table, and issue a `TableNote` for each choice.
 
@@ -50,7 +50,7 @@ def plan_table(
         All the rows if `whole`, or else a sample of them.
     y, groups, time : array-like of shape (rows,), optional
         Columns that are given beside the table, and not named in `options`.
-    names : Names, optional
+    names : ColumnNames, optional
         A file's header, which knows the names that it repeats.
     """
     frame = as_frame(X)

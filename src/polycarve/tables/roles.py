@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from polycarve.errors import PolycarveError
-from polycarve.tables.names import Names
+from polycarve.tables.names import ColumnNames
 from polycarve.tables.options import TableOptions
 
 
@@ -24,7 +24,7 @@ class Roles:
         Each column's codes, and its levels in order. The key None is every column.
     """
 
-    def __init__(self, header: list[str], options: TableOptions, names: Names | None) -> None:
+    def __init__(self, header: list[str], options: TableOptions, names: ColumnNames | None) -> None:
         self._header, self._given_names = header, names
         no_group = options.group == "none" and "none" not in header
         self.target = self._one(options.target, "--target")
@@ -51,8 +51,8 @@ class Roles:
         self.wanted = [j for j in sorted(self.chosen) or range(len(header)) if j not in unwanted]
 
     @cached_property
-    def _names(self) -> Names:
-        return self._given_names or Names(self._header, "The table")
+    def _names(self) -> ColumnNames:
+        return self._given_names or ColumnNames(self._header, "The table")
 
     def _one(self, column: str | None, flag: str) -> int | None:
         if column is None:

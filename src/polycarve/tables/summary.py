@@ -90,7 +90,7 @@ def weighted_median(values: np.ndarray, weights: np.ndarray | None) -> float:
 
 
 @dataclass(frozen=True)
-class Summary:
+class TableSummary:
     """Some rows in brief. Its size does not depend on their number.
 
     Attributes
@@ -113,7 +113,9 @@ class Summary:
     findings: Findings
 
     @classmethod
-    def of(cls, plan: Plan, batch: Batch, seed: Any = 0, parts: int | None = None) -> "Summary":
+    def of(
+        cls, plan: Plan, batch: Batch, seed: Any = 0, parts: int | None = None
+    ) -> "TableSummary":
         """Summarise a whole table, or one batch of a table in so many `parts`."""
         frame, weights = batch.frame, batch.weights
         points = parts and max(min(2 * _POINTS // parts, _room(frame.width)), _FEWEST_POINTS)
@@ -142,7 +144,7 @@ class Summary:
         """The number of rows."""
         return self.class_rows.total()
 
-    def merge(self, other: "Summary") -> "Summary":
+    def merge(self, other: "TableSummary") -> "TableSummary":
         """Return the summary of the rows of both."""
         if not (self.rows and other.rows):
             return replace(self if self.rows else other, findings=self.findings + other.findings)
@@ -158,7 +160,7 @@ class Summary:
             else:
                 seen.append(a.merge(b).thinned(_room(len(self.names))))
         ends = self.target_range + other.target_range
-        return Summary(
+        return TableSummary(
             self.names,
             seen,
             self.dummies.merge(other.dummies),

@@ -9,14 +9,14 @@ from polycarve.tables.cells.levels import LevelReader
 from polycarve.tables.encode import encode_labels, label_frame
 from polycarve.tables.frames import Frame, Typed
 from polycarve.tables.leaks import note_leaks
-from polycarve.tables.names import Names
+from polycarve.tables.names import ColumnNames
 from polycarve.tables.notes import Findings
 from polycarve.tables.options import TableOptions
 from polycarve.tables.plan import Batch, Plan, Planned
 from polycarve.tables.planning import check_shape, plan_table
 from polycarve.tables.reading import Reading, as_number
 from polycarve.tables.schema import Column, Level
-from polycarve.tables.summary import Summary
+from polycarve.tables.summary import TableSummary
 from polycarve.tables.target import encode_target, note_wild_value
 
 
@@ -57,7 +57,7 @@ class TrainingTable:
     @classmethod
     def of(cls, plan: Plan, batch: Batch) -> "TrainingTable":
         """Summarise a batch as a whole table."""
-        summary = Summary.of(plan, batch)
+        summary = TableSummary.of(plan, batch)
         classes = summary.classes(plan)
         return cls(
             summary.columns(plan),
@@ -106,7 +106,7 @@ def prepare_table(
     weights: Any = None,
     groups: Any = None,
     time: Any = None,
-    names: Names | None = None,
+    names: ColumnNames | None = None,
 ) -> TrainingTable:
     """Type, drop and describe a table's columns, and issue notes. See `plan_table`."""
     y = y if y is None else label_frame(y)
@@ -122,7 +122,7 @@ def prepare_table(
 def note_leaks_in(plan: Plan, sample: Batch) -> None:
     """Name any column that gives the target away, or a wild target, in a long table's sample."""
     if sample.frame.rows:
-        summary = Summary.of(plan, sample)
+        summary = TableSummary.of(plan, sample)
         classes = () if plan.task == "regression" else list(summary.class_rows)
         target = encode_target(classes, sample.target)
         note_leaks(summary.columns(plan), sample.frame, target)
@@ -142,4 +142,4 @@ def infer_columns(frame: Frame) -> tuple[Column, ...]:
     plan = Plan(frame.names, "regression", tuple(features), Planned("", None, None))
     target = Typed([np.zeros(frame.rows)], None, frame.rows)
     batch = Batch(plan.read_features(frame, Findings()), target, None, None, None, Findings())
-    return Summary.of(plan, batch).columns(plan)
+    return TableSummary.of(plan, batch).columns(plan)

@@ -16,7 +16,7 @@ import polars as pl
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
 from polycarve.files.limits import check_expanded
-from polycarve.files.source import Loaded, Source
+from polycarve.files.source import Loaded, TableFile
 from polycarve.tables.cells.dates import full_year
 
 # Commas and white space alike only set tokens apart.
@@ -128,7 +128,7 @@ def _column(attribute: _Attribute, tokens: Any, lines: list[int]) -> pl.Series:
     return column
 
 
-def read_arff(file: Stored) -> Source:
+def read_arff(file: Stored) -> TableFile:
     """Read dense or sparse ARFF. Nominal attributes are categories; the last is the label."""
     text = file.text()
     lines = _lines(text)

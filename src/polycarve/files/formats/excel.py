@@ -15,8 +15,8 @@ from polycarve.files.formats.stored import Stored
 from polycarve.files.layout.first_rows import look_over
 from polycarve.files.layout.header import HEAD_ROWS, find_header
 from polycarve.files.layout.margins import trim
-from polycarve.files.options import Options
-from polycarve.files.source import Loaded, Source
+from polycarve.files.options import FileOptions
+from polycarve.files.source import Loaded, TableFile
 from polycarve.tables.cells.parse import as_text
 from polycarve.tables.cells.words import missing_words
 from polycarve.tables.names import name_key
@@ -80,7 +80,7 @@ def _best_form(text: pl.Series, typed: pl.Series, numbers: pl.Series) -> pl.Seri
     return as_text(numbers).zip_with(rounded, text)
 
 
-def read_excel(file: Stored, options: Options, expected: Sequence[str]) -> Source:
+def read_excel(file: Stored, options: FileOptions, expected: Sequence[str]) -> TableFile:
     """Read one sheet of a workbook."""
     fastexcel = require("fastexcel", "excel")
     logging.getLogger("fastexcel").addHandler(_QUIET)  # it would print a line for an empty column

@@ -11,12 +11,12 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
-from polycarve.files.formats.text.records import Dialect, blocks
+from polycarve.files.formats.text.records import TextDialect, blocks
 from polycarve.files.limits import MAX_FILE_COLUMNS, check_expanded, check_width
-from polycarve.files.source import Chunk, Loaded, Part, Source, join
+from polycarve.files.source import Chunk, Loaded, Part, TableFile, join
 
 BLOCK_BYTES = 2**23
-_LINES = Dialect("\x1f", None)
+_LINES = TextDialect("\x1f", None)
 
 
 def _decode(text: bytes, place: str) -> Any:
@@ -111,7 +111,7 @@ class _Lines:
             yield chunk
 
 
-class _Streamed(Source):
+class _Streamed(TableFile):
     def __init__(self, file: Stored, first: Chunk) -> None:
         super().__init__(file.name, first.cells.columns)
         self._part = _Lines(file, first.cells.columns, self.names.all)
@@ -124,9 +124,9 @@ class _Streamed(Source):
         return [self._part]
 
 
-def read_jsonl(file: Stored) -> Source:
+def read_jsonl(file: Stored) -> TableFile:
     """Open JSON objects as a table. Up to 32 MB of them may bring new keys anywhere."""
-    source: Source
+    source: TableFile
     if file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
         records = _decode(file.as_utf8(file.read()), file.name)
         cells = _frame(records, range(1, len(records) + 1), file.name)

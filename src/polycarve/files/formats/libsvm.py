@@ -8,10 +8,10 @@ import polars as pl
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
 from polycarve.files.limits import check_expanded
-from polycarve.files.source import Chunk, Loaded, Source
+from polycarve.files.source import Chunk, Loaded, TableFile
 
 
-def read_libsvm(file: Stored) -> Source:
+def read_libsvm(file: Stored) -> TableFile:
     """Read libsvm text. Index 3 is the column `x3`, and the label is `label`."""
     from sklearn.datasets import load_svmlight_file
 

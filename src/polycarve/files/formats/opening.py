@@ -14,8 +14,8 @@ from polycarve.files.formats.libsvm import read_libsvm
 from polycarve.files.formats.statistical import read_statistical
 from polycarve.files.formats.stored import store
 from polycarve.files.formats.text.delimited import Delimited
-from polycarve.files.options import Options
-from polycarve.files.source import Source
+from polycarve.files.options import FileOptions
+from polycarve.files.source import TableFile
 from polycarve.tables.notes import note
 
 _SUFFIXES = {
@@ -42,8 +42,8 @@ _SIGNATURES = {
 
 
 def open_source(
-    path: str | os.PathLike[str], options: Options, expected: Sequence[str] = ()
-) -> Source:
+    path: str | os.PathLike[str], options: FileOptions, expected: Sequence[str] = ()
+) -> TableFile:
     """Open a file, a folder of Parquet files or standard input (`-`).
 
     `expected` are column names that the caller will ask for. They help to find the header, and
@@ -55,7 +55,7 @@ def open_source(
     return source
 
 
-def _open(path: str, options: Options, expected: Sequence[str]) -> Source:
+def _open(path: str, options: FileOptions, expected: Sequence[str]) -> TableFile:
     if os.path.isdir(path):
         return parquet.Parquet(path, path)
     file = store(path)

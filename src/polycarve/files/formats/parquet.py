@@ -17,7 +17,7 @@ import polars as pl
 
 from polycarve.errors import PolycarveError
 from polycarve.files.limits import check_width
-from polycarve.files.source import FILE_STEP, Chunk, Part, Source, in_order
+from polycarve.files.source import FILE_STEP, Chunk, Part, TableFile, in_order
 from polycarve.tables.frames.libraries import arrow_orders
 from polycarve.tables.notes import listed, note
 
@@ -155,7 +155,7 @@ def _family(dtype: pl.DataType) -> str:
     return "dates" if dtype in (pl.Date, pl.Datetime) else str(dtype.base_type())
 
 
-class Parquet(Source):
+class Parquet(TableFile):
     """Parquet files with the same columns. Folders named `key=value` add the column `key`."""
 
     def __init__(self, path: str, name: str) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 from polycarve.errors import PolycarveError, require
 from polycarve.files.formats.stored import Stored
 from polycarve.files.limits import check_expanded
-from polycarve.files.source import Loaded, Source
+from polycarve.files.source import Loaded, TableFile
 
 _READERS = {"stata": "read_dta", "spss": "read_sav", "sas": "read_sas7bdat"}
 _SAS_TRANSPORT = b"HEADER RECORD*******LIB"
@@ -24,7 +24,7 @@ def _labelled(cells: pl.Series, labels: dict[Any, str], ordinal: bool) -> pl.Ser
     return words.cast(pl.Enum([labels[v] for v in sorted(labels)]) if ordinal else pl.Categorical)
 
 
-def read_statistical(file: Stored, form: str, encoding: str | None) -> Source:
+def read_statistical(file: Stored, form: str, encoding: str | None) -> TableFile:
     """Read a file of the `form` "stata", "spss" or "sas". Declared missing values are missing."""
     pyreadstat = require("pyreadstat", "stats")
     data = file.read()

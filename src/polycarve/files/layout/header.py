@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polycarve.errors import PolycarveError
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.tables.cells.dates import is_date
 from polycarve.tables.cells.numbers import is_number, split_numbers
 from polycarve.tables.cells.words import missing_words, tidy
@@ -150,7 +150,7 @@ def _search(head: _Head, rows: Sequence[Sequence[str]], expected: Sequence[str])
 
 
 def find_header(
-    rows: Sequence[Sequence[str]], options: Options, expected: Sequence[str], table: str
+    rows: Sequence[Sequence[str]], options: FileOptions, expected: Sequence[str], table: str
 ) -> Header:
     """Find the header. A row that holds most of the `expected` names is taken to be it."""
     head = _Head(rows, missing_words(options))
@@ -176,7 +176,7 @@ def find_header(
     return Header(_pad(list(rows[at]), [rows[i] for i in head.filled if i >= skip]), True, skip)
 
 
-def _invent(head: _Head, rows: Sequence[Sequence[str]], options: Options, table: str) -> Header:
+def _invent(head: _Head, rows: Sequence[Sequence[str]], options: FileOptions, table: str) -> Header:
     """Name the columns of a table without a header as those of an array are named."""
     start = head.filled[0]
     if options.header_row is None:

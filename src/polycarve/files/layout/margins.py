@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.source import Chunk
 from polycarve.tables.cells.numbers import is_number, split_numbers
 from polycarve.tables.cells.parse import as_text, tidy_all
@@ -18,7 +18,7 @@ _FOOTNOTE = re.compile(r"# |```|\(\d+ rows?|(source|notes?):", re.IGNORECASE)
 _FOOT_ROWS = 10
 
 
-def trim(chunk: Chunk, header: Sequence[str], options: Options, last: bool) -> Chunk:
+def trim(chunk: Chunk, header: Sequence[str], options: FileOptions, last: bool) -> Chunk:
     """Return the chunk without such rows. `last` says that it ends the table."""
     chunk = _drop_headers(chunk, header)
     cells = chunk.cells

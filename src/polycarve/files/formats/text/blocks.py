@@ -13,10 +13,10 @@ import polars as pl
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
 from polycarve.files.formats.text.marks import measure_records
-from polycarve.files.formats.text.records import Dialect, Span, make_regular
+from polycarve.files.formats.text.records import Span, TextDialect, make_regular
 from polycarve.files.layout.margins import trim
 from polycarve.files.limits import MAX_CELL_BYTES, long_cell_error
-from polycarve.files.options import Options
+from polycarve.files.options import FileOptions
 from polycarve.files.source import Chunk
 from polycarve.tables.cells.words import missing_words
 
@@ -34,8 +34,8 @@ class BlockReader:
     """
 
     file: Stored
-    dialect: Dialect
-    options: Options
+    dialect: TextDialect
+    options: FileOptions
     names: list[str]
     header: list[str]
     hints: Hints

@@ -12,12 +12,12 @@ from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
 from polycarve.files.formats.text.aligned import ANY_BLANKS, find_gap, mend_titles
 from polycarve.files.formats.text.blocks import BlockReader
-from polycarve.files.formats.text.records import Dialect, Span, blocks, end_line, split_records
+from polycarve.files.formats.text.records import Span, TextDialect, blocks, end_line, split_records
 from polycarve.files.layout.first_rows import look_over
 from polycarve.files.layout.header import HEAD_ROWS, find_header
 from polycarve.files.limits import MAX_ROW_BYTES, check_width, long_cell_error
-from polycarve.files.options import Options
-from polycarve.files.source import Chunk, Part, Source, in_order
+from polycarve.files.options import FileOptions
+from polycarve.files.source import Chunk, Part, TableFile, in_order
 from polycarve.tables.cells.words import missing_words
 
 BLOCK_BYTES = 2**23
@@ -26,7 +26,7 @@ _DIALECT_BYTES, _DIALECT_LINES = 2**14, 120
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\x1f"}
 
 
-def _find_dialect(file: Stored, options: Options) -> Dialect:
+def _find_dialect(file: Stored, options: FileOptions) -> TextDialect:
     start = file.read(_DIALECT_BYTES).removeprefix(codecs.BOM_UTF8)
     if start.count(0) > len(start) / 8:
         raise PolycarveError(
@@ -40,26 +40,26 @@ def _find_dialect(file: Stored, options: Options) -> Dialect:
         if mark is not None and (len(mark.encode()) != 1 or mark in "\r\n"):
             raise PolycarveError(f"A separator or quote is one ASCII character, not {mark!r}.")
     if separator == " ":
-        return Dialect("\t", gap=ANY_BLANKS)
+        return TextDialect("\t", gap=ANY_BLANKS)
     if separator is not None or not start.strip():
-        return Dialect(separator or ",", None if quote == "none" else quote or '"')
+        return TextDialect(separator or ",", None if quote == "none" else quote or '"')
     lines = start.replace(b"\0", b"").splitlines()
     if len(lines) > 10 and len(start) > _DIALECT_BYTES - 4:
         lines.pop()  # it was cut short
     sample = b"\n".join(lines[:_DIALECT_LINES]).decode(errors="replace")
     found = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
     if gap := find_gap(lines[:_DIALECT_LINES], found.delimiter if found else None):
-        return Dialect("\t", gap=gap)
+        return TextDialect("\t", gap=gap)
     if found is None:
         raise PolycarveError(f"Cannot tell what separates {file.name}'s cells. Pass --separator.")
-    return Dialect(
+    return TextDialect(
         found.delimiter or _SEPARATORS["none"],
         None if quote == "none" else quote or ("'" if found.quotechar == "'" else '"'),
         "\\" if found.escapechar == "\\" else None,
     )
 
 
-def _read_head(file: Stored, dialect: Dialect, most: int) -> tuple[list[list[str]], list[int]]:
+def _read_head(file: Stored, dialect: TextDialect, most: int) -> tuple[list[list[str]], list[int]]:
     """Return the first records, and where each one starts and the last one ends."""
     size = _HEAD_BYTES
     while True:
@@ -116,10 +116,10 @@ class _Whole:
         return in_order(lambda block: self.reader.parse(*block), self.blocks())
 
 
-class Delimited(Source):
+class Delimited(TableFile):
     """CSV, TSV and their kin. A plain file splits into parts; a gzipped or UTF-16 one is one."""
 
-    def __init__(self, file: Stored, options: Options, expected: Sequence[str]) -> None:
+    def __init__(self, file: Stored, options: FileOptions, expected: Sequence[str]) -> None:
         dialect = _find_dialect(file, options)
         rows, starts = _read_head(file, dialect, HEAD_ROWS + (options.header_row or 0))
         rows = mend_titles(rows) if dialect.gap else rows

@@ -23,7 +23,7 @@ _CSV_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Dialect:
+class TextDialect:
     """The marks of delimited text. With a `gap`, that stands for the separator, a tab."""
 
     separator: str
@@ -54,7 +54,7 @@ def _long_fields() -> Iterator[None]:
 
 
 def split_records(
-    data: bytes, dialect: Dialect, most: int | None = None
+    data: bytes, dialect: TextDialect, most: int | None = None
 ) -> tuple[list[list[str]], list[int]]:
     """Return the records, with a character for each byte, and where each one ends."""
     if dialect.gap:
@@ -73,7 +73,7 @@ def split_records(
     return records, ends
 
 
-def _csv_marks(dialect: Dialect) -> dict[str, Any]:
+def _csv_marks(dialect: TextDialect) -> dict[str, Any]:
     return {
         "delimiter": dialect.separator,
         "quotechar": dialect.quote,
@@ -82,7 +82,7 @@ def _csv_marks(dialect: Dialect) -> dict[str, Any]:
     }
 
 
-def make_regular(data: bytes, dialect: Dialect, row: int, name: str) -> bytes:
+def make_regular(data: bytes, dialect: TextDialect, row: int, name: str) -> bytes:
     """Return the records written again in the standard way, with double quotes."""
     if dialect.gap:
         return to_tabs(data, dialect.gap) + b"\n" if data else data
@@ -104,7 +104,7 @@ def make_regular(data: bytes, dialect: Dialect, row: int, name: str) -> bytes:
     return text.getvalue().encode("latin-1")
 
 
-def _cut(data: bytes, dialect: Dialect, last: bool) -> tuple[int, int, bool]:
+def _cut(data: bytes, dialect: TextDialect, last: bool) -> tuple[int, int, bool]:
     """Return the length and count of the whole records, and whether they are regular."""
     if dialect.gap:
         size = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
@@ -119,7 +119,7 @@ def _cut(data: bytes, dialect: Dialect, last: bool) -> tuple[int, int, bool]:
 
 
 def blocks(
-    file: Any, dialect: Dialect, start: int, row: int, step: int, name: str
+    file: Any, dialect: TextDialect, start: int, row: int, step: int, name: str
 ) -> Iterator[tuple[Span, bytes]]:
     """Yield at least one block, from byte `start` on, which begins row number `row`."""
     # Blocks that end with their line need no copy when they are cut.
