@@ -110,13 +110,13 @@ def _count_file(
     net: PolytopeNet, path: str | os.PathLike[str], scheduler: str | None, options: dict[str, Any]
 ) -> _Counted:
     from polycarve.files.matching import ModelSource
-    from polycarve.files.options import Options
+    from polycarve.files.options import FileOptions
     from polycarve.large.cluster import file_parts
     from polycarve.learn.pool import ThreadPool
 
     if not all(isinstance(options[name], str | None) for name in ("target", "weight", "by")):
         raise PolycarveError("For a file, y, sample_weight and by must be names of its columns.")
-    pieces = ModelSource(path, net, Options(**options), "partial").stream().parts()
+    pieces = ModelSource(path, net, FileOptions(**options), "partial").stream().parts()
     with ThreadPool(1, "auto") as pool:
         parts = file_parts(pieces, scheduler, read=_file_rows)
         return parts.fold("scoring", partial(_count, net), add, pool.say)
