@@ -24,7 +24,7 @@ from polycarve.learn.options import resolve
 from polycarve.learn.pool import ThreadPool
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.rows import SoftRows
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 from polycarve.learn.tuning import SoftLoss
 
 ROWS, WIDTH, CLASSES = 300, 6, 3
@@ -40,7 +40,7 @@ def setting():
     options = resolve(model.get_params(), source, 0)
     matrix = make_matrix(first_sample(source, 1, 0), options, ())
     rows = SoftRows(matrix, range(WIDTH - 1), options)
-    trainer = Trainer(rows, matrix.weights, Regions().settings(matrix, options), 0)
+    trainer = SoftTrainer(rows, matrix.weights, Regions().settings(matrix, options), 0)
     depth, weights = np.array([0, 1, 2, 1, 2, 0, 1, 0]), np.zeros((8, WIDTH))
     weights[[0, 1, 3, 5], :4] = rng.normal(size=(4, 4))
     is_leaf, counts = ~weights.any(axis=1), rng.uniform(1, 9, (8, CLASSES))

@@ -4,7 +4,7 @@ from polycarve.learn.families.linear import LinearRules
 from polycarve.learn.families.model_tree import ModelTree
 from polycarve.learn.families.regions import Regions
 from polycarve.learn.families.scorecard import Scorecard
-from polycarve.learn.families.tree import Tree
+from polycarve.learn.families.tree import DecisionTree
 from polycarve.learn.families.whole_points import WholePoints
 from polycarve.learn.family import Family
 
@@ -15,5 +15,5 @@ FAMILIES: tuple[Family, ...] = (
     ModelTree(),
     Regions(),
     LinearRules(),
-    Tree(),
+    DecisionTree(),
 )

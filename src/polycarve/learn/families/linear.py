@@ -7,7 +7,7 @@ from polycarve.learn.options import Options
 from polycarve.learn.soft.cycles import improve, polish
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.settings import Settings
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 
 
 class LinearRules(OrderedRules):
@@ -35,5 +35,5 @@ class LinearRules(OrderedRules):
             polish_losses=[loss],
         )
 
-    def finish(self, trainer: Trainer, start: SoftNet, size: int) -> SoftNet:
+    def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
         return polish(trainer, improve(trainer, start, size, 2 if start.n_planes else 0))

@@ -14,7 +14,7 @@ from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.families.borders import may_have_borders
 from polycarve.learn.families.climb import Climb, count_folds, sizes_up_to
 from polycarve.learn.family import Candidate, Family
-from polycarve.learn.finalise.build import Blueprint, label_of
+from polycarve.learn.finalise.build import NetBuilder, label_of
 from polycarve.learn.finalise.harden import rounded
 from polycarve.learn.finalise.idle import without_idle
 from polycarve.learn.options import Options
@@ -24,7 +24,7 @@ from polycarve.learn.soft.hard import hard_cost, hard_leaves, hardened, leaf_pro
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.rows import SoftRows
 from polycarve.learn.soft.settings import Settings
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Region
 
@@ -56,11 +56,11 @@ class OrderedRules(Family):
     def settings(self, matrix: TrainingMatrix, options: Options) -> Settings:
         """Return the limits and losses of the search."""
 
-    def start(self, trainer: Trainer, options: Options) -> SoftNet:
+    def start(self, trainer: SoftTrainer, options: Options) -> SoftNet:
         """Return the net that a climb starts from."""
         return trainer.empty_net()
 
-    def climber(self, trainer: Trainer, options: Options) -> Callable[[SoftNet, int], Step]:
+    def climber(self, trainer: SoftTrainer, options: Options) -> Callable[[SoftNet, int], Step]:
         """Return the function that takes one fold's net to the next size."""
 
         def step(net: SoftNet, size: int) -> Step:
@@ -72,7 +72,7 @@ class OrderedRules(Family):
         return step
 
     @abstractmethod
-    def finish(self, trainer: Trainer, start: SoftNet, size: int) -> SoftNet:
+    def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
         """Return the best hardened net of a size, given one that a fold has reached."""
 
     def refit_starts(self, options: Options) -> int:
@@ -99,9 +99,11 @@ class OrderedRules(Family):
         trainers, judges = [], []
         for fold, rows in enumerate(_rows_by_fold(matrix, options)):
             trainers.append(
-                Trainer(rows, weights * matrix.folds.train(fold), settings, options.seed)
+                SoftTrainer(rows, weights * matrix.folds.train(fold), settings, options.seed)
             )
-            judges.append(Trainer(rows, weights * matrix.folds.held(fold), settings, options.seed))
+            judges.append(
+                SoftTrainer(rows, weights * matrix.folds.held(fold), settings, options.seed)
+            )
         largest = options.max_size if has_room_to_learn(matrix, options) else 1
         nets = [self.start(t, options) if largest > 1 else t.empty_net() for t in trainers]
         climbers = [self.climber(trainer, options) for trainer in trainers]
@@ -121,7 +123,7 @@ class OrderedRules(Family):
         self,
         matrix: TrainingMatrix,
         options: Options,
-        judges: Sequence[Trainer],
+        judges: Sequence[SoftTrainer],
         steps: Sequence[Step],
         size: int,
     ) -> Candidate:
@@ -141,7 +143,7 @@ class OrderedRules(Family):
         best = int((np.nan_to_num(losses) * matrix.weights).sum(axis=1).argmin())
         state = _State(size, [step.soft for step in steps], tuning.SMOOTHINGS[best], settings)
         shown = max((net.without_empty_leaves() for net in nets), key=lambda net: net.size)
-        make_net = partial(_blueprint(matrix, options, state).rough_net, shown)
+        make_net = partial(_builder(matrix, options, state).rough_net, shown)
         return Candidate(self, shown.size, losses[best].copy(), errors, make_net, state)
 
     def refit(
@@ -156,8 +158,10 @@ class OrderedRules(Family):
         if rows is None or matrix.rankings:
             rows = SoftRows(matrix, chosen, options)
 
-        def finish(start: SoftNet) -> tuple[float, Trainer, SoftNet]:
-            trainer = Trainer(rows, _cost_weights(matrix, options), state.settings, options.seed)
+        def finish(start: SoftNet) -> tuple[float, SoftTrainer, SoftNet]:
+            trainer = SoftTrainer(
+                rows, _cost_weights(matrix, options), state.settings, options.seed
+            )
             net = self.finish(trainer, start.over(rows.features), state.size)
             return hard_cost(net, state.settings.ranking), trainer, net
 
@@ -166,7 +170,7 @@ class OrderedRules(Family):
         net, planes = without_idle(*rounded(trainer, net, matrix.table), matrix.table)
         net = hardened(trainer, net)
         net.counts /= options.error_costs
-        return _blueprint(matrix, options, state).net(net, planes).simplify()
+        return _builder(matrix, options, state).net(net, planes).simplify()
 
     def recount(
         self, candidate: Candidate, net: PolytopeNet, counts: np.ndarray, options: Options
@@ -212,6 +216,6 @@ def _rows_by_fold(matrix: TrainingMatrix, options: Options) -> list[SoftRows]:
     return _shared_rows[matrix]
 
 
-def _blueprint(matrix: TrainingMatrix, options: Options, state: _State) -> Blueprint:
+def _builder(matrix: TrainingMatrix, options: Options, state: _State) -> NetBuilder:
     table, monotonic = matrix.table, state.settings.monotonic
-    return Blueprint(table.columns, table.classes, options.positive, state.smoothing, monotonic)
+    return NetBuilder(table.columns, table.classes, options.positive, state.smoothing, monotonic)

@@ -10,7 +10,7 @@ from polycarve.learn.soft.cycles import improve, polish
 from polycarve.learn.soft.hard import hard_cost
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.settings import Settings
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 from polycarve.learn.soft.warm_start import warm_start
 
 
@@ -45,13 +45,13 @@ class Regions(OrderedRules):
             polish_losses=polishes,
         )
 
-    def start(self, trainer: Trainer, options: Options) -> SoftNet:
+    def start(self, trainer: SoftTrainer, options: Options) -> SoftNet:
         given = options.init or options.hint
         if given is None or given.gives_scores:
             return trainer.empty_net()
         return warm_start(given, trainer.rows.features)
 
-    def finish(self, trainer: Trainer, start: SoftNet, size: int) -> SoftNet:
+    def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
         cycles = int(np.clip(tuning.REFIT_BUDGET // size, *tuning.REFIT_CYCLES))
         further = improve(trainer, start, size, cycles if start.n_planes else 0)
         nets = polish(trainer, further), polish(trainer, start)  # a faint rule can be lost

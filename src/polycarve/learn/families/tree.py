@@ -14,12 +14,12 @@ from polycarve.learn.options import Options
 from polycarve.learn.soft.hard import STEEP
 from polycarve.learn.soft.net import Item, SoftNet
 from polycarve.learn.soft.settings import Settings
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 
 _SPLIT_SIZE = 3  # a term, a threshold and one more leaf
 
 
-class Tree(OrderedRules):
+class DecisionTree(OrderedRules):
     """It wins where the cuts are many, sharp and each on one column."""
 
     def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
@@ -31,7 +31,7 @@ class Tree(OrderedRules):
     def settings(self, matrix: TrainingMatrix, options: Options) -> Settings:
         return Regions().settings(matrix, options)
 
-    def climber(self, trainer: Trainer, options: Options) -> Callable[[SoftNet, int], Step]:
+    def climber(self, trainer: SoftTrainer, options: Options) -> Callable[[SoftNet, int], Step]:
         grown = cache(lambda size: _GrownTree(trainer, size))
 
         def step(_: SoftNet, size: int) -> Step:
@@ -41,11 +41,11 @@ class Tree(OrderedRules):
 
         return step
 
-    def finish(self, trainer: Trainer, start: SoftNet, size: int) -> SoftNet:
+    def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
         return _GrownTree(trainer, size).cut_to(size)
 
 
-def _shortlist(trainer: Trainer, splits: int) -> np.ndarray:
+def _shortlist(trainer: SoftTrainer, splits: int) -> np.ndarray:
     """Return the positions of the features to try, counting the constant as 0."""
     rows, places = trainer.rows, np.flatnonzero(trainer.blocks.weights)
     features = np.arange(1, len(rows.values))
@@ -62,7 +62,7 @@ def _shortlist(trainer: Trainer, splits: int) -> np.ndarray:
 class _GrownTree:
     """Grown best split first, so that its first splits are the tree of any smaller size."""
 
-    def __init__(self, trainer: Trainer, size: int) -> None:
+    def __init__(self, trainer: SoftTrainer, size: int) -> None:
         from sklearn import config_context
         from sklearn.tree import DecisionTreeClassifier  # slow to import, and seldom needed
 

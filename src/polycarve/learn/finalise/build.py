@@ -23,7 +23,7 @@ def label_of(probabilities: np.ndarray) -> Label:
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class NetBuilder:
     """What a net needs beside its planes and its leaves' counts."""
 
     columns: tuple[Column, ...]

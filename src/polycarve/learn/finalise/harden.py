@@ -9,7 +9,7 @@ from polycarve.learn.data.features import Feature
 from polycarve.learn.data.table import Table
 from polycarve.learn.finalise.rounding import round_cut, round_plane
 from polycarve.learn.soft.net import SoftNet
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 from polycarve.model.net import PolytopeNet
 from polycarve.model.terms import Plane
 
@@ -28,7 +28,7 @@ def round_item(
     return plane, result
 
 
-def rounded(trainer: Trainer, exact: SoftNet, table: Table) -> tuple[SoftNet, list[Plane]]:
+def rounded(trainer: SoftTrainer, exact: SoftNet, table: Table) -> tuple[SoftNet, list[Plane]]:
     """Return the net with its weights rounded, and each item's plane."""
     loss = trainer.settings.search_loss._replace(sharpness=tuning.ROUNDING_SHARPNESS)
     at, net, planes = trainer.measure(exact, loss), exact.copy(), []

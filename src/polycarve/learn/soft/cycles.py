@@ -7,10 +7,10 @@ from polycarve.learn.soft.grow import add_planes, add_terms
 from polycarve.learn.soft.hard import hard_cost, hardened
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.prune import prune
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 
 
-def _planes_to_add(trainer: Trainer, net: SoftNet, size: int) -> int:
+def _planes_to_add(trainer: SoftTrainer, net: SoftNet, size: int) -> int:
     """Return about enough planes to double the size, once they have gathered some terms."""
     cut_size = 3  # a term, a threshold and a leaf
     each = cut_size + tuning.NEW_PLANE_MATURITY * net.size / max(net.n_planes, 1)
@@ -18,7 +18,7 @@ def _planes_to_add(trainer: Trainer, net: SoftNet, size: int) -> int:
     return min(count, trainer.settings.max_regions, trainer.settings.max_planes - net.n_planes)
 
 
-def improve(trainer: Trainer, net: SoftNet, size: int, cycles: int) -> SoftNet:
+def improve(trainer: SoftTrainer, net: SoftNet, size: int, cycles: int) -> SoftNet:
     """Return the best net within `size` that some cycles lead to."""
     settings, net = trainer.settings, net.copy()
     best, lowest = net, np.inf
@@ -37,7 +37,7 @@ def improve(trainer: Trainer, net: SoftNet, size: int, cycles: int) -> SoftNet:
     return best
 
 
-def polish(trainer: Trainer, net: SoftNet) -> SoftNet:
+def polish(trainer: SoftTrainer, net: SoftNet) -> SoftNet:
     """Return a sharper, hardened copy of the net."""
     net = net.copy()
     for loss in trainer.settings.polish_losses:

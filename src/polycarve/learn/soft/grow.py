@@ -8,7 +8,7 @@ from polycarve.learn.kernels.loss import HESSIANS, LEAVES, ROW_GRADIENTS
 from polycarve.learn.kernels.newton import propose_terms
 from polycarve.learn.soft.net import Item, SoftNet
 from polycarve.learn.soft.rows import SoftRows
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 from polycarve.learn.tuning import SoftLoss
 
 _FIRST_WEIGHT = 1e-3  # of a new term: the descent finds its size
@@ -30,7 +30,7 @@ def _cut(rows: SoftRows, binned: int, last_bin: int, above: bool) -> np.ndarray:
     return weights
 
 
-def add_planes(trainer: Trainer, net: SoftNet, loss: SoftLoss, count: int) -> SoftNet:
+def add_planes(trainer: SoftTrainer, net: SoftNet, loss: SoftLoss, count: int) -> SoftNet:
     """Return the net with up to `count` more planes, which split its leaves on single features."""
     found = trainer.measure(net, loss, LEAVES).buffers
     rows, blocks, settings = trainer.rows, trainer.blocks, trainer.settings
@@ -65,7 +65,7 @@ def add_planes(trainer: Trainer, net: SoftNet, loss: SoftLoss, count: int) -> So
     return SoftNet.of(net.features, items)
 
 
-def add_terms(trainer: Trainer, net: SoftNet, loss: SoftLoss, count: int) -> None:
+def add_terms(trainer: SoftTrainer, net: SoftNet, loss: SoftLoss, count: int) -> None:
     """Give the planes up to `count` more terms in all, in place."""
     at, settings = trainer.measure(net, loss, ROW_GRADIENTS | HESSIANS), trainer.settings
     found, have, width = at.buffers, at.n_weights, net.weights.shape[1]

@@ -9,22 +9,22 @@ from polycarve.learn.kernels.loss import COUNTS, LEAVES, Buffers
 from polycarve.learn.soft.grow import entropy
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.settings import falling_shares
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 
 STEEP = 1e5  # a slope at which a sigmoid is a step
 
 
-def _hard_pass(trainer: Trainer, net: SoftNet, wanted: int) -> Buffers:
+def _hard_pass(trainer: SoftTrainer, net: SoftNet, wanted: int) -> Buffers:
     steep = replace(net, weights=net.weights * STEEP)
     return trainer.measure(steep, tuning.SoftLoss(floor=1), wanted).buffers
 
 
-def hardened(trainer: Trainer, net: SoftNet) -> SoftNet:
+def hardened(trainer: SoftTrainer, net: SoftNet) -> SoftNet:
     """Return the net with the counts that its leaves get under hard planes."""
     return replace(net, counts=_hard_pass(trainer, net, COUNTS).counts)
 
 
-def hard_leaves(trainer: Trainer, net: SoftNet) -> tuple[np.ndarray, np.ndarray]:
+def hard_leaves(trainer: SoftTrainer, net: SoftNet) -> tuple[np.ndarray, np.ndarray]:
     """Return the trainer's rows, and the number of the leaf that each lands in, from 0."""
     real = trainer.blocks.weights.ravel() > 0
     items = _hard_pass(trainer, net, LEAVES).leaves.ravel()[real].astype(np.intp)

@@ -7,12 +7,12 @@ from polycarve.learn.kernels.items import choose_removals, item_costs
 from polycarve.learn.kernels.loss import HESSIANS, REMOVAL_COSTS
 from polycarve.learn.kernels.newton import remove_terms
 from polycarve.learn.soft.net import SoftNet
-from polycarve.learn.soft.trainer import Trainer
+from polycarve.learn.soft.trainer import SoftTrainer
 from polycarve.learn.soft.turn import toward
 from polycarve.learn.tuning import SoftLoss
 
 
-def prune(trainer: Trainer, net: SoftNet, loss: SoftLoss, size: int) -> SoftNet:
+def prune(trainer: SoftTrainer, net: SoftNet, loss: SoftLoss, size: int) -> SoftNet:
     """Return the net within `size` and the trainer's limits, optimised after each step."""
     settings = trainer.settings
     while True:
@@ -30,7 +30,7 @@ def prune(trainer: Trainer, net: SoftNet, loss: SoftLoss, size: int) -> SoftNet:
 
 
 def _remove(
-    trainer: Trainer, net: SoftNet, loss: SoftLoss, size: int, regions: int, excess: int
+    trainer: SoftTrainer, net: SoftNet, loss: SoftLoss, size: int, regions: int, excess: int
 ) -> SoftNet:
     """Remove at least `size` numbers and `regions` rules if it can, and all that is nearly free.
 

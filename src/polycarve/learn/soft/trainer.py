@@ -71,7 +71,7 @@ class Measurement:
         return inverses
 
 
-class Trainer:
+class SoftTrainer:
     """Some weighted rows in blocks, ready for descent."""
 
     def __init__(self, rows: SoftRows, weights: Array, settings: Settings, seed: int) -> None:
