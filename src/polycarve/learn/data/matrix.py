@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
+from scipy.special import entr
 
 from polycarve.evaluation.splits import FEW_ROWS, N_FOLDS, Folds, assign_folds
 from polycarve.learn import tuning
@@ -88,6 +89,20 @@ class TrainingMatrix:
     def price(self) -> float:
         """What one more number must gain in mean log-loss to be worth its place, as in AIC."""
         return float((tuning.TINY_TABLE_PRICE if self.is_tiny else 1) / self.weights.sum())
+
+    @cached_property
+    def class_shares(self) -> np.ndarray:
+        """Each class's share of the weight, shape (classes,)."""
+        return np.bincount(self.target, self.weights) / self.weights.sum()
+
+    @cached_property
+    def constant_cost(self) -> float:
+        """What a row costs on average under the best constant model; see `selection.choose`."""
+        if self.n_classes:
+            loss, error = entr(self.class_shares).sum(), 1 - self.class_shares.max()
+        else:
+            loss = error = self.mean(np.square(self.target - self.mean(self.target)))
+        return float(loss + tuning.ERROR_WORTH * error)
 
     def mean(self, values: np.ndarray) -> float:
         """Return the weighted mean of a value for each row, leaving out NaN."""

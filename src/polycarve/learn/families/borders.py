@@ -14,12 +14,7 @@ from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.family import Candidate
 from polycarve.learn.options import Options
-from polycarve.learn.selection.choose import demerit, row_costs
-
-
-def demerit_of(candidate: Candidate, matrix: TrainingMatrix, options: Options) -> float:
-    """Return a candidate's `demerit` on all the rows that it held out."""
-    return demerit(matrix.mean(row_costs(candidate, options)), candidate.size, matrix, options)
+from polycarve.learn.selection.choose import demerit, demerit_of
 
 
 def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Candidate]) -> bool:
@@ -28,7 +23,7 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
         return True  # few different rows, as in a truth table, are also quick to search
     demerits = np.array([demerit_of(candidate, matrix, options) for candidate in sums])
     best = sums[int(demerits.argmin())]
-    shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
+    shares = matrix.class_shares
     loss = matrix.mean(best.losses)
     error = matrix.mean(best.errors) + matrix.standard_error(best.errors)  # allowing for luck
     entropy = float(entr(shares).sum())
@@ -40,7 +35,7 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
     flat_loss = entr(wrong) + entr(1 - wrong) + wrong * np.log(max(matrix.n_classes - 1, 1))
     labels_say_all = flat_loss - loss < tuning.FLAT_RISK * min(loss, entropy - loss)
     # Where columns matter only together, as in XOR, the smallest sum gains next to nothing.
-    constant = demerit(entropy + tuning.ERROR_WORTH * (1 - shares.max()), 1, matrix, options)
+    constant = demerit(matrix.constant_cost, 1, matrix, options)
     early, total = constant - demerits[0], constant - demerits.min()
     only_together = early < tuning.FIRST_TERMS_SHARE * total + tuning.LEAST_PROGRESS
     is_long = best.size >= tuning.LONG_SUM * (matrix.n_classes - 1)  # it may be imitating jumps

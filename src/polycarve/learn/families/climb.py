@@ -6,9 +6,9 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
-from polycarve.learn.families.borders import demerit_of
 from polycarve.learn.family import Candidate
 from polycarve.learn.options import Options
+from polycarve.learn.selection.choose import demerit_of
 
 
 def sizes_up_to(largest: int) -> list[int]:

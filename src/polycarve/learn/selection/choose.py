@@ -8,9 +8,9 @@ to rank, and the more that benefit of the doubt passes to the smaller model.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
-from scipy.special import entr
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
@@ -28,10 +28,8 @@ def row_costs(candidate: Candidate, options: Options) -> np.ndarray:
 def _share_left(cost: float, matrix: TrainingMatrix) -> float:
     """Return a mean cost as a share of a constant model's. For a number, compare their roots."""
     if not matrix.n_classes:
-        variance = matrix.mean(np.square(matrix.target - matrix.mean(matrix.target)))
-        return float(np.sqrt(cost / ((1 + tuning.ERROR_WORTH) * variance + 1e-300)))
-    shares = np.bincount(matrix.target, matrix.weights) / matrix.weights.sum()
-    return float(cost / (entr(shares).sum() + tuning.ERROR_WORTH * (1 - shares.max()) + 1e-12))
+        return float(np.sqrt(cost / (matrix.constant_cost + 1e-300)))
+    return cost / (matrix.constant_cost + 1e-12)
 
 
 def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) -> float:
@@ -41,12 +39,14 @@ def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) ->
     return float(np.log(left + tuning.NEGLIGIBLE_COST) + price * np.log2(max(size, 1)))
 
 
+def demerit_of(candidate: Candidate, matrix: TrainingMatrix, options: Options) -> float:
+    """Return a candidate's `demerit` on all the rows that it held out."""
+    return demerit(matrix.mean(row_costs(candidate, options)), candidate.size, matrix, options)
+
+
 def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Options) -> Candidate:
     """Return the candidate to refit. The candidates come in the order of their families."""
-
-    def alone(candidate: Candidate) -> float:
-        return demerit(matrix.mean(row_costs(candidate, options)), candidate.size, matrix, options)
-
+    alone = partial(demerit_of, matrix=matrix, options=options)
     families = dict.fromkeys(candidate.family for candidate in candidates)
     best, *others = (min((c for c in candidates if c.family is f), key=alone) for f in families)
     margin = 0 if options.combine == "first" else tuning.FAMILY_MARGIN  # they all read alike
