@@ -86,7 +86,8 @@ class Network:
         units = [(unit.lead, unit.sign, unit.is_ramp, len(unit.gate)) for unit in self.units]
         tests = [test for unit in self.units for test in unit.gate]
         places = 2 * self.links.unit + self.links.is_output
-        starts = places.searchsorted(np.arange(2 * len(units) + 1))
+        # Unsigned, so that the kernels need not allow for positions that count from the end.
+        starts = places.searchsorted(np.arange(2 * len(units) + 1)).astype(np.uint32)
         return Wiring(np.array(units, _UNIT), np.array(tests, _TEST), starts, self.links.endpoint)
 
     @cached_property

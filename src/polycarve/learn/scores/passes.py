@@ -28,6 +28,7 @@ from polycarve.learn.kernels.lanes import (
 from polycarve.learn.objectives import LOGISTIC, SQUARED
 from polycarve.learn.scores.network import Wiring
 from polycarve.learn.scores.rows import Rows
+from polycarve.simd import where_above
 
 _LOG2_E = 1 / np.log(2)
 _LOWEST_LOG_ODDS = -30.0  # squares of smaller probabilities are subnormal, and those are slow
@@ -37,7 +38,6 @@ class Work(NamedTuple):
     """Scratch space for one block. Each array is float32, with a row for each item."""
 
     values: np.ndarray  # (units, WIDTH)
-    is_on: np.ndarray  # (units, WIDTH): 1 where the gate holds and a ramp has begun
     scores: np.ndarray  # (outputs, WIDTH), and later the loss's gradient along each
     weights: np.ndarray  # (links,)
     sums: np.ndarray  # (links, FOLD)
@@ -46,10 +46,9 @@ class Work(NamedTuple):
     def of(cls, wiring: Wiring, outputs: int) -> "Work":
         """Allocate for a network."""
         units, links = len(wiring.units), len(wiring.endpoint)
-        space = aligned(2 * units + outputs + links // (WIDTH // FOLD) + 1, WIDTH)
-        sums = space[2 * units + outputs :].reshape(-1, FOLD)
-        scores, weights = space[2 * units : 2 * units + outputs], np.empty(links, np.float32)
-        return cls(space[:units], space[units : 2 * units], scores, weights, sums)
+        space = aligned(units + outputs + links // (WIDTH // FOLD) + 1, WIDTH)
+        sums = space[units + outputs :].reshape(-1, FOLD)
+        return cls(space[:units], space[units : units + outputs], np.empty(links, np.float32), sums)
 
 
 class Trace(NamedTuple):
@@ -60,25 +59,30 @@ class Trace(NamedTuple):
     losses: np.ndarray  # (rows,)
 
 
-@kernel(uses=(simd, lanes), _nrt=False)
+@kernel(uses=(simd, lanes), _nrt=False, forceinline=True)
 def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work) -> None:
     """Work out the units, and add them to `work.scores`."""
     starts, endpoint, weights, t = wiring.starts, wiring.endpoint, work.weights, 0
+    first_score = load(work.scores, 0)  # often the only one, so it stays in registers
     for u in range(len(wiring.units)):
         unit = wiring.units[u]
         value = load(x, unit.lead * blocks + block) * unit.sign
-        for p in range(starts[2 * u], starts[2 * u + 1]):
-            value = value + load(x, endpoint[p] * blocks + block) * weights[p]
-        is_on = exceeds(value, 0.0 if unit.is_ramp else -np.inf)
+        if unit.is_ramp:
+            for p in range(starts[2 * u], starts[2 * u + 1]):
+                value = value + load(x, endpoint[p] * blocks + block) * weights[p]
+            value = maximum(value, 0.0)
         for _ in range(unit.depth):
             test, t = wiring.tests[t], t + 1
-            past = load(x, test.covariate * blocks + block) - test.cut
-            is_on = is_on * exceeds(past * test.side, 0.0)
-        value = value * is_on
+            signed = load(x, test.covariate * blocks + block) * test.side
+            value = where_above(signed, test.cut * test.side, value, 0.0)
         store(work.values, u, value)
-        store(work.is_on, u, is_on)
         for p in range(starts[2 * u + 1], starts[2 * u + 2]):
-            store(work.scores, endpoint[p], load(work.scores, endpoint[p]) + value * weights[p])
+            k = endpoint[p]
+            if k == 0:
+                first_score = first_score + value * weights[p]
+            else:
+                store(work.scores, k, load(work.scores, k) + value * weights[p])
+    store(work.scores, 0, first_score)
 
 
 @kernel(uses=(simd, lanes), _nrt=False)
@@ -132,9 +136,10 @@ def sweep(
                 residual = load(scores, endpoint[p])
                 accumulate(work.sums, p, value, residual)
                 pull = pull + residual * work.weights[p]
-            for p in range(starts[2 * u], starts[2 * u + 1]):
-                x = load(rows.values, endpoint[p] * blocks + b)
-                accumulate(work.sums, p, x, pull * load(work.is_on, u))
+            if wiring.units[u].is_ramp:
+                pull = where_above(value, 0.0, pull, 0.0)
+                for p in range(starts[2 * u], starts[2 * u + 1]):
+                    accumulate(work.sums, p, load(rows.values, endpoint[p] * blocks + b), pull)
     for p in range(len(weights)):
         gradient[p] = collect(work.sums, p)
     return summed
@@ -177,7 +182,7 @@ def jacobian(
                 factor = load(sample.factors, endpoint[p] * blocks + b)
                 store(result, places[p] * blocks + b, value * factor)
                 pull = pull + factor * work.weights[p]
-            pull = pull * load(work.is_on, u)
+            pull = where_above(value, 0.0, pull, 0.0)
             for p in range(starts[2 * u], starts[2 * u + 1]):
                 if places[p] >= 0:
                     store(result, places[p] * blocks + b, load(x, endpoint[p]) * pull)
