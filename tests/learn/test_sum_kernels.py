@@ -14,7 +14,7 @@ from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.rows import Rows
 from polycarve.learn.scores.space import Comparison, Covariate, Space
-from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
+from polycarve.learn.scores.tidy import with_largest_leads
 from polycarve.learn.scores.trainer import Trainer, evaluate, systematic_sample
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores
@@ -208,10 +208,8 @@ def test_two_steps_whose_cuts_were_rounded_together_add_up(objective):
 @each_objective
 def test_tidying_keeps_the_scores(objective):
     rows, net = example(objective)
-    knot = np.flatnonzero(net.links.unit == 3)[0]
-    net = net.with_weights(np.where(np.arange(len(net.links.unit)) == knot, 9, net.links.weights))
-    tidy = with_largest_leads(without_idle_knots(net, rows), np.arange(5) == 0)
-    assert tidy.units[3] == Unit((), 2) and tidy.units[4].lead == 3
+    tidy = with_largest_leads(net, np.arange(5) == 0)
+    assert tidy.units[4].lead == 3
     change = scores(tidy, rows) - scores(net, rows)
     np.testing.assert_allclose(change - change[-1] * (len(change) > 1), 0, atol=1e-5)
 

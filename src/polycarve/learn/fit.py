@@ -34,18 +34,18 @@ class Fit(NamedTuple):
 def learn(source: Source, options: Options, pool: ThreadPool) -> Fit:
     """Learn a net from the source's rows. The source must have the options' columns."""
     sample = sampling.first_sample(source, options.likely_size, options.seed)
-    resample = sampling.is_long(source, options.likely_size)
+    is_long = sampling.is_long(source, options.likely_size)
     lifts = sampling.rare_class_lifts(source, options.class_weights)
-    if resample and lifts.max() > 1 and not options.init:
+    if is_long and lifts.max() > 1 and not options.init:
         matrix, options = _close_in(source, sample, lifts, options, pool)
-        resample = False
     else:
         matrix = make_matrix(_undecided(sample, options), options, options.given_inputs)
+        matrix = replace(matrix, is_preliminary=is_long)
 
     candidates = _search(matrix, options, pool)
     chosen, path = choose(candidates, matrix, options), size_path(candidates, matrix, options)
     final = matrix
-    if resample:
+    if matrix.is_preliminary:
         final = with_rows(matrix, _near(source, sample, matrix, chosen, options, pool), options)
     pool.say(f"refitting at size {chosen.size}")
     net = after_fixed(options.fixed, chosen.family.refit(chosen, final, options, pool))

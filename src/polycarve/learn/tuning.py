@@ -238,13 +238,16 @@ SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is mor
 
 # Sums: climbing through the sizes
 
-SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # more folds where noise is large and they are cheap
+MANY_SUM_FOLDS, FEW_SUM_FOLDS = 4, 2  # even numbers, which share out well among threads
+MANY_FOLDS_BELOW_ROWS = 3_000  # here the noise is large, and folds are cheap
+LEAST_SUM_CLIMB = 64  # parts that work only together need this much room to show
+LEAST_DOUBLING_GAIN = 0.01  # of the cost: the next doubling would gain less than its price
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed
-DOUBLING_SIZES_BELOW = 16  # these are only passed on the way up
+DOUBLING_SIZES_BELOW = 64  # a small cycle costs about the same, whatever its size
 LEAST_SUM_CYCLES = 3  # a small size is tried again, so that its cuts can settle
 SPREAD_SIGNAL_NATS, SPREAD_SIGNAL_SHARE = 8, 0.05  # four standard errors, and of the held-out loss
-FIRST_ROOM = 5  # beside the constants; the prices keep a simple model smaller than its room
-REFIT_SUM_BUDGET, REFIT_SUM_CYCLES = 256, (2, 8)  # size times cycles, and bounds on the cycles
+FIRST_ROOM = 10  # beside the constants; the prices keep a simple model smaller than its room
+REFIT_SUM_BUDGET, REFIT_SUM_CYCLES = 256, (2, 3)  # size times cycles, and bounds on the cycles
 REFIT_GROWTH = 1.2  # times the folds' size, since all the rows support more than a part does
 AVERAGING_SIZE = 256  # who allows this much wants accuracy, so spare room holds the teachers too
 TEACHER_SHARE = 0.7  # of the refit's target; the rest lets it learn from having all the rows

@@ -44,6 +44,8 @@ class TrainingMatrix:
         Empty if there are few features.
     is_tiny : bool
         No rows can be spared, so every fold has all of them.
+    is_preliminary : bool
+        The refit will have other rows, from a second sample.
     """
 
     values: np.ndarray
@@ -56,6 +58,7 @@ class TrainingMatrix:
     table_rows: np.ndarray
     rankings: Sequence[np.ndarray] = ()
     is_tiny: bool = False
+    is_preliminary: bool = False
 
     @property
     def rows(self) -> int:
@@ -66,6 +69,11 @@ class TrainingMatrix:
     def n_classes(self) -> int:
         """The number of classes, or 0 if the target is a number."""
         return len(self.table.classes)
+
+    @property
+    def can_teach(self) -> bool:
+        """Whether the folds' models have, between them, learnt from all the refit's rows."""
+        return not (self.is_preliminary or self.folds.by_time)
 
     def best_features(self, fold: int | None, most: int | None = None) -> np.ndarray:
         """Return the positions of the features to use while a fold, or none, is held out.

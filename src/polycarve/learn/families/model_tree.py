@@ -1,6 +1,7 @@
 """Ordered rules that each give a sum: a model tree, as in Quinlan's M5."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -37,22 +38,28 @@ class ModelTree(Sums):
         return options.combine == "first" and has_sums
 
     def climber(self, matrix: TrainingMatrix, options: Options) -> Climber:
-        return lambda fold, size, strength: _run(matrix, options, fold, size, strength)
+        return partial(_run, matrix, options, *plain_covariates(matrix, options))
 
     def refit(
         self, candidate: Candidate, matrix: TrainingMatrix, options: Options, pool: ThreadPool
     ) -> PolytopeNet:
         size = candidate.state.size
-        run = _run(matrix, options, None, size, candidate.state.strength)
+        covariates, signs = plain_covariates(matrix, options)
+        run = _run(matrix, options, covariates, signs, None, size, candidate.state.strength)
         return run.rounded_net(size - run.problem.blueprint.overhead)
 
 
 def _run(
-    matrix: TrainingMatrix, options: Options, fold: int | None, size: int, strength: float
+    matrix: TrainingMatrix,
+    options: Options,
+    covariates: list[Covariate],
+    signs: np.ndarray,
+    fold: int | None,
+    size: int,
+    strength: float,
 ) -> Run:
     """Part the rows, and fit a sum to each part. A last covariate holds the parts' numbers."""
     parts = _parts(matrix, options, fold, size)
-    covariates, signs = plain_covariates(matrix, options)
     last, count = len(covariates), len(parts.regions) + 1
     space = Space(
         covariates=[*covariates, Covariate()],

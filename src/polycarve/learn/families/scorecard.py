@@ -26,11 +26,22 @@ class Scorecard(Sums):
     """The main family. It wins wherever the target changes smoothly."""
 
     depth = tuning.GATE_DEPTH
+    has_sums = True  # whether it may have terms and ramps beside steps
 
     def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
         if options.combine != "auto":
             return options.combine == "vote" and not options.whole_points
         return matrix.n_classes != 1 and matrix.n_classes <= tuning.SUM_CLASSES
+
+    def thrift(self, matrix: TrainingMatrix, options: Options) -> float:
+        """Return what the prices of parts are multiplied by."""
+        if self.averages(matrix.can_teach, options):
+            return tuning.AVERAGING_THRIFT
+        return tuning.MANY_CLASS_THRIFT if matrix.n_classes > 2 else 1.0
+
+    def averages(self, can_teach: bool, options: Options) -> bool:
+        """Say whether spare room is to hold the teachers too, whose mean cancels their noise."""
+        return can_teach and not options.automatic and options.max_size >= tuning.AVERAGING_SIZE
 
     def climber(self, matrix: TrainingMatrix, options: Options) -> Climber:
         problem = self.problem(matrix, options)
@@ -39,6 +50,7 @@ class Scorecard(Sums):
         def climb(fold: int, size: int, strength: float) -> Run:
             if fold not in runs:
                 runs[fold] = Run(problem, fold)
+                runs[fold].trainer.thrift = self.thrift(matrix, options)
             runs[fold].trainer.strength = strength
             runs[fold].advance(size)
             return runs[fold]
@@ -74,9 +86,7 @@ class Scorecard(Sums):
     ) -> PolytopeNet:
         start = candidate.state
         problem = self.problem(matrix, options, start.nets[0].space)
-        # Teachers that never saw the latest rows, or the new sample, would hold the refit back.
-        is_taught = start.matrix is matrix and not matrix.folds.by_time
-        if is_taught:
+        if start.can_teach:
             problem = _taught(problem, start.teachers)
         run = Run(problem, None, start)
         size = start.size
@@ -85,8 +95,7 @@ class Scorecard(Sums):
                 size, round(tuning.REFIT_GROWTH * max(net.size for net in start.teachers)) + 1
             )
         run.improve(size, int(np.clip(tuning.REFIT_SUM_BUDGET // size, *tuning.REFIT_SUM_CYCLES)))
-        has_spare_room = options.max_size >= max(tuning.AVERAGING_SIZE, 2 * run.fitted.net.size)
-        if has_spare_room and is_taught and not options.automatic and not options.whole_points:
+        if self.averages(start.can_teach, options) and options.max_size >= 2 * run.fitted.net.size:
             mean = largest_mean([run.fitted.net, *start.teachers[::-1]], options.max_size)
             return problem.blueprint.rough_net(mean)
         return self.finish(run, size)
@@ -111,7 +120,7 @@ class Scorecard(Sums):
     def _space(self, matrix: TrainingMatrix, options: Options) -> Space:
         covariates, signs = plain_covariates(matrix, options)
         given = region_covariates(options.init) if options.init else []
-        has_sums = options.outcomes == "sums" and not options.whole_points
+        has_sums = self.has_sums and options.outcomes == "sums"
         return Space(
             covariates=[*covariates, *given],
             signs=np.append(signs, np.zeros(len(given), int)),

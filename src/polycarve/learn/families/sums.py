@@ -36,24 +36,32 @@ class Sums(Family):
         pool: ThreadPool,
         rivals: Sequence[Candidate],
     ) -> list[Candidate]:
-        count = next((n for most, n in tuning.SUM_FOLDS_BY_ROWS if matrix.rows < most), 2)
+        few_rows = matrix.rows < tuning.MANY_FOLDS_BELOW_ROWS
+        count = tuning.MANY_SUM_FOLDS if few_rows else tuning.FEW_SUM_FOLDS
         folds, climb = range(min(count, matrix.folds.count)), self.climber(matrix, options)
         constants = max(matrix.n_classes - 1, 1)
-        enough = max(tuning.LEAST_AUTOMATIC_CLIMB, 4 * constants)
-        patience = tuning.AUTOMATIC_PATIENCE if options.automatic else tuning.PATIENCE
+        enough = max(tuning.LEAST_SUM_CLIMB, 4 * constants)
         is_light = matrix.rows < tuning.THREADED_FROM_ROWS
-        candidates, strength, best, idle = [], 1.0, np.inf, 0
+        candidates, demerits, strength = [], {}, 1.0
         for size in _sizes(constants, self.largest_size(matrix, options), options):
             pool.say(f"trying sums of size {size}")
             runs = pool.map(lambda fold: climb(fold, size, strength), folds, is_light)  # noqa: B023
             candidate, change = pooled_candidate(self, runs, size)
             candidates.append(candidate)
             strength = float(np.clip(strength * change, *tuning.STRENGTHS))
-            own = demerit(matrix.mean(row_costs(candidate, options)), size, matrix, options)
-            best, idle = min(best, own), 0 if own < best else idle + 1
-            if idle >= patience and size >= enough and not runs[0].has_spread_signal():
+            cost = matrix.mean(row_costs(candidate, options))
+            demerits[size] = demerit(cost, size, matrix, options)
+            has_levelled_off = _last_doubling_gain(demerits) < tuning.LEAST_DOUBLING_GAIN
+            if size >= enough and has_levelled_off and not runs[0].has_spread_signal():
                 break
         return candidates
+
+
+def _last_doubling_gain(demerits: dict[int, float]) -> float:
+    """Return by how much the best size beats the best of those up to half the largest."""
+    half = max(demerits) / 2 + 1  # the sizes were rounded
+    earlier = min((own for size, own in demerits.items() if size <= half), default=np.inf)
+    return earlier - min(demerits.values())
 
 
 def _sizes(constants: int, largest: int, options: Options) -> list[int]:

@@ -26,9 +26,16 @@ class WholePoints(Scorecard):
     """All points are positive and start from 0. The scale of odds is fitted to them."""
 
     depth = 1
+    has_sums = False
 
     def suits(self, matrix: TrainingMatrix, options: Options) -> bool:
         return options.whole_points
+
+    def thrift(self, matrix: TrainingMatrix, options: Options) -> float:
+        return tuning.WHOLE_POINTS_THRIFT  # steps are all that it has
+
+    def averages(self, can_teach: bool, options: Options) -> bool:
+        return False
 
     def largest_size(self, matrix: TrainingMatrix, options: Options) -> int:
         lines = options.max_regions
@@ -43,7 +50,7 @@ class WholePoints(Scorecard):
         free = replace(options, whole_points=False, automatic=True)
         free = replace(free, max_size=tuning.LARGEST_AUTOMATIC_SUM, max_regions=UNLIMITED)
         teacher = choose(Scorecard().search(matrix, free, pool, ()), matrix, free).state
-        state = candidate.state._replace(matrix=matrix, teachers=teacher.teachers)
+        state = candidate.state._replace(can_teach=teacher.can_teach, teachers=teacher.teachers)
         if options.max_regions < UNLIMITED:  # the lines were asked for
             state = state._replace(size=self.largest_size(matrix, options))
         state = state._replace(strength=tuning.WHOLE_POINTS_STRENGTH)

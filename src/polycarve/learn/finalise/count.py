@@ -17,6 +17,7 @@ from polycarve.model.parts import PathPoint, Shares, Training
 from polycarve.tables.fingerprint import digest, row_hashes
 
 _SAMPLE_CELLS = 2**26  # bounds the rows of a very wide table on which the shares are counted
+_SHARES_ROWS = 5_000  # chance then adds 0.002 to an index of drift, whose first limit is 0.1
 
 
 def _count_part(net: PolytopeNet, part: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +51,8 @@ def counted(
     used = map(sample.read, net.used_columns)
     order = row_hashes(used, sample.labels).argsort()
     sample = sample.take(order[:: sample.rows * len(net.columns) // _SAMPLE_CELLS + 1])
-    shares, polytope = _shares(net, sample), fit_data_polytope(net, sample)
+    shares = _shares(net, sample.take(slice(None, None, -(-sample.rows // _SHARES_ROWS))))
+    polytope = fit_data_polytope(net, sample)
     training = Training(rows, digest(hashes), path, source.target_name, (), shares, polytope)
     return with_importances(replace(net, training=training), sample.frame, sample.weights)
 

@@ -82,11 +82,8 @@ class Blueprint:
         ramped = [whole.planes[ramp.plane] for part in whole.sums for ramp in part.ramps]
         readers: list[Plane | Sum] = [*whole.sums, *ramped]
         limited = {t.input.column for r in readers for t in r.terms if isinstance(t.input, Value)}
-        for c in net.used_covariates:
-            if net.space.covariates[c].drifts:
-                limited -= {term.input.column for term in net.space.covariates[c].terms}
         columns = list(whole.columns)
-        for j in limited & self.limits.keys():
+        for j in (limited - net.drifting_columns) & self.limits.keys():
             columns[j] = replace(columns[j], limits=self.limits[j])
         return replace(whole, columns=tuple(columns))
 

@@ -6,19 +6,20 @@ from polycarve.learn import tuning
 from polycarve.learn.scores import stepwise
 from polycarve.learn.scores.descent import Penalty
 from polycarve.learn.scores.network import Network
-from polycarve.learn.scores.proposals import Proposals, Summary
+from polycarve.learn.scores.proposals import Proposals
 from polycarve.learn.scores.space import CONSTANT
+from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.stepwise import Costs
-from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
+from polycarve.learn.scores.tidy import with_largest_leads
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate, inverted
 
 
-def cycle(trainer: Trainer, summary: Summary, net: Network, size: int) -> Fitted:
+def cycle(trainer: Trainer, stats: Statistics, net: Network, size: int) -> Fitted:
     """Return a better network of at most `size`."""
     room = round(tuning.OVERGROWTH * size) - net.size
     if room > 0:
-        net = with_largest_leads(without_idle_knots(net, trainer.rows), summary.is_flag)
-        net = _grown(trainer, summary, net, max(room, tuning.LEAST_ROOM))
+        net = with_largest_leads(net, stats.is_flag)
+        net = _grown(trainer, stats, net, max(room, tuning.LEAST_ROOM))
     fitted = pruned(trainer, trainer.fit(net), size)
     trainer.measure_noise(fitted)
     return fitted
@@ -41,10 +42,10 @@ def costs_of(net: Network, unit_sizes: np.ndarray, thrift: float) -> Costs:
     )
 
 
-def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Network:
+def _grown(trainer: Trainer, stats: Statistics, net: Network, room: int) -> Network:
     """Add the links that together gain most, and take the first steps with them."""
     trace, _ = evaluate(trainer.rows, net, with_units=True)
-    proposals = Proposals(net, trainer, summary, trace, room)
+    proposals = Proposals(net, trainer, stats, trace, room)
     wide, origins = net.extended(proposals.units, proposals.links)
     links, n_old = wide.links, len(net.links.unit)
     # A new ramp's plane has no effect until the ramp has a weight, so it waits.
@@ -59,7 +60,7 @@ def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Netwo
     information[moving] = hessian.diagonal()
     penalty = trainer.penalty(wide, information)
     # A bend shares much with its column's slope, so it needs a weight far past the lasso's corner.
-    is_new_ramp = (links.unit >= len(net.units)) & (wide.wiring.units["is_ramp"][links.unit] > 0)
+    is_new_ramp = (links.unit >= len(net.units)) & wide.is_ramp[links.unit]
     reach = np.where(is_new_ramp, tuning.NEW_RAMP_CORNERS * penalty.corner, links.weights)
     hessian.flat[:: len(moving) + 1] += penalty.curvature(reach)[moving]
     gradient = evaluate(trainer.rows, wide)[1] / trainer.dispersion
@@ -93,7 +94,7 @@ def _grown(trainer: Trainer, summary: Summary, net: Network, room: int) -> Netwo
     grown, kept = wide.keeping(kept)
     within, places = np.flatnonzero(kept[moving]), (kept.cumsum() - 1)[moving[kept[moving]]]
     covariance = np.zeros((kept.sum(), kept.sum()))
-    covariance[np.ix_(places, places)] = inverted(hessian[np.ix_(within, within)])
+    covariance[places[:, None], places] = inverted(hessian.take(within, 0).take(within, 1))
     penalty = Penalty(*(part[kept] for part in penalty))
     fitted, gained = trainer.descend(grown, penalty, covariance, tuning.FIRST_BFGS_STEPS)
     trainer.damping *= 4 if gained < tuning.TRUSTED_GAIN * promised else 0.5
@@ -126,7 +127,9 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
             return fitted
         smaller, kept = net.with_weights(weights).keeping(kept)
         penalty = Penalty(*(part[kept] for part in fitted.penalty))
-        fitted, _ = trainer.descend(smaller, penalty, covariance[kept][:, kept], tuning.BFGS_STEPS)
+        fitted, _ = trainer.descend(
+            smaller, penalty, covariance.compress(kept, 0).compress(kept, 1), tuning.BFGS_STEPS
+        )
         if fitted.net.is_monotonic and smaller.size <= size and excess_rules <= 0:
             return fitted
         fitted = trainer.fit(fitted.net)  # the next round needs a fresh covariance

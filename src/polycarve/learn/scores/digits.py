@@ -76,16 +76,24 @@ def rounded(
     order = np.lexsort((-np.abs(links.weights), stage))
     rounder = _Rounder(links.weights, covariance, order)
     in_planes: list[_Weighted] = [[(covariates[unit.lead], unit.sign)] for unit in net.units]
-    planes: dict[int, Plane] = {}
+    planes: dict[int, Plane] = {}  # by unit
+    ends: list[Plane] = []  # numbered after those
+    n_ramps = int(net.is_ramp.sum())
     terms: dict[tuple[Gate, int], _Weighted] = defaultdict(list)
     ramps: dict[tuple[Gate, int], list[Ramp]] = defaultdict(list)
     constants: dict[tuple[Gate, int], float] = defaultdict(float)  # two steps may share a gate
     # A class without a constant cannot absorb the centring of its terms, so the others do.
     spare = set(range(len(scale.outputs))).difference(links.endpoint[net.is_constant].tolist())
 
+    def ramp_from(end: float, lead: Covariate, weight: float, above: bool = True) -> Ramp:
+        ends.append(Plane(lead.terms, end))
+        return Ramp(n_ramps + len(ends) - 1, weight, above)
+
     for p in order.tolist():
         u, endpoint = int(links.unit[p]), int(links.endpoint[p])
         gate, lead = net.units[u].gate, covariates[net.units[u].lead]
+        drifts = bool(lead.terms) and lead.terms[0].input.column in net.drifting_columns
+        low, high = lead.ends or (0.0, 0.0)
         if is_threshold[p]:
             threshold = rounder.constant(p, -lead.scale, _centre(in_planes[u]))
             planes[u] = Plane(_terms(in_planes[u]), threshold)
@@ -95,6 +103,15 @@ def rounded(
         elif net.units[u].is_ramp:
             weight = rounder.weight(p, scale.unit / lead.scale, pick)
             ramps[gate, endpoint].append(Ramp(list(planes).index(u), weight))
+            if drifts and lead.ends:
+                rises = net.units[u].sign > 0
+                ramps[gate, endpoint].append(
+                    ramp_from(high if rises else low, lead, -weight, rises)
+                )
+        elif drifts and lead.ends:
+            weight = rounder.weight(p, scale.unit / lead.scale, pick)
+            ramps[gate, endpoint] += ramp_from(low, lead, weight), ramp_from(high, lead, -weight)
+            terms[gate, endpoint].append((Covariate(centre=lead.centre - low), weight))
         elif lead.terms:
             pooled = _pooling(lead, terms[gate, endpoint], pick)
             terms[gate, endpoint].append((lead, rounder.weight(p, scale.unit / lead.scale, pooled)))
@@ -110,7 +127,7 @@ def rounded(
         part = Sum(scale.outputs[k], constant, own, tuple(ramps[gate, k]))
         if part.size:
             sums[gate] = (*sums.get(gate, ()), part)
-    return Rounded(sums, list(planes.values()), rounder.weights)
+    return Rounded(sums, [*planes.values(), *ends], rounder.weights)
 
 
 def without_dust(number: float) -> float:
@@ -136,7 +153,11 @@ def _pooling(covariate: Covariate, earlier: _Weighted, pick: Pick) -> Pick:
     input = covariate.terms[0].input
     if not isinstance(input, IsLevel):
         return pick
-    taken = [weight for other, weight in earlier if other.terms[0].input.column == input.column]
+    taken = [
+        weight
+        for other, weight in earlier
+        if other.terms and other.terms[0].input.column == input.column
+    ]
 
     def pooled(exact: float, slack: float) -> float:
         nearest = min(taken, key=lambda weight: abs(weight - exact), default=math.inf)

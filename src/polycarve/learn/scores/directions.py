@@ -6,7 +6,11 @@ from polycarve.learn import tuning
 
 
 def promising_directions(
-    x: np.ndarray, gradient: np.ndarray, known: np.ndarray, random: np.random.Generator
+    x: np.ndarray,
+    gradient: np.ndarray,
+    known: np.ndarray,
+    max_terms: int,
+    random: np.random.Generator,
 ) -> np.ndarray:
     """Return sparse directions, of shape (directions, covariates), whose largest weight is 1.
 
@@ -24,17 +28,17 @@ def promising_directions(
         Directions that the network already uses.
     """
     moments = ((x * gradient) @ x.T).astype(float)
-    first, second = np.triu_indices(len(x), 1)
-    best = np.argsort(-np.abs(moments[first, second]), kind="stable")[: tuning.DIRECTION_PAIRS]
-    identity = np.eye(len(x))
-    a, b = identity[first[best]], identity[second[best]]
+    places, identity = np.arange(len(x)), np.eye(len(x))
+    of_pairs = np.where(places[:, None] < places, -np.abs(moments), 1).ravel()
+    pairs = min(tuning.DIRECTION_PAIRS, len(x) * (len(x) - 1) // 2)
+    first, second = np.divmod(of_pairs.argsort(kind="stable")[:pairs], len(x))
+    a, b = identity[first], identity[second]
+
     extremes = np.linalg.eigh(moments)[1].T[[0, -1]]
-    known = known[np.count_nonzero(known, axis=1) > 1]
+    known = known[(known != 0).sum(axis=1) > 1]
     known = known[random.permutation(len(known))[: tuning.KNOWN_DIRECTIONS]]
-    shaken = known * random.normal(1, 1, known.shape)
-    dense = np.vstack([extremes, known, shaken])
-    places = np.argsort(-np.abs(dense), axis=1, kind="stable").argsort(axis=1)
-    short, long = tuning.DIRECTION_TERMS
-    directions = np.vstack([a + b, a - b, dense * (places < long), extremes * (places[:2] < short)])
-    largest = np.take_along_axis(directions, np.abs(directions).argmax(axis=1)[:, None], axis=1)
-    return directions / largest
+    dense = np.concatenate([extremes, known, known * random.normal(1, 1, known.shape)])
+    ranks = (-np.abs(dense)).argsort(axis=1, kind="stable").argsort(axis=1)
+    short, long = (min(terms, max_terms) for terms in tuning.DIRECTION_TERMS)
+    found = np.concatenate([a + b, a - b, dense * (ranks < long), extremes * (ranks[:2] < short)])
+    return found / found[np.arange(len(found)), np.abs(found).argmax(axis=1), None]

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,8 @@ class Links(NamedTuple):
     @classmethod
     def of(cls, links: Sequence[tuple[int, bool, int, float]]) -> "Links":
         """Make the arrays from one tuple for each link."""
-        unit, is_output, endpoint, weights = np.array(links, float).reshape(-1, 4).T
+        flat = np.fromiter(chain.from_iterable(links), float, 4 * len(links))
+        unit, is_output, endpoint, weights = flat.reshape(-1, 4).T
         return cls(unit.astype(np.intp), is_output > 0, endpoint.astype(np.intp), weights.copy())
 
     def take(self, which: np.ndarray) -> "Links":
@@ -83,12 +85,14 @@ class Network:
     @cached_property
     def wiring(self) -> Wiring:
         """The structure, without the weights."""
-        units = [(unit.lead, unit.sign, unit.is_ramp, len(unit.gate)) for unit in self.units]
-        tests = [test for unit in self.units for test in unit.gate]
+        units = [(lead, sign, is_ramp, len(gate)) for gate, lead, sign, is_ramp in self.units]
+        tests = [(c, cut, side) for unit in self.units for c, cut, side in unit.gate]
         places = 2 * self.links.unit + self.links.is_output
         # Unsigned, so that the kernels need not allow for positions that count from the end.
         starts = places.searchsorted(np.arange(2 * len(units) + 1)).astype(np.uint32)
-        return Wiring(np.array(units, _UNIT), np.array(tests, _TEST), starts, self.links.endpoint)
+        return Wiring(
+            np.fromiter(units, _UNIT), np.fromiter(tests, _TEST), starts, self.links.endpoint
+        )
 
     @cached_property
     def used_covariates(self) -> np.ndarray:
@@ -96,6 +100,17 @@ class Network:
         units, tests, _, endpoint = self.wiring
         read = np.concatenate([units["lead"], tests["covariate"], endpoint[~self.links.is_output]])
         return np.flatnonzero(np.bincount(read))
+
+    @cached_property
+    def drifting_columns(self) -> set[int]:
+        """The columns that get no limits, because it reads their gap; see `Covariate`."""
+        used = (self.space.covariates[c] for c in self.used_covariates)
+        return {t.input.column for c in used if c.ends and len(c.terms) > 1 for t in c.terms}
+
+    @cached_property
+    def is_ramp(self) -> np.ndarray:
+        """Which units are ramps or bends."""
+        return self.wiring.units["is_ramp"] > 0
 
     @cached_property
     def is_base(self) -> np.ndarray:
@@ -118,7 +133,9 @@ class Network:
         """What each link adds to the size."""
         units, links = self.wiring.units, self.links
         scaled = np.where(units["is_ramp"], CONSTANT, units["lead"])[links.unit]
-        return self.space.term_sizes[np.where(links.is_output, scaled, links.endpoint)]
+        sizes = self.space.term_sizes[np.where(links.is_output, scaled, links.endpoint)]
+        is_levelled = self.is_ramp & self.space.drifts[units["lead"]]  # by a second ramp
+        return sizes + (links.is_output & is_levelled[links.unit])
 
     @cached_property
     def _gate_starts(self) -> Counter[Gate]:
@@ -143,7 +160,7 @@ class Network:
 
     def with_weights(self, weights: np.ndarray) -> "Network":
         """Return the same structure with other weights."""
-        other = Network(self.space, self.units, self.links._replace(weights=weights))
+        other = Network(self.space, self.units, Links(*self.links[:3], weights))
         other.__dict__.update(self.__dict__ | {"links": other.links})  # keeps what is cached
         return other
 
@@ -183,7 +200,7 @@ class Network:
         It is 0 for either, and NaN if neither will do. Each unit is monotonic by itself.
         """
         signs, links = self.space.signs, self.links
-        if not signs.any():
+        if not self.space.is_constrained:
             return np.zeros(len(links.unit))
         of_units = np.zeros(len(self.units))
         for u, unit in enumerate(self.units):

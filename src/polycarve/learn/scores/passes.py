@@ -3,6 +3,7 @@
 An array of shape (items, rows) is read as `load(array, item * blocks + block)`.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -35,20 +36,27 @@ _LOWEST_LOG_ODDS = -30.0  # squares of smaller probabilities are subnormal, and 
 
 
 class Work(NamedTuple):
-    """Scratch space for one block. Each array is float32, with a row for each item."""
+    """Scratch space for one block. Each array is float32, with at least a row for each item."""
 
     values: np.ndarray  # (units, WIDTH)
     scores: np.ndarray  # (outputs, WIDTH), and later the loss's gradient along each
     weights: np.ndarray  # (links,)
     sums: np.ndarray  # (links, FOLD)
 
-    @classmethod
-    def of(cls, wiring: Wiring, outputs: int) -> "Work":
-        """Allocate for a network."""
-        units, links = len(wiring.units), len(wiring.endpoint)
-        space = aligned(units + outputs + links // (WIDTH // FOLD) + 1, WIDTH)
-        sums = space[units + outputs :].reshape(-1, FOLD)
-        return cls(space[:units], space[units : units + outputs], np.empty(links, np.float32), sums)
+
+_spare = threading.local()
+
+
+def work_for(wiring: Wiring, outputs: int) -> Work:
+    """Return this thread's scratch space, grown if the network needs more."""
+    units, links = len(wiring.units), len(wiring.endpoint)
+    work: Work | None = getattr(_spare, "work", None)
+    if not work or len(work.weights) < max(units, links) or len(work.scores) < outputs:
+        most = 2 * max(units, links)
+        weights = np.empty(most, np.float32)
+        work = Work(aligned(most, WIDTH), aligned(outputs, WIDTH), weights, aligned(most, FOLD))
+        _spare.work = work
+    return work
 
 
 class Trace(NamedTuple):

@@ -4,16 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
-from polycarve.learn.finalise.rounding import shortest
 from polycarve.learn.objectives import Objective, objective_for
 from polycarve.learn.options import Options
 from polycarve.learn.scores.blueprint import Blueprint
 from polycarve.learn.scores.digits import Scale
 from polycarve.learn.scores.network import Network, constants_only
 from polycarve.learn.scores.rows import Rows
-from polycarve.learn.scores.space import Space
+from polycarve.learn.scores.space import Space, rounded_outward
 from polycarve.model.net import PolytopeNet
 from polycarve.model.odds import even_odds_offsets, scale_of
 from polycarve.model.outcomes import Scores
@@ -85,12 +83,5 @@ def _limits(matrix: TrainingMatrix, options: Options) -> dict[int, tuple[float, 
         if isinstance(input, Value) and input.column not in untouchable:
             low = min(max(column.low or 0.0, centre - reach * scale), column.fill)
             high = max(min(column.high or 0.0, centre + reach * scale), column.fill)
-            slack = tuning.LIMIT_SLACK * scale
-            limits[input.column] = -_rounded_up(-low, slack) + 0.0, _rounded_up(high, slack)
+            limits[input.column] = rounded_outward(low, high, scale)
     return limits
-
-
-def _rounded_up(number: float, slack: float) -> float:
-    if float(f"{number:.3g}") == number:
-        return number
-    return max(shortest(number + slack / 2, slack / 2 * (1 + 1e-9)), number)

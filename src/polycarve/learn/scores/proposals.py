@@ -3,7 +3,7 @@
 Each is judged alone and roughly here. `stepwise.select` then judges them exactly and together.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,33 +12,12 @@ from polycarve.learn import tuning
 from polycarve.learn.scores.directions import promising_directions
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.passes import Trace
-from polycarve.learn.scores.scan import BEND_ABOVE, Cuts, best_cuts
+from polycarve.learn.scores.scan import BEND_ABOVE, best_cuts
 from polycarve.learn.scores.space import CONSTANT, Comparison, Gate
+from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.trainer import Trainer, systematic_sample
 
-
-class Summary(NamedTuple):
-    """What the search knows of each covariate. Every field has shape (covariates,)."""
-
-    is_usable: np.ndarray
-    is_flag: np.ndarray  # it takes only the values `low` and `high`
-    low: np.ndarray
-    high: np.ndarray
-    mean: np.ndarray
-    variance: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, is_usable: np.ndarray) -> "Summary":
-        """Summarise values of shape (covariates, rows)."""
-        low, high = values.min(axis=1), values.max(axis=1)
-        is_flag = ((values == low[:, None]) | (values == high[:, None])).all(axis=1)
-        mean = values.mean(axis=1)
-        variance = np.einsum("ij,ij->i", values, values) / values.shape[1] - mean**2
-        return cls(is_usable & (low < high), is_flag, low, high, mean, np.maximum(variance, 1e-12))
-
-    def middle(self, c: int) -> float:
-        """Return a cut through the middle of a covariate."""
-        return float(self.low[c] + self.high[c]) / 2 if self.is_flag[c] else float(self.mean[c])
+_SIDES = (1.0, -1.0, 1.0, -1.0)  # of the shapes that a scan tries
 
 
 class Channel(NamedTuple):
@@ -50,10 +29,23 @@ class Channel(NamedTuple):
 
 def _best(gains: np.ndarray, count: int) -> Iterator[tuple[int, ...]]:
     """Yield the indices of the largest positive gains, the largest first."""
-    flat = gains.ravel()
-    top = np.flatnonzero(flat > 0)
-    top = top[np.argsort(-flat[top], kind="stable")[:count]]
-    return zip(*(axis.tolist() for axis in np.unravel_index(top, gains.shape)), strict=True)
+    places = (gains > 0).nonzero()
+    top = (-gains[places]).argsort(kind="stable")[:count]
+    return zip(*[axis[top].tolist() for axis in places], strict=True)
+
+
+def _keep_better_sides(gains: np.ndarray, has_slope: np.ndarray | bool) -> None:
+    """Clear the lesser gain of the two sides of each cut, which do much the same.
+
+    Where there is a slope, both bends stay, since one of them may let the slope itself go.
+    """
+    above, below = gains[0::2], gains[1::2]
+    below_wins = below > above
+    above_wins = ~below_wins
+    above_wins[1] |= has_slope
+    below_wins[1] |= has_slope
+    above *= above_wins
+    below *= below_wins
 
 
 class Proposals:
@@ -63,20 +55,26 @@ class Proposals:
     """
 
     def __init__(
-        self, net: Network, trainer: Trainer, summary: Summary, trace: Trace, room: int
+        self, net: Network, trainer: Trainer, stats: Statistics, trace: Trace, room: int
     ) -> None:
-        self._net, self._trainer, self._summary, self._room = net, trainer, summary, room
+        self._net, self._trainer, self._stats, self._room = net, trainer, stats, room
         self._x, self._random = trainer.rows.values, trainer.random
         self._count = tuning.SHORTLIST + room // tuning.ROOM_PER_SHORTLISTED
         self._ridge = trainer.objective.ridge * trainer.strength
         weights = trainer.rows.weights / np.float32(trainer.dispersion)
         curvatures = trainer.objective.curvatures(trace.fitted)
-        self._moments = np.stack([trace.fitted - trainer.rows.target, curvatures]) * weights
+        self._moments = np.array([trace.fitted - trainer.rows.target, curvatures])
+        self._moments *= weights
+        # Cuts are tried where the gradient is large, so that they close in on a sharp border.
+        misfit = np.abs(self._moments[0]).sum(axis=0)
+        self._marks = systematic_sample(misfit, tuning.CUT_MARKS, self._random.random())[0]
+        least_share = min(tuning.LEAST_CUT_ROWS / trainer.evidence, 0.1)
+        self._least = least_share * self._moments[1].sum(axis=1).astype(float)
         self._planes, self._outputs = net.dense(trainer.n_outputs)
-        self._known = {
-            (net.units[u], k) for u, k in np.argwhere(self._outputs).tolist()
-            if not net.units[u].is_ramp
-        }  # fmt: skip
+        self._slopes = self._outputs[net.is_base].T @ self._planes[net.is_base]
+        units, outputs = (axis.tolist() for axis in self._outputs.nonzero())
+        pairs = zip(units, outputs, strict=True)
+        self._known = {(net.units[u], k) for u, k in pairs if not net.units[u].is_ramp}
         self._numbers: dict[Unit, int] = {}
         self.units: list[Unit] = []
         self._links: list[tuple[int, bool, int, float]] = []
@@ -93,17 +91,20 @@ class Proposals:
             self._propose_outputs(trace.values)
         self.links = Links.of(self._links)
 
-    def _add(self, unit: Unit, output: int, plane: dict[int, float] | None = None) -> None:
-        if (unit, output) in self._known:
-            return
-        number = self._numbers.get(unit)
-        if number is None:
-            number = len(self._net.units) + len(self.units)
-            self.units.append(unit)
-            self._links += [(number, False, c, weight) for c, weight in (plane or {}).items()]
-        if not unit.is_ramp:
-            self._numbers[unit] = number
+    def _add(self, unit: Unit, output: int) -> None:
+        """Propose a term or a step, unless the output has it already."""
+        if (unit, output) not in self._known:
             self._known.add((unit, output))
+            if unit not in self._numbers:
+                self._numbers[unit] = len(self._net.units) + len(self.units)
+                self.units.append(unit)
+            self._links.append((self._numbers[unit], True, output, 0.0))
+
+    def _add_ramp(self, unit: Unit, output: int, plane: Iterable[tuple[int, float]]) -> None:
+        number = len(self._net.units) + len(self.units)
+        self.units.append(unit)
+        for c, weight in plane:
+            self._links.append((number, False, c, weight))
         self._links.append((number, True, output, 0.0))
 
     def _choose_channels(self) -> list[Channel]:
@@ -112,171 +113,167 @@ class Proposals:
         some = np.sort(self._random.permutation(outputs)[: tuning.SCANNED_OUTPUTS]).tolist()
         channels = [Channel(gate, k) for gate in net.space.bases for k in some]
         self._n_bases = len(channels)
-        if net.space.depth < 2 or not net.units or not self._summary.is_usable.any():
+        if net.space.depth < 2 or not net.units or not self._stats.is_usable.any():
             return channels
-        strengths = np.abs(self._outputs)
-        luck = strengths.max(axis=1) / self._random.exponential(size=len(net.units))
-        for u in np.argsort(-luck, kind="stable").tolist():
-            unit = net.units[u]
-            gate = unit.gate
-            if unit.lead != CONSTANT and np.count_nonzero(self._planes[u, 1:]) == 1:
-                is_bend = unit.is_ramp and not self._summary.is_flag[unit.lead]
-                knot = -self._planes[u, CONSTANT] * unit.sign
-                cut = float(knot) if is_bend else self._summary.middle(unit.lead)
-                gate = (*gate, Comparison(unit.lead, cut, 1.0))
-            if gate and self._random.random() < 0.5 and self._summary.is_usable[gate[-1].covariate]:
-                gate = (*gate[:-1], gate[-1]._replace(side=-gate[-1].side))
-            channel = Channel(gate[: net.space.depth - 1], int(strengths[u].argmax()))
-            if channel not in channels and channel.gate:
+        stats, strengths = self._stats, np.abs(self._outputs)
+        has_one_covariate = (self._planes[:, 1:] != 0).sum(axis=1) == 1
+        favourites = strengths.argmax(axis=1).tolist()
+        for u in self._shuffled(strengths.max(axis=1)).tolist():
+            gate, lead, sign, is_ramp = net.units[u]
+            if lead != CONSTANT and has_one_covariate[u]:
+                is_bend = is_ramp and not stats.is_flag[lead]
+                cut = -sign * float(self._planes[u, CONSTANT]) if is_bend else stats.middle[lead]
+                gate = (*gate, Comparison(lead, cut, 1.0))
+            if gate and self._random.random() < 0.5 and stats.is_usable[gate[-1].covariate]:
+                c, cut, side = gate[-1]
+                gate = (*gate[:-1], Comparison(c, cut, -side))
+            channel = Channel(gate[: net.space.depth - 1], favourites[u])
+            if channel.gate and channel not in channels:
                 channels.append(channel)
             if len(channels) == self._n_bases + tuning.PARENT_GATES - 1:
                 break
         # Chance picks the rest, since a column may matter only together with another, as in XOR.
-        spare = self._n_bases + tuning.PARENT_GATES - len(channels)
         # A rare flag is seldom drawn, or a column of many levels would crowd out the others.
-        summary, usable = self._summary, np.flatnonzero(self._summary.is_usable)
-        share = (summary.mean - summary.low)[usable] / (summary.high - summary.low)[usable]
-        balance = np.where(summary.is_flag[usable], 4 * share * (1 - share), 1)
-        luck = balance / self._random.exponential(size=len(usable))
-        for c in usable[np.argsort(-luck, kind="stable")[:spare]].tolist():
-            gate = (Comparison(c, self._summary.middle(c), 1.0),)
-            channels.append(Channel(gate, int(self._random.integers(outputs))))
+        spare = self._n_bases + tuning.PARENT_GATES - len(channels)
+        usable = stats.is_usable.nonzero()[0]
+        for c in usable[self._shuffled(stats.balance[usable])[:spare]].tolist():
+            gate = (Comparison(c, stats.middle[c], 1.0),)
+            channels.append(Channel(gate, int(outputs * self._random.random())))
         return channels
+
+    def _shuffled(self, weights: np.ndarray) -> np.ndarray:
+        """Return the positions in the order of draws by weight, without replacement."""
+        return (-weights / self._random.exponential(size=len(weights))).argsort(kind="stable")
 
     def _gated_moments(self, channels: list[Channel]) -> np.ndarray:
         """Return each channel's gradient and curvature, shape (2, channels, rows)."""
         moments = self._moments.take([channel.output for channel in channels], axis=1)
-        for k, channel in enumerate(channels):
+        holds = np.ones(moments.shape[1:], bool)
+        for inside, channel in zip(holds, channels, strict=True):
             for c, cut, side in channel.gate:
-                moments[:, k] *= self._x[c] > cut if side > 0 else self._x[c] < cut
+                inside &= self._x[c] > cut if side > 0 else self._x[c] < cut
+        moments *= holds.astype(np.float32)
         return moments
 
     def _slope_gains(self, moments: np.ndarray) -> np.ndarray:
         """Return what a slope on each covariate gains, shape (channels, covariates)."""
-        summary, count = self._summary, moments.shape[1]
+        stats, count = self._stats, moments.shape[1]
         sums = (moments.reshape(2 * count, -1) @ self._x.T).astype(float)
         gx, hx = sums[:count], sums[count:]
         g, h = gx[:, :1], hx[:, :1] + 1e-30
         mean = hx / h
-        of_flags = (mean - summary.low) * (summary.high - mean)
-        variance = np.where(summary.is_flag, np.maximum(of_flags, 0), summary.variance)
-        return summary.is_usable * np.square(gx - mean * g) / (2 * (h * variance + self._ridge))
+        of_flags = (mean - stats.low) * (stats.high - mean)
+        variance = np.where(stats.is_flag, np.maximum(of_flags, 0), stats.variance)
+        return stats.is_usable * np.square(gx - mean * g) / (2 * (h * variance + self._ridge))
 
     def _propose_terms(self, channels: list[Channel], moments: np.ndarray) -> np.ndarray:
         """Propose the bases' terms. Return the gains of the flags that can only be tested."""
         gains = self._slope_gains(moments)
         self._interest = gains[: self._n_bases].max(axis=0)
-        self._interest += np.abs(self._planes).any(axis=0) * self._interest.max()
+        self._interest += self._planes.any(axis=0) * self._interest.max()
         if self._net.space.has_terms:
             for k, c in _best(
                 gains[: self._n_bases], 2 * self._count + self._room + self._net.size // 2
             ):
                 self._add(Unit(channels[k].gate, c), channels[k].output)
             gains[: self._n_bases] = 0
-        return gains * self._summary.is_flag
+        return gains * self._stats.is_flag
 
     def _pick(self, is_allowed: np.ndarray, count: int) -> np.ndarray:
         """Draw some covariates. Those in the network, or with a slope to gain, are likelier."""
-        allowed = np.flatnonzero(is_allowed & self._summary.is_usable)
+        allowed = (is_allowed & self._stats.is_usable).nonzero()[0]
         if len(allowed) <= count:
             return allowed
-        luck = (self._interest[allowed] + 1) / self._random.exponential(size=len(allowed))
-        return np.sort(allowed[np.argsort(-luck, kind="stable")[:count]])
-
-    def _scan(
-        self,
-        x: np.ndarray,
-        which: np.ndarray,
-        moments: np.ndarray,
-        outputs: list[int],
-        has_slope: np.ndarray,
-    ) -> Cuts:
-        """Try cuts where the gradient is large, so that they close in on a sharp border."""
-        misfit = np.abs(self._moments[0]).sum(axis=0)
-        marks = systematic_sample(misfit, tuning.CUT_MARKS, self._random.random())[0]
-        share = min(tuning.LEAST_CUT_ROWS / self._trainer.evidence, 0.1)
-        least = share * self._moments[1].sum(axis=1, dtype=float)[outputs]
-        found = best_cuts(x, which, marks, moments, self._ridge, least, has_slope)
-        if not self._net.space.signs.any():  # the two sides of a cut then do much the same
-            sides = found.gains.reshape(2, 2, -1)
-            below_wins = sides[:, 1] > sides[:, 0]
-            wins = np.stack([~below_wins, below_wins], axis=1)
-            wins[1] |= has_slope.ravel()  # one of these bends may let the slope itself go
-            sides *= wins
-        return found
+        return np.sort(allowed[self._shuffled(self._interest[allowed] + 1)[:count]])
 
     def _propose_cuts(
         self, channels: list[Channel], moments: np.ndarray, flag_gains: np.ndarray
     ) -> None:
         """Propose steps and bends, each on one covariate, alone or within a gate."""
-        numbers = self._pick(~self._summary.is_flag, tuning.SCANNED_NUMBERS)
+        numbers = self._pick(~self._stats.is_flag, tuning.SCANNED_NUMBERS)
         outputs = [channel.output for channel in channels]
-        slopes = self._outputs[self._net.is_base].T @ self._planes[self._net.is_base]
-        has_slope = slopes[outputs].take(numbers, axis=1) != 0
+        has_slope = self._slopes[outputs].take(numbers, axis=1) != 0
         has_slope[self._n_bases :] = False
-        gains, cuts = self._scan(self._x, numbers, moments, outputs, has_slope)
+        gains, cuts = best_cuts(
+            self._x, numbers, self._marks, moments, self._ridge, self._least[outputs], has_slope
+        )
+        if not self._net.space.is_constrained:
+            _keep_better_sides(gains, has_slope)
         gains[BEND_ABOVE:] *= self._net.space.has_ramps
-        is_base = np.arange(len(channels))[:, None] < self._n_bases
-        for part in (gains * is_base, gains * ~is_base):
-            for shape, k, i in _best(part, self._count):
-                (gate, output), c, cut = channels[k], int(numbers[i]), float(cuts[shape, k, i])
-                side = -1.0 if shape % 2 else 1.0
+        covariates = numbers.tolist()
+        for part in (slice(self._n_bases), slice(self._n_bases, None)):
+            some_channels, some_cuts = channels[part], cuts[:, part]
+            for shape, k, i in _best(gains[:, part], self._count):
+                (gate, output), c, cut = (
+                    some_channels[k],
+                    covariates[i],
+                    some_cuts.item(shape, k, i),
+                )
+                side = _SIDES[shape]
                 if shape >= BEND_ABOVE:
-                    self._add(Unit(gate, c, side, True), output, {CONSTANT: -side * cut})
-                elif not any(test.covariate == c and test.side == side for test in gate):
+                    self._add_ramp(Unit(gate, c, side, True), output, [(CONSTANT, -side * cut)])
+                elif (c, side) not in [(test.covariate, test.side) for test in gate]:
                     self._add(Unit((*gate, Comparison(c, cut, side))), output)
-        for k, c in _best(
-            flag_gains, self._count // 2 if self._net.space.has_terms else 2 * self._count
-        ):
+        count = self._count // 2 if self._net.space.has_terms else 2 * self._count
+        for k, c in _best(flag_gains, count):
             for side in (1.0, -1.0):
-                gate = (*channels[k].gate, Comparison(c, self._summary.middle(c), side))
+                gate = (*channels[k].gate, Comparison(c, self._stats.middle[c], side))
                 self._add(Unit(gate), channels[k].output)
 
     def _propose_oblique_ramps(self) -> None:
-        space, summary, outputs = self._net.space, self._summary, self._trainer.n_outputs
+        space, stats = self._net.space, self._stats
         # A sum of numbers reads well, and so does a count of flags. A mixture does not.
-        flags_share = self._interest @ summary.is_flag / (self._interest.sum() + 1e-30)
+        flags_share = self._interest @ stats.is_flag / (self._interest.sum() + 1e-30)
         is_count = self._random.random() < flags_share**2
-        is_allowed = (space.term_sizes == 1) & (summary.is_flag == is_count)
+        is_allowed = (space.term_sizes == 1) & (stats.is_flag == is_count)
         some = self._pick(is_allowed, tuning.DIRECTION_COVARIATES)
         if len(some) < 2 or space.max_terms < 2:
             return
-        mean, deviation = summary.mean[some], np.sqrt(summary.variance[some])
-        x = (self._x[some] - mean[:, None]) / deviation[:, None]
-        is_ramp, is_base = self._net.wiring.units["is_ramp"] > 0, self._net.is_base
-        misfits = np.square(self._moments[0]).sum(axis=1) / self._random.exponential(size=outputs)
+        mean, deviation = stats.mean[some], np.sqrt(stats.variance[some])
+        x = self._x[some]
+        x -= mean[:, None]
+        x /= deviation[:, None]
+        ramps = self._planes[self._net.is_ramp]
+        gradients = self._moments[0]
         wanted = -(-self._count // tuning.SHORTLISTED_PER_DIRECTION_SET)
-        for k in np.argsort(-misfits, kind="stable")[:wanted].tolist():
-            slopes = self._outputs[is_base, k] @ self._planes[is_base]
-            known = np.vstack([slopes, self._planes[is_ramp]])[:, some] * deviation
-            directions = promising_directions(x, self._moments[0, k], known, self._random)
-            if space.max_terms < len(some):
-                places = np.argsort(-np.abs(directions), axis=1, kind="stable").argsort(axis=1)
-                directions *= places < space.max_terms
-            sums, moments = directions.astype(np.float32) @ x, self._moments[:, [k]]
-            no_slope = np.zeros((1, len(sums)), bool)
-            gains, cuts = self._scan(sums, np.arange(len(sums)), moments, [k], no_slope)
-            gains[:BEND_ABOVE] = 0
-            gains /= np.count_nonzero(directions, axis=1) + 2
-            for shape, _, d in _best(gains, tuning.OBLIQUE_SHORTLIST):
-                weights = (-1 if shape % 2 else 1) * np.append(directions[d] / deviation, -1)
-                weights[-1] *= cuts[shape, 0, d] + directions[d] @ (mean / deviation)
-                lead = int(np.abs(directions[d]).argmax())
-                weights /= abs(weights[lead])
-                plane = {
-                    c: w for c, w in zip([*some.tolist(), CONSTANT], weights, strict=True) if w
-                }
-                sign = float(np.sign(plane.pop(int(some[lead]))))
-                self._add(Unit((), int(some[lead]), sign, True), k, {CONSTANT: 0.0} | plane)
+        for k in self._shuffled(np.einsum("ij,ij->i", gradients, gradients))[:wanted].tolist():
+            known = np.concatenate([self._slopes[[k]], ramps])[:, some] * deviation
+            directions = promising_directions(x, gradients[k], known, space.max_terms, self._random)
+            count = len(directions)
+            gains, cuts = best_cuts(
+                *(directions.astype(np.float32) @ x, np.arange(count), self._marks),
+                *(self._moments[:, [k]], self._ridge, self._least[[k]], np.zeros((1, count), bool)),
+            )
+            if not space.is_constrained:
+                _keep_better_sides(gains, False)
+            rates = gains[BEND_ABOVE:, 0] / ((directions != 0).sum(axis=1) + 2)
+
+            # Back in the covariates' own scales, with a weight of 1 for the lead.
+            leads = np.abs(directions).argmax(axis=1)
+            weights = directions / deviation * deviation[leads, None]
+            thresholds = cuts[BEND_ABOVE:, 0] * deviation[leads] + weights @ mean
+            for shape, d in _best(rates, tuning.OBLIQUE_SHORTLIST):
+                side, lead = _SIDES[shape], some.item(leads[d])
+                plane = [(CONSTANT, -side * thresholds.item(shape, d))]
+                for c, weight in zip(some.tolist(), weights[d].tolist(), strict=True):
+                    if weight and c != lead:
+                        plane.append((c, side * weight))
+                self._add_ramp(Unit((), lead, side, True), k, plane)
 
     def _propose_plane_terms(self, values: np.ndarray) -> None:
-        ramps = np.flatnonzero(self._net.wiring.units["is_ramp"])
+        can_tilt = ~self._net.space.drifts
+        ramps = (self._net.is_ramp & can_tilt[self._net.wiring.units["lead"]]).nonzero()[0]
         if not len(ramps):
             return
         outgoing, sizes = self._outputs[ramps].astype(np.float32), self._net.space.term_sizes
-        moments = np.stack([outgoing, np.square(outgoing)]) @ self._moments * (values[ramps] > 0)
+        is_on = np.sign(values[ramps])
+        if self._trainer.n_outputs == 1:  # a product of matrices is slow for a single column
+            moments = np.array([outgoing, np.square(outgoing)]) * self._moments
+        else:
+            moments = np.array([outgoing, np.square(outgoing)]) @ self._moments
+        moments *= is_on
         is_used = self._planes[ramps] != 0
-        gains = self._slope_gains(moments) * ~is_used
+        gains = self._slope_gains(moments) * (can_tilt & ~is_used)
         spare = (self._net.space.max_terms - is_used[:, 1:] @ sizes[1:]).tolist()
         for r, c in _best(gains, self._count + self._room):
             spare[r] -= sizes[c]

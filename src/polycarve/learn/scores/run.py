@@ -7,15 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.learn import tuning
-from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.family import Candidate, Family
 from polycarve.learn.scores.cycle import costs_of, cycle, pruned
 from polycarve.learn.scores.digits import rounded
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.problem import Problem
-from polycarve.learn.scores.proposals import Summary
+from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.thresholds import with_short_thresholds
-from polycarve.learn.scores.tidy import without_idle_knots
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
 from polycarve.model.net import PolytopeNet
 
@@ -23,10 +21,11 @@ from polycarve.model.net import PolytopeNet
 class Checkpoint(NamedTuple):
     """What a refit carries on from."""
 
-    matrix: TrainingMatrix  # that was searched
+    can_teach: bool  # as the matrix that was searched says
     nets: tuple[Network, ...]  # one for each fold
     size: int  # that they were allowed
     strength: float
+    thrift: float
     dispersion: float
     teachers: tuple[Network, ...] = ()  # all the networks that did about as well
 
@@ -49,25 +48,25 @@ class Run:
         rows = problem.rows.take(np.flatnonzero(train))
         # The seed has dealt the folds. It is kept out of here, so that refits agree more often.
         self.trainer = Trainer(rows, problem.objective, 0 if fold is None else fold + 1)
-        self.trainer.thrift = _thrift(problem)
         is_usable = np.array([bool(c.terms) for c in problem.start.space.covariates])
         features = slice(1, len(matrix.features) + 1)
         is_usable[features] = np.bincount(matrix.best_features(fold), minlength=features.stop - 1)
-        self._summary = Summary.of(rows.values, is_usable)
+        self._stats = Statistics.of(rows.values, is_usable)
         if fold is not None:
             self.held = np.flatnonzero(matrix.folds.held(fold))
             self._held_rows = problem.rows.take(self.held)
-            x = self._held_rows.values[features]  # as the net's limits will hold them
-            np.clip(x, self._summary.low[features, None], self._summary.high[features, None], x)
+            x = self._held_rows.values  # as the net's limits will hold them
+            np.clip(x, self._stats.low[:, None], self._stats.high[:, None], x)
         if start is not None:
-            self.trainer.strength, self.trainer.noise_share = start.strength, problem.noise_share
+            self.trainer.strength, self.trainer.thrift = start.strength, start.thrift
+            self.trainer.noise_share = problem.noise_share
             self.trainer.dispersion = start.dispersion * problem.noise_share
         self.fitted = self.trainer.fit(start.nets[0] if start else problem.start)
         self.trainer.measure_noise(self.fitted)
 
     def advance(self, size: int) -> None:
         """Run one cycle."""
-        self.fitted = cycle(self.trainer, self._summary, self.fitted.net, size)
+        self.fitted = cycle(self.trainer, self._stats, self.fitted.net, size)
 
     def improve(self, size: int, cycles: int) -> None:
         """Run several cycles, and keep the best network within the size."""
@@ -100,16 +99,16 @@ class Run:
 
         With hundreds of levels, each holds too little to show in the held-out loss by itself.
         """
-        summary, net, train, held = (
-            self._summary,
+        stats, net, train, held = (
+            self._stats,
             self.fitted.net,
             self.trainer.rows,
             self._held_rows,
         )
         residuals = (evaluate(train, net)[0].fitted - train.target) * train.weights
-        slopes = residuals @ train.values.T - residuals.sum(axis=1)[:, None] * summary.mean
-        slopes *= summary.is_usable / summary.variance
-        step = (slopes @ held.values - (slopes @ summary.mean)[:, None]).astype(float)
+        slopes = residuals @ train.values.T - residuals.sum(axis=1)[:, None] * stats.mean
+        slopes *= stats.is_usable / stats.variance
+        step = (slopes @ held.values - (slopes @ stats.mean)[:, None]).astype(float)
         _, fitted, losses = evaluate(held, net)[0]
         pull = ((fitted - held.target) * step).sum(axis=0) @ held.weights
         curvature = (self.problem.objective.curvatures(fitted) * step**2).sum(axis=0) @ held.weights
@@ -123,7 +122,7 @@ class Run:
         """Return the network as a net with short numbers."""
         trainer, blueprint = self.trainer, self.problem.blueprint
         net, thresholds = with_short_thresholds(trainer, self.fitted.net)
-        fitted = trainer.fit(without_idle_knots(net, trainer.rows))
+        fitted = trainer.fit(net)
         if not fitted.net.is_monotonic:
             fitted = pruned(trainer, fitted, size)
         net, covariance = fitted.net, fitted.covariance * trainer.rounding_variance
@@ -135,16 +134,6 @@ class Run:
             if trainer.loss(net.with_weights(numbers.weights)) <= most:
                 break
         return blueprint.net(net, numbers, thresholds)
-
-
-def _thrift(problem: Problem) -> float:
-    """Parts cost less where averaging will cancel their noise, or several classes share them."""
-    options = problem.options
-    if options.whole_points:  # steps are all that it has
-        return tuning.WHOLE_POINTS_THRIFT
-    if not options.automatic and options.max_size >= tuning.AVERAGING_SIZE:
-        return tuning.AVERAGING_THRIFT
-    return tuning.MANY_CLASS_THRIFT if problem.matrix.n_classes > 2 else 1.0
 
 
 def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Candidate, float]:
@@ -163,7 +152,9 @@ def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Ca
         losses,
         errors,
         partial(blueprint.rough_net, nets[0]),
-        Checkpoint(matrix, nets, size, trainer.strength, trainer.dispersion),
+        Checkpoint(
+            matrix.can_teach, nets, size, trainer.strength, trainer.thrift, trainer.dispersion
+        ),
         None if matrix.n_classes else predictions,
     )
     return candidate, float(2**doublings)

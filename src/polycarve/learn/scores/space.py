@@ -23,15 +23,21 @@ class Covariate(NamedTuple):
     It is the constant, a feature, or the gap between two twin features. A covariate with
     `conditions` is instead 1 inside a region that the user gave, and 0 outside.
 
-    Twins that `drift`, such as two dates, will together leave the training range. Holding each
-    within it would close their gap, so they get no limits.
+    Some twins, such as two dates, drift: they will together leave the training range. Limits on
+    their columns would then close their gap. So the twins and the gap have `ends` of their own,
+    in the user's units, beyond which the finished net stays flat by means of ramps.
     """
 
     terms: tuple[Term, ...] = ()
     centre: float = -1.0
     scale: float = 1.0
     conditions: tuple[tuple[Plane, bool], ...] = ()
-    drifts: bool = False
+    ends: tuple[float, float] | None = None
+
+    @property
+    def term_size(self) -> int:
+        """What a weight on it adds to a net's size. With `ends`, it may become two ramps."""
+        return 2 * (len(self.terms) + 2) if self.ends else max(len(self.terms), 1)
 
     @property
     def test_size(self) -> int:
@@ -81,9 +87,19 @@ class Space:
     max_regions: int
 
     @cached_property
+    def is_constrained(self) -> bool:
+        """Whether some covariate may move the score only one way."""
+        return bool(self.signs.any())
+
+    @cached_property
     def term_sizes(self) -> np.ndarray:
         """What a weight on each covariate adds to a net's size."""
-        return np.array([max(len(covariate.terms), 1) for covariate in self.covariates])
+        return np.array([covariate.term_size for covariate in self.covariates])
+
+    @cached_property
+    def drifts(self) -> np.ndarray:
+        """Which covariates have `ends`. They stay out of oblique planes."""
+        return np.array([covariate.ends is not None for covariate in self.covariates])
 
     @cached_property
     def is_indicator(self) -> np.ndarray:
@@ -115,23 +131,50 @@ def plain_covariates(
         weight = -shortest(slope * unit, 0.02 * scale * unit)  # moves the gap by 2% of its spread
         terms = (Term(second.input, 1.0), Term(first.input, weight))
         centre = second.centre + weight * first.centre
-        drifts = bool(scale < tuning.DRIFTING_GAP or options.columns[first.input.column].date)
-        covariates.append(Covariate(terms, centre, float(scale * second.scale), drifts=drifts))
+        covariates.append(Covariate(terms, centre, float(scale * second.scale)))
         signs.append(0)
+        if scale < tuning.DRIFTING_GAP or options.columns[first.input.column].date:
+            covariates[-1] = _with_ends(covariates[-1], _read_gap(covariates[-1], matrix))
+            for f in (a, b):
+                covariates[f + 1] = _with_ends(covariates[f + 1], matrix.values[f])
     return covariates, np.array(signs)
+
+
+def _with_ends(covariate: Covariate, values: np.ndarray) -> Covariate:
+    low, high = (
+        covariate.centre + covariate.scale * float(x) for x in (values.min(), values.max())
+    )
+    return covariate._replace(ends=rounded_outward(low, high, covariate.scale))
+
+
+def rounded_outward(low: float, high: float, scale: float) -> tuple[float, float]:
+    """Return a range with short ends, which lie a little outside those given."""
+
+    def rounded_up(number: float) -> float:
+        if float(f"{number:.3g}") == number:
+            return number
+        slack = tuning.LIMIT_SLACK * scale
+        return max(shortest(number + slack / 2, slack / 2 * (1 + 1e-9)), number)
+
+    return -rounded_up(-low) + 0.0, rounded_up(high)
 
 
 def read_covariates(covariates: Sequence[Covariate], matrix: TrainingMatrix) -> np.ndarray:
     """Return the float32 values, of shape (covariates, rows). Those without terms are left at 1."""
-    n_features, table = len(matrix.features), matrix.table
+    n_features = len(matrix.features)
     values = np.ones((len(covariates), matrix.rows), np.float32)
     values[1 : n_features + 1] = matrix.values
     for c in range(n_features + 1, len(covariates)):
-        if covariates[c].terms:  # from the cells, since float32 features would blur a small gap
-            total = sum(
-                weight * input.read(table.columns[input.column], table.read(input.column))
-                for input, weight in covariates[c].terms
-            )
-            gaps = (np.take(total, matrix.table_rows) - covariates[c].centre) / covariates[c].scale
-            values[c] = np.clip(gaps, -1e6, 1e6)
+        if covariates[c].terms:
+            values[c] = _read_gap(covariates[c], matrix)
     return values
+
+
+def _read_gap(gap: Covariate, matrix: TrainingMatrix) -> np.ndarray:
+    """Read from the cells, since the float32 features would blur a small gap."""
+    table = matrix.table
+    total = sum(
+        weight * input.read(table.columns[input.column], table.read(input.column))
+        for input, weight in gap.terms
+    )
+    return np.clip((np.take(total, matrix.table_rows) - gap.centre) / gap.scale, -1e6, 1e6)

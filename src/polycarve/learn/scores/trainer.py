@@ -5,18 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from polycarve.jit import kernel
 from polycarve.learn import tuning
 from polycarve.learn.kernels.lanes import WIDTH, aligned
 from polycarve.learn.objectives import SQUARED, Objective
 from polycarve.learn.pool import stop_if_asked
 from polycarve.learn.scores.descent import Penalty, minimise
 from polycarve.learn.scores.network import Network
-from polycarve.learn.scores.passes import Sample, Trace, Work, jacobian, sweep
+from polycarve.learn.scores.passes import Sample, Trace, jacobian, sweep, work_for
 from polycarve.learn.scores.rows import Rows, padded_count
 from polycarve.learn.scores.space import CONSTANT
 
 _NO_TRACE = Trace(aligned(0, 0), aligned(0, 0), np.zeros(0, np.float32))
 _FLOAT32_JITTER = 2e-6  # keeps a Hessian that was summed in float32 positive definite
+_LARGEST_WHOLE_INVERSE = 100
 
 
 class Fitted(NamedTuple):
@@ -35,27 +37,56 @@ def evaluate(rows: Rows, net: Network, with_units: bool = False) -> tuple[Trace,
     space = np.empty((units + outputs + 1, count), np.float32)
     trace, weights = Trace(space[:units], space[units:-1], space[-1]), net.links.weights
     gradient = np.empty(len(weights))
-    sweep(rows, net.wiring, weights, Work.of(net.wiring, outputs), gradient, trace)
+    sweep(rows, net.wiring, weights, work_for(net.wiring, outputs), gradient, trace)
     return trace, gradient
 
 
 def systematic_sample(masses: np.ndarray, count: int, start: float) -> tuple[np.ndarray, float]:
-    """Return up to `count` positions, drawn by mass, and the mass between two draws."""
-    ends = masses.cumsum(dtype=float)
-    gap = max(ends[-1], 1e-300) / count
-    drawn = np.minimum(ends.searchsorted((np.arange(count) + start) * gap), len(ends) - 1)
-    return drawn[np.append(True, drawn[1:] > drawn[:-1])], gap
+    """Return up to `count` positions, drawn by mass, and the mass between two draws.
+
+    `start`, between 0 and 1, places the first draw.
+    """
+    drawn = np.zeros(count, np.intp)
+    found, gap = _draw(masses, start, drawn)
+    return drawn[:found], gap
+
+
+@kernel(_nrt=False, fastmath={"reassoc"})
+def _draw(masses: np.ndarray, start: float, drawn: np.ndarray) -> tuple[int, float]:
+    whole = 1e-300
+    for mass in masses:
+        whole += mass
+    gap, found = whole / len(drawn), 0
+    ahead = start * gap  # the mass that is left before the next draw
+    for i in range(len(masses)):
+        ahead -= masses[i]
+        if ahead < 0 and found < len(drawn):
+            drawn[found], found = i, found + 1
+            ahead -= gap * np.floor(ahead / gap)
+    return found or 1, gap
 
 
 def inverted(hessian: np.ndarray) -> np.ndarray:
-    """Return the inverse of a positive definite matrix."""
+    """Return the inverse of a positive definite matrix.
+
+    A large one is inverted by halves. NumPy's products are faster than SciPy's LAPACK, and they
+    let go of the interpreter lock, so that other folds can run meanwhile.
+    """
+    if len(hessian) > _LARGEST_WHOLE_INVERSE:
+        half, inverse = len(hessian) // 2, np.empty_like(hessian)
+        first, coupling = inverted(hessian[:half, :half]), hessian[:half, half:]
+        response = first @ coupling
+        inverse[half:, half:] = inverted(hessian[half:, half:] - coupling.T @ response)
+        inverse[:half, half:] = across = -response @ inverse[half:, half:]
+        inverse[half:, :half], inverse[:half, :half] = across.T, first - across @ response.T
+        return inverse
     if not hessian.size:
         return hessian
     factor, failed = lapack.dpotrf(hessian)
     if failed:
-        return inverted(hessian + np.diag(0.01 * hessian.diagonal() + 1e-9))
-    half = lapack.dtrtri(factor)[0]
-    return half @ half.T
+        return inverted(hessian + np.diag(0.01 * np.abs(hessian.diagonal()) + 1e-9))
+    root = lapack.dtrtri(factor)[0]
+    return root @ root.T
 
 
 class Trainer:
@@ -110,7 +141,10 @@ class Trainer:
             drawn, gap = systematic_sample(masses, count, self.random.random())
         lengths = np.zeros(padded_count(len(drawn)), np.float32)
         lengths[: len(drawn)] = np.sqrt(np.maximum(masses[drawn], gap) / self.dispersion)
-        outputs, rows = np.divmod(np.resize(drawn, len(lengths)), fitted.shape[1])
+        rows = np.zeros(len(lengths), np.intp)
+        rows[: len(drawn)] = drawn
+        outputs = rows // fitted.shape[1]
+        rows -= outputs * fitted.shape[1]
         factors = self.objective.factors(fitted.take(rows, axis=1), outputs) * lengths
         resolution = float(lengths @ lengths) / len(drawn) / self.n_outputs
         damping = self.damping + (tuning.SAMPLING_DAMPING if gap else 0)
@@ -121,8 +155,8 @@ class Trainer:
         wiring, places = net.wiring, np.full(len(net.links.unit), -1)
         places[links] = np.arange(len(links))
         used = net.used_covariates
-        work = Work.of(wiring, self.n_outputs)
-        work.weights[:] = net.links.weights
+        work = work_for(wiring, self.n_outputs)
+        work.weights[: len(places)] = net.links.weights
         effects = np.empty((len(links), len(sample.rows)), np.float32)
         jacobian(self.rows.values, used, sample, wiring, work, self._scratch, places, effects)
         gram = (effects @ effects.T).astype(float)
@@ -161,7 +195,7 @@ class Trainer:
         """Return the network after some steps, and the nats that they gained."""
         stop_if_asked()
         weights, covariance = net.links.weights.copy(), np.array(covariance, order="C")
-        work, vectors = Work.of(net.wiring, self.n_outputs), np.zeros((5, len(weights)))
+        work, vectors = work_for(net.wiring, self.n_outputs), np.zeros((5, len(weights)))
         tolerance = max(tuning.BFGS_TOLERANCE, tuning.BFGS_TOLERANCE_PER_ROW * self.evidence)
         loss, gain = minimise(
             *(self.rows, net.wiring, work, _NO_TRACE, penalty, self.dispersion),
