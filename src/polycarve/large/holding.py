@@ -13,7 +13,7 @@ from polycarve.evaluation.costs import Costs
 from polycarve.evaluation.held_out import HeldOutScore, describe_split, score_of
 from polycarve.evaluation.linear import linear_net
 from polycarve.evaluation.splits import StreamSplit
-from polycarve.evaluation.tally import Additive, Sample, Tally
+from polycarve.evaluation.tally import Additive, Tally, WeightedRows
 from polycarve.large.source import Key, LongTable, row_lots
 from polycarve.learn.data.source import Chance, Sums, add_sums
 from polycarve.learn.data.table import Table
@@ -54,7 +54,7 @@ def _score(split: StreamSplit, nets: list[PolytopeNet], part: Table, key: Key) -
     part = replace(part, frame=Encoded(cells))
     held = _held(split, part, row_lots(key, part.rows))
     groups = None if part.groups is None else np.unique(part.groups[held], return_inverse=True)[1]
-    rows = Sample.of(cells[held], part.target[held], part.weights[held], groups)
+    rows = WeightedRows.of(cells[held], part.target[held], part.weights[held], groups)
     rules = count_rules(nets[0], part.frame, part.target, part.weights)
     return _HeldOutSums(tuple(Tally.of(net, rows) for net in nets), rules)
 

@@ -35,19 +35,22 @@ def note_leaks(columns: Sequence[Column], frame: Frame, target: np.ndarray) -> N
     else:
         values = np.searchsorted(np.sort(values), values).astype(float)  # ranks tame outliers
         usual = _NUMBER_LIMIT * 2 * values.var()
-    cells = np.nan_to_num(encode(columns, frame.take(rows)).T, nan=np.inf)
-    found = []
-    for column, known, order in zip(columns, cells, np.argsort(cells), strict=True):
-        steps = np.diff(values[order])
-        if column.kind == "category":  # only rows of the same level are neighbours
-            steps = steps[known[order][1:] == known[order][:-1]]
-        if is_class:  # even a perfect column passes once from each class to the next
-            borders = np.count_nonzero(counts) - 1 if column.kind == "number" else 0
-            difference = np.count_nonzero(steps) - borders
-        else:
-            difference = steps @ steps
-        if 2 * len(steps) > len(rows) and difference < usual * len(steps):
-            found.append(column.name)
+    cells = encode(columns, frame.take(rows)).T
+    cells[np.isnan(cells)] = np.inf
+    steps = np.diff(values[cells.argsort()])  # shape (columns, rows - 1)
+    is_category = np.array([column.kind == "category" for column in columns])
+    # In a category, only rows of the same level are neighbours.
+    levels = np.sort(cells[is_category])
+    paired = np.ones(steps.shape, bool)
+    paired[is_category] = levels[:, 1:] == levels[:, :-1]
+    steps, pairs = steps * paired, np.count_nonzero(paired, axis=1)
+    if is_class:  # even a perfect number passes once from each class to the next
+        borders = np.where(is_category, 0, np.count_nonzero(counts) - 1)
+        difference = np.count_nonzero(steps, axis=1) - borders
+    else:
+        difference = np.einsum("ij,ij->i", steps, steps)
+    leaks = (2 * pairs > len(rows)) & (difference < usual * pairs)
+    found = [columns[j].name for j in np.flatnonzero(leaks)]
     if found:
         note(
             f"Each of these columns alone gives the target away: {listed(found)}. "
@@ -60,8 +63,9 @@ def note_leaks(columns: Sequence[Column], frame: Frame, target: np.ndarray) -> N
 
 def _sample(target: np.ndarray, is_class: bool) -> np.ndarray:
     """Return some rows in random order, with about as many of a rare class as of a common one."""
-    lots = lottery().random(len(target))
+    random = lottery()
+    lots = random.random(len(target))
     weighted = lots * np.bincount(target)[target] if is_class else lots
     size = min(_ROWS, len(target))
     rows = np.argpartition(weighted, size - 1)[:size]
-    return lottery().permutation(np.sort(rows))
+    return random.permutation(np.sort(rows))

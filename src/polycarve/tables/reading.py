@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LISTED_LEVELS = 10_000  # in a sample; mostly different words beyond this are not listed
 _PROBES = 200
 _DIGIT = re.compile(r"\d")
+_RANGE = re.compile(r"[<>=]|^\d{1,3}-\d+$")  # as in 0<=x<200 and 18-24
 _NUMERAL = re.compile(rf"\W*((US|R|A|C|NZ|HK)\W|{CURRENCY_CODES})?\W*\d")
 _RECENT_SERIALS = 36_526, 49_310  # a spreadsheet's numbers for the years 2000 to 2034
 _FEATURE_REMEDY = (
@@ -101,7 +102,7 @@ def sample_numerals(frame: Frame, j: int, options: TableOptions) -> "TextSample 
     """Return a sample of a text column, unless a glance shows that it holds only words."""
     cells = frame.sample_counts(j)
     probes = [tidy(str(cell)) for cell in islice(cells, 0, None, len(cells) // _PROBES + 1)]
-    probes = list(filter(_DIGIT.search, probes))
+    probes = [cell for cell in probes if _DIGIT.search(cell) and not _RANGE.search(cell)]
     if not any(_NUMERAL.match(c) or dates.is_date(c) or parse_duration(c) for c in probes):
         return None
     from polycarve.tables.cells.spelling import TextSample  # loads Polars
@@ -128,11 +129,11 @@ def as_number(frame: Frame, j: int, options: TableOptions) -> Reading:
         origin.is_file and not origin.typed and (origin.separator, origin.decimal) != (",", ".")
     )
     mark: Any = options.decimal or (origin.decimal if doubted else None)
-    return Reading(Column(name, spelling=replace(_number_spelling(options), decimal=mark)))
+    return Reading(Column(name, spelling=_number_spelling(options, mark)))
 
 
-def _number_spelling(options: TableOptions) -> Spelling:
-    return Spelling(missing=tuple(options.missing), missing_numbers=options.missing_numbers)
+def _number_spelling(options: TableOptions, mark: Any = None) -> Spelling:
+    return Spelling(tuple(options.missing), options.missing_numbers, decimal=mark)
 
 
 def _from_text(sample: "TextSample", options: TableOptions) -> Reading:

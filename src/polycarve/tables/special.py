@@ -21,29 +21,41 @@ _NINES = re.compile(r"-?(9+[6-9]|77+|88+)(\.9+)?|-[7-9](\.9+)?")  # what people 
 
 def find_codes(cells: np.ndarray) -> tuple[float, ...]:
     """Return the plain special codes among a column's cells, float64 of shape (rows,)."""
-    cells = np.sort(cells[np.isfinite(cells)])
+    cells = np.sort(cells)
+    cells = cells[cells.searchsorted(-np.inf, "right") : cells.searchsorted(np.inf)]
     if len(cells) < _FEWEST_ROWS:
         return ()
-    edges = np.flatnonzero(np.concatenate([[True], cells[1:] != cells[:-1], [True]]))
+    edges = np.concatenate([[True], cells[1:] != cells[:-1], [True]]).nonzero()[0]
     values, counts = cells[edges[:-1]], edges[1:] - edges[:-1]
     if len(values) < 3 or counts.max() < _FEWEST_CELLS:
         return ()
     least = max(_FEWEST_CELLS, _LEAST_SHARE * len(cells))
-    coded = np.zeros(len(values), bool)
-    # Among signed amounts, a negative code may lie well inside the range.
-    for k in np.flatnonzero((values <= -7) & (counts >= least)):
-        beside = np.concatenate([counts[max(k - 3, 0) : k], counts[k + 1 : k + 4]])
-        heaped = len(values) > _MANY_VALUES and counts[k] >= _HEAP * (beside.max() + 1)
-        coded[k] = (heaped or values[k] <= -999) and _is_nines(values[k])
-    while True:
-        rest = np.flatnonzero(~coded)
-        up, down = (values[rest], counts[rest]), (values[rest][::-1], counts[rest][::-1])
-        if found := _count_far(*up, least) or _count_negative(*up, least):
-            coded[rest[:found]] = True
-        elif found := _count_far(*down, least):
-            coded[rest[-found:]] = True
+    codes = _inner_codes(values, counts, least) if values[0] <= -7 else []
+    if codes:
+        amounts = ~np.isin(values, codes)
+        values, counts = values[amounts], counts[amounts]
+    while len(values) > 1:
+        if found := _count_far(values, counts, least) or _count_negative(values, counts, least):
+            codes += values[:found].tolist()
+            values, counts = values[found:], counts[found:]
+        elif found := _count_far(values[::-1], counts[::-1], least):
+            codes += values[-found:].tolist()
+            values, counts = values[:-found], counts[:-found]
         else:
-            return tuple((values[coded] + 0.0).tolist()) if len(rest) > 1 else ()
+            return tuple(sorted(code + 0.0 for code in codes))
+    return ()
+
+
+def _inner_codes(values: np.ndarray, counts: np.ndarray, least: float) -> list[float]:
+    """Return the negative codes that may lie well inside the range of signed amounts."""
+    codes = []
+    for k in np.flatnonzero((values <= -7) & (counts >= least)):
+        if _is_nines(values[k]):
+            beside = np.concatenate([counts[max(k - 3, 0) : k], counts[k + 1 : k + 4]])
+            heaped = len(values) > _MANY_VALUES and counts[k] >= _HEAP * (beside.max() + 1)
+            if heaped or values[k] <= -999:
+                codes.append(float(values[k]))
+    return codes
 
 
 def _is_nines(value: float) -> bool:
@@ -72,7 +84,7 @@ def _count_far(values: np.ndarray, counts: np.ndarray, least: float) -> int:
 
 def _count_negative(values: np.ndarray, counts: np.ndarray, least: float) -> int:
     """Count the rising values below zero, if they are a few codes beside amounts from zero up."""
-    size = int(np.count_nonzero(values < 0))
+    size = int(values.searchsorted(0))
     block, rest = values[:size], values[size:]
     if not 0 < size <= _MOST_CODES or len(rest) <= size or (block != block.round()).any():
         return 0

@@ -1,5 +1,6 @@
 """Describe a table's columns and target, from summaries of its batches that merge."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -34,7 +35,7 @@ class _Numbers(NamedTuple):
 
     @classmethod
     def of(cls, cells: np.ndarray, weights: np.ndarray | None, seed: Any) -> "_Numbers":
-        integer = all((some == some.round()).all() for some in (cells[:100], cells))
+        integer = cells[0].is_integer() and bool((cells == np.rint(cells)).all())
         low, high = float(cells.min()), float(cells.max())
         if len(cells) <= _POINTS:
             return cls(low, high, integer, cells, weights)
@@ -68,13 +69,13 @@ class _Numbers(NamedTuple):
         away = np.abs(values / 2 - middle / 2)  # halves cannot overflow
         moved = away > 0
         scale = self.high / 2 - self.low / 2
-        if moved.any():
-            typical = weighted_median(away[moved], None if weights is None else weights[moved])
-            squares = (np.minimum(away / 8, typical) / typical) ** 2
-            spread = squares.mean() if weights is None else np.average(squares, weights=weights)
-            scale = typical * (16 * float(np.sqrt(spread)))
+        if len(apart := away[moved]):
+            typical = weighted_median(apart, None if weights is None else weights[moved])
+            held = np.minimum(away / 8, typical) / typical
+            shares = 1 / len(held) if weights is None else weights / weights.sum()
+            scale = typical * (16 * math.sqrt((held * held * shares).sum()))
         scale = float(f"{min(scale, 1e307):.3g}") or 1.0
-        fill = middle if self.integer else round(middle, 2 - int(np.floor(np.log10(scale))))
+        fill = middle if self.integer else round(middle, 2 - math.floor(math.log10(scale)))
         return replace(
             column, fill=fill + 0.0, scale=scale, low=self.low, high=self.high, integer=self.integer
         )
@@ -256,10 +257,13 @@ def _describe(feature: Planned, seen: Any) -> Column:
         order = stated_order(column.name, weights, feature.order)
     else:
         order = range_order(weights) or ()
-    column = replace(column, levels=order or sorted_levels(weights), ordered=len(order) > 1)
-    # A level may have been only in rows that have no weight.
-    aliases = tuple(pair for pair in column.spelling.aliases if pair[1] in weights)
-    column = replace(column, spelling=replace(column.spelling, aliases=aliases))
+    spelling = column.spelling
+    if spelling.aliases:  # a level may have been only in rows that have no weight
+        spelling = replace(spelling, aliases=tuple(p for p in spelling.aliases if p[1] in weights))
+    levels = order or sorted_levels(weights)
+    column = Column(
+        column.name, "category", levels=levels, ordered=len(order) > 1, spelling=spelling
+    )
     if not (column.ordered and weights):
         return column
     shares = np.array([weights[level] for level in order], float)

@@ -80,6 +80,8 @@ class LevelReader:
 
     def _level(self, cell: Level, count: int, findings: Findings) -> Level | None:
         column = self.column
+        if (code := column.code(cell)) != UNSEEN and column.levels[code] == cell:
+            return column.levels[code]
         word = tidy(cell) if isinstance(cell, str) and not self.exact else cell
         if (level := self._find(cell, word)) is None:
             if self._gaps.find(word) != UNSEEN or (self.unseen and column.means_missing(word)):
@@ -89,7 +91,7 @@ class LevelReader:
                 return self._other(word, near, count, findings)
             level = near[0]
         is_known = word == level or any(word == alias for alias, _ in column.spelling.aliases)
-        if isinstance(level, str) and isinstance(word, str) and not is_known and cell != level:
+        if isinstance(level, str) and isinstance(word, str) and not is_known:
             what = f"Cells of {column.name!r} that are read as a level spelled otherwise"
             findings.add(what, count, "", [word])
         return level
@@ -122,17 +124,22 @@ def text_gaps(
 
     `typed` says that the table has a missing value of its own, as a frame or Parquet does.
     """
+    gaps = GAPS if typed else GAPS | (GAP_WORDS - _real_words(words, label))
+    return gaps.union(options.missing).difference(options.not_missing)
+
+
+def _real_words(words: Collection[str], label: bool) -> frozenset[str]:
+    """Return those of `GAP_WORDS` that are likelier levels than gaps beside these words."""
     others = [word for word in words if word not in GAPS and word not in GAP_WORDS]
-    real = {"None", "none", "NONE"}
+    if label and len(others) == 1:  # a second class is likelier than a lone one
+        return GAP_WORDS
+    real = {"None", "none", "NONE", "Nan", "Nat"}  # the last two are people
     codes = [re.fullmatch("(?!YES$|TRUE$|FALSE$)[A-Z]{2,5}", word) is not None for word in others]
     if sum(codes) > 0.8 * len(others) or _REGIONS.intersection(map(str.lower, others)):
         real.add("NA")  # North America, Namibia
     if sum(re.fullmatch("[A-Za-z][a-z]", word) is not None for word in others) > len(others) / 2:
         real |= {"Na", "na"}  # sodium, a syllable
-    if typed or (label and len(others) == 1):  # a second class is likelier than a lone one
-        real |= GAP_WORDS
-    real |= {"Nan", "Nat"}  # people
-    return (GAPS | (GAP_WORDS - real)).union(options.missing).difference(options.not_missing)
+    return frozenset(real)
 
 
 def list_levels(
@@ -158,8 +165,10 @@ def list_levels(
             )
     known = {word: count for word, count in counts.items() if word not in missing}
     merged = _merge_spellings(name, known, options, typed or not label, notes)
-    given = LevelIndex(options.missing)
-    others = {as_level(cell) for cell in cells if cell not in tidied and given.find(cell) == UNSEEN}
+    others = {as_level(cell) for cell in cells if cell not in tidied}
+    if others and options.missing:
+        given = LevelIndex(options.missing)
+        others = {cell for cell in others if given.find(cell) == UNSEEN}
     aliases = {cell: merged.get(word, word) for cell, word in tidied.items() if word in known}
     spelling = Spelling(
         missing=tuple(sorted({c for c in tidied if c not in aliases}.union(options.missing))),
@@ -175,6 +184,8 @@ def _merge_spellings(
     name: str, counts: dict[str, int], options: TableOptions, codes: bool, notes: list[str]
 ) -> dict[str, str]:
     """Return the usual spelling of each rare one. With `codes`, 1 and 1.0 may differ."""
+    if len(set(map(gist, counts))) == len(counts):
+        return {}
     groups: dict[str, list[str]] = {}
     for word in sorted(counts, key=lambda word: (-counts[word], word)):
         groups.setdefault(gist(word), []).append(word)

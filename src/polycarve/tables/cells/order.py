@@ -21,6 +21,7 @@ _ABOVE = re.compile(
     rf"(?:>=?|≥|over|above|more than) ?{_NUMBER}"
     rf"|{_NUMBER} ?(?:\+|-?plus|(?:or|and) (?:more|over|above|older|up))"
 )
+_LONE = re.compile(_NUMBER)
 _UNIT = re.compile(r"[$€£¥%]| ?(years?|yrs?|months?|weeks?|days?|hours?|kg|cm|km|eur|usd|dm)\b")
 _GRADE = re.compile(r"[A-Z]\d*|\D*\d+")  # B, C4 or "stage 2"
 _NO_ANSWER = re.compile(
@@ -33,7 +34,7 @@ _MOST_RANGES = 1000
 def _span(level: Level) -> tuple[float, float] | None:
     """Return the ends of a range such as `735-739`, `<18` or `65+`. A number is both ends."""
     text = _UNIT.sub("", str(level).lower().replace("\u2013", "-")).strip()
-    for shape in (_BETWEEN, _BELOW, _ABOVE, re.compile(_NUMBER)):
+    for shape in (_BETWEEN, _BELOW, _ABOVE, _LONE):
         if match := shape.fullmatch(text):
             ends = [float(n.replace(",", "").replace("k", "e3")) for n in match.groups() if n]
             low = -math.inf if shape is _BELOW else ends[0]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from polycarve.tables.options import TableOptions
 
@@ -16,6 +17,7 @@ GAP_WORDS = frozenset(
 )
 BLANKS = " \t\r\n\0\u00a0\u3000\u200b\ufeff"
 CURRENCY_CODES = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?"
+_WHOLE = re.compile(r"\+?(-?\d+)(\.0+|,00?)?")
 _PUNCTUATION = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---")
 
 
@@ -30,8 +32,9 @@ def tidy(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
+@lru_cache(4096)
 def gist(text: str) -> str:
     """Return what all spellings of a level share: `Yes`, `YES` and `yes.`, or `1` and `1.0`."""
     text = unicodedata.normalize("NFKC", text).casefold().translate(_PUNCTUATION)
     text = " ".join(text.split())
-    return re.sub(r"^\+?(-?\d+)(\.0+|,00?)?$", r"\1", text).removesuffix(".") or text
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text.removesuffix(".") or text

@@ -217,7 +217,7 @@ class Frame:
     def count_known(self, j: int) -> int:
         """Count the cells of column `j` that are not missing."""
         if self.content(j) in ("text", "category", "nested"):
-            return int(np.count_nonzero(self.factors(j)[0] >= 0))
+            return sum(self.counts(j).values())
         return self.rows - int(np.count_nonzero(np.isnan(self.stored_numbers(j))))
 
     def distinct(self, j: int) -> list[Any]:
@@ -310,8 +310,8 @@ class SparseFrame(Frame):
 
 
 def _count(codes: np.ndarray, values: list[Any]) -> dict[Any, int]:
-    counts = np.bincount(codes + 1, minlength=1)[1:]
-    seen = np.flatnonzero(counts)
+    counts = np.bincount(codes + 1)[1:]
+    seen = counts.nonzero()[0]
     return dict(zip([values[code] for code in seen.tolist()], counts[seen].tolist(), strict=True))
 
 

@@ -34,8 +34,9 @@ class PandasFrame(Frame):
     """A pandas frame. A column labelled 3 is named `x3`."""
 
     def __init__(self, data: Any) -> None:
-        names = np.asarray(data.columns, object).tolist()
-        if set(map(type, names)) != {str}:
+        names = self._labels = np.asarray(data.columns, object).tolist()
+        self._by_label = set(map(type, names)) == {str}  # which is quicker than by position
+        if not self._by_label:
             names = [f"x{c}" if isinstance(c, int | np.integer) else str(c) for c in names]
         super().__init__(data, distinct_names(names))
         self._found: dict[int, Any] = {}
@@ -43,11 +44,7 @@ class PandasFrame(Frame):
 
     def _series(self, j: int) -> Any:
         if j not in self._found:  # making a Series costs more than reading a short one
-            self._found[j] = (
-                self.data[self.data.columns[j]]
-                if self.data.columns.nlevels == 1
-                else self.data.iloc[:, j]
-            )
+            self._found[j] = self.data[self._labels[j]] if self._by_label else self.data.iloc[:, j]
         return self._found[j]
 
     def irregular(self) -> list[int]:
@@ -86,8 +83,14 @@ class PandasFrame(Frame):
         return list(map(plain_cell, dtype.categories)) if getattr(dtype, "ordered", False) else None
 
     def _factorise(self, j: int) -> Factors:
+        array = self._series(j).array
+        if getattr(array.dtype, "storage", None) == "pyarrow" and array.dtype.type is str:
+            # On short columns, pandas' wrapper of this call takes longer than the call.
+            coded = array.__arrow_array__().dictionary_encode().combine_chunks()
+            codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+            return codes.to_numpy().astype(np.intp), coded.dictionary.to_pylist()
         try:
-            codes, values = self._series(j).array.factorize()
+            codes, values = array.factorize()
         except (TypeError, NotImplementedError):  # cells that cannot be hashed
             return super()._factorise(j)
         return codes, [plain_cell(value) for value in values.tolist()]
