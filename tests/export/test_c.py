@@ -129,12 +129,15 @@ def test_two_models_link_into_cpp_with_their_constants_and_labels(tmp_path):
         #define WORDS_HEADER_ONLY
         #include "loan.c"
         #include "words.c"
+        #include <cmath>
         #include <cstdio>
         int main() {
             double row[LOAN_COLUMNS] = {0};
             row[LOAN_COL_job_title] = loan_level(LOAN_COL_job_title, "o'clock");
             if (row[LOAN_COL_job_title] != LOAN_LEVEL_job_title_o_clock) return 1;
             if (loan_level(LOAN_COL_job_title, "cler") != LOAN_UNSEEN) return 2;
+            if (loan_level(LOAN_COL_job_title, "  CLERK ") != LOAN_LEVEL_job_title_clerk) return 4;
+            if (!std::isnan(loan_level(LOAN_COL_job_title, "?"))) return 5;
             if (loan_predict(row) != LOAN_CLASS_minus_3) return 3;
             printf("%lld", loan_label_values[loan_predict(row)]);
             for (int k = 0; k < WORDS_CLASSES; k++) printf("|%s", words_labels[k]);

@@ -84,12 +84,14 @@ def calculated():
     files = {name: with_table(Workbook(net), table_of(net)) for name, net in NETS.items()}
     pasted = [
         ["id", "contract", "debt", "tenure"],
-        [1, "permanent ", 100, 5],
-        [2, "Temporary", "NA", None],
+        [1, " PERMANENT ", 100, 5],
+        [2, "tempoRary", "NA", None],
         [3, "temporary", "lots", 5],
     ]
     files["card"] = edited(CARD, {"tenure": 11, "debt": None, "contract": "temporary"}, pasted)
     files["no column"] = edited(CARD, pasted=[["tenure", "Debt", "contract"], [1, 2, "permanent"]])
+    rules = parse_rules('"hot" if t > 30\notherwise "fine"')
+    files["required"] = edited(rules, pasted=[["t", "id"], [31, 1], [None, 2], ["NA", 3]])
     files["words"] = edited(WORDS, pasted=[[WORDS.columns[0].name], *zip(TEXTS), [7]])
     spelt = formula([column for column, *_ in SPELT], map(value, range(len(SPELT))))
     files["spelt"] = edited(spelt, {column.name: cell for column, cell, _ in SPELT})
@@ -133,6 +135,11 @@ def test_columns_are_found_by_name_and_odd_cells_get_a_note(calculated):
     assert (unreadable["label"], unreadable["note"]) == (None, "Cannot find or read debt")
     assert (empty["label"], empty["note"]) == (None, None)
     assert answers(calculated["no column"])[0]["note"] == "Cannot find or read debt"
+
+
+def test_a_gap_with_no_stand_in_gets_no_answer(calculated):
+    found = [(row["label"], row["note"]) for row in answers(calculated["required"])[:3]]
+    assert found == [("hot", None), *[(None, "Cannot find or read t")] * 2]
 
 
 def test_dates_times_and_percentages_are_read_as_in_training(calculated):

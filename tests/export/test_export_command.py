@@ -13,7 +13,7 @@ from nets import KINDS, boundary_rows, random_net
 
 from polycarve import parse_rules, to_c, to_java, to_javascript, to_sql
 from polycarve.cli import main
-from polycarve.export.sql import answers
+from polycarve.export.formulas.writing import Formulas
 
 NET = random_net(7, **KINDS["card-2"])
 
@@ -102,7 +102,7 @@ def test_a_long_expression_comes_with_advice(export):
 
 
 def test_rows_that_differ_are_listed_and_nothing_is_written(export, monkeypatch):
-    monkeypatch.setattr(answers, "label", lambda _: "'k1'")
+    monkeypatch.setattr(Formulas, "label", lambda *_: "k1")
     status, out, _ = export("--to sql -o out --check d.csv")
     assert status == 1 and 'the model gives "k0", the export "k1"' in out
     assert not Path("out").exists()

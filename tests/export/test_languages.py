@@ -27,7 +27,7 @@ from nets import KINDS, reference_index, reference_points
 
 from polycarve import PolycarveError, export_model, to_java, to_javascript, to_python
 from polycarve.export.check import check_export
-from polycarve.export.languages import frame
+from polycarve.export.languages import language
 from polycarve.model.terms import IsLevel, IsMissing, Term
 from polycarve.tables.schema import Column, Spelling
 
@@ -85,6 +85,7 @@ def date(name, **spelling):
 # Each column with cells as a user might pass them, and the numbers that they are.
 SPELT = {
     number("plain", missing=("none",)): {" 1.5": 1.5, "1e3": 1000, "NA": -1, "none": -1, True: 1},
+    number("gaps"): {"n/a": -1, "#N/A": -1, "\\N": -1, " ? ": -1},
     number("coded", missing_numbers=(-9.0,)): {"-9": -1, -9.0: -1},
     number("money", decimal=".", unit="$"): {"$1,234,567.5": 1234567.5, "($12)": -12, "7": 7},
     number("comma", decimal=",", unit="€"): {"1.234,5 €": 1234.5, "0,125": 0.125, "1.5": 1.5},
@@ -106,7 +107,13 @@ SPELT = {
     },
     date("serial", date_form="serial", missing_numbers=(0.0,)): {25570: 1, 0: -1},
     Column("paid", "category", levels=("no", "yes")): {True: 2, "no": 1, 0: 1, "?": 0, None: 0},
-    Column("area", "category", levels=("EU", "a")): {"EU  ": 1, "eu": 0, "constructor": 0},
+    Column("area", "category", levels=("EU", "a")): {"EU  ": 1, "eU": 0, "constructor": 0},
+    Column("seen", "category", levels=("yes", "it's")): {
+        "YES": 1,
+        "  Yes ": 1,
+        "yEs": 0,
+        "it’s": 2,
+    },
     Column("grade", "category", levels=(1, 2.5)): {"1": 1, 1.0: 1, "2.50": 2, 3: 0},
 }
 
@@ -122,11 +129,12 @@ def test_cells_are_read_as_the_training_table_spelt_them(to, monkeypatch):
     rows = [zeros | {column.name: cell} for column, cells in SPELT.items() for cell in cells]
     wanted = np.array([[amount] for cells in SPELT.values() for amount in cells.values()], float)
     found = []
-    monkeypatch.setattr(f"polycarve.export.languages.{to}.portable_rows", lambda *_: rows)
-    monkeypatch.setattr(frame, "compare", lambda net, rows, answers: found.append(answers.score))
+    cells = {name: [row[name] for row in rows] for name in zeros}
+    monkeypatch.setattr(language, "portable_cells", lambda *_: cells)
+    monkeypatch.setattr(language, "compare", lambda net, _, answers: found.append(answers.score))
     need(RUNTIMES[to])
-    check_export(net, [zeros], to)
-    assert found[0].tolist() == wanted[:, 0].tolist()
+    check_export(net, [zeros] * len(rows), to)
+    assert found[0].tolist() == wanted.tolist()
 
 
 def test_python_takes_the_cells_of_numpy_and_pandas():
@@ -180,7 +188,7 @@ def test_java_refuses_a_net_past_the_size_of_a_method():
 def test_the_check_finds_a_wrong_source(monkeypatch):
     net = one_rule(numbers(1), [value(0)], 0.25)
     wrong = to_python(net).replace("> 0.25", ">= 0.25")
-    monkeypatch.setattr("polycarve.export.languages.python.to_python", lambda _: wrong)
+    monkeypatch.setattr(language.Language, "write", lambda *_: wrong)
     assert [row for row, _, _ in differences(net, [[0.0], [0.25], [1.0]], "python")] == [1]
 
 

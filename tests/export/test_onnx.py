@@ -69,7 +69,7 @@ def test_columns_take_levels_as_they_are():
     columns = [Column("job", "category", levels=("a", "b")), Column("n", "category", levels=(7, 9))]
     terms = [Term(IsLevel(0, 1), 1.0), Term(IsMissing(0), 2.0)]
     net = one_rule(columns, [*terms, Term(IsLevel(1, 1), 1.0), Term(IsMissing(1), -2.0)], 1.5)
-    job, n = np.array(["b", "b", "c", "", ""], object), np.array([9, 1, 9, 7, math.nan])
+    job, n = np.array(["B ", "b", "c", "?", ""], object), np.array([9, 1, 9, 7, math.nan])
     labels = run(to_onnx(net, inputs="columns"), job=job, n=n)[0]
     assert labels.tolist() == ["yes", "no", "no", "yes", "no"]
 

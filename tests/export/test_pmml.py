@@ -25,7 +25,7 @@ from polycarve.export.check import check_export
 from polycarve.export.edge_rows import edge_table
 from polycarve.export.pmml.check import as_records, compare_records
 from polycarve.export.pmml.document import Document
-from polycarve.model.terms import IsLevel, IsMissing, Term
+from polycarve.model.terms import IsLevel, IsMissing, Rank, Term
 from polycarve.tables.schema import Column, Spelling
 
 NETS = straining_nets() | {"long plane": long_plane(90), "many rules": tree(6, 50, lopsided=True)}
@@ -172,3 +172,13 @@ def test_text_among_numbers_is_refused_unless_it_means_missing(jpmml):
     assert on_jpmml(jpmml, text, [{"x": "NA"}])[0]["value"] == 2.5
     with pytest.raises(jpmml.JavaError, match="invalid value"):
         on_jpmml(jpmml, text, [{"x": "1,200"}])
+
+
+@pytest.mark.slow
+def test_a_gap_with_no_stand_in_is_invalid(jpmml):
+    levels = Column("k", "category", levels=("a", "b"), ordered=True, required=True)
+    text = to_pmml(formula([Column("x", required=True), levels], [value(0), Term(Rank(1), 2.0)]))
+    assert on_jpmml(jpmml, text, [{"x": 1.5, "k": " B"}])[0]["value"] == 3.5
+    for record in ({"x": None, "k": "a"}, {"x": "NA", "k": "a"}, {"x": 1.0, "k": "new"}):
+        with pytest.raises(jpmml.JavaError):
+            on_jpmml(jpmml, text, [record])

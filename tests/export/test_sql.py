@@ -22,7 +22,7 @@ from nets import KINDS, random_net, reference_index, reference_points
 
 from polycarve import PolycarveError, to_sql
 from polycarve.export.cells import table_cells
-from polycarve.export.sql import answers
+from polycarve.export.formulas.writing import Formulas
 from polycarve.export.sql.checking import Trial, check_sql, typed
 from polycarve.export.sql.databases import TABLE, connect
 from polycarve.export.sql.writing import plan_query
@@ -93,7 +93,7 @@ def test_a_large_models_check_runs_the_expression_that_was_asked_for(monkeypatch
     net = LARGE["26 classes of sums"]
     X, asked = as_table(net, rows_for(net, 10)[:5]), {"output": "probability", "of": "k7"}
     assert check_sql(net, X, **asked)
-    monkeypatch.setattr(answers, "probability", lambda writer, k: "2.0")
+    monkeypatch.setattr(Formulas, "probability", lambda formulas, k: 2.0)
     assert check_sql(net, X) and not check_sql(net, X, **asked)
 
 

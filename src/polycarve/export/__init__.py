@@ -1,1 +1,1 @@
-"""A net as SQL, C, integer C, ONNX and linear constraints, and checks that run them."""
+"""A net in other languages and formats, and the checks that run each on its own engine."""

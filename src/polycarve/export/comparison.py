@@ -1,14 +1,18 @@
 """Compares what an export said with what the model says, row by row."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.model.net import PolytopeNet
+from polycarve.model.parts import Structure
 from polycarve.model.text import format_level
 from polycarve.tables.encode import encode
+from polycarve.tables.schema import LevelIndex
 
 PROBABILITY_TOLERANCE = 1e-12  # engines differ in the last digits of exp
 _SHOWN = 10
@@ -19,28 +23,62 @@ class Answers(NamedTuple):
 
     Attributes
     ----------
+    engine : str
+        Its name and version.
     label : ndarray of shape (rows,)
         The position of the class; -1 for anything else.
     rule : ndarray of shape (rows,) or (rows, regions)
         As `apply` gives it.
     probabilities : ndarray of shape (rows, classes)
-    engine : str
-        Its name and version.
     points : ndarray of shape (rows, n_outputs)
         As `points` gives them.
     score : ndarray of shape (rows,) or (rows, classes)
-        As `scores` derives it from the points.
+        A regressor's value, the positive class's points less the other's, or else the points.
     reasons : ndarray of shape (rows, count)
         Texts, or None where they run out.
     """
 
-    label: np.ndarray | None
-    rule: np.ndarray | None
-    probabilities: np.ndarray | None
     engine: str
+    label: np.ndarray | None = None
+    rule: np.ndarray | None = None
+    probabilities: np.ndarray | None = None
     points: np.ndarray | None = None
     score: np.ndarray | None = None
     reasons: np.ndarray | None = None
+
+
+class Output(NamedTuple):
+    """One column of an export's result: a field of `Answers`, and its position in that if any."""
+
+    field: Literal["label", "rule", "probabilities", "score", "reasons"]
+    position: int | None = None
+
+    @property
+    def numbered(self) -> str:
+        """A name that holds none of the user's text."""
+        return f"{self.field} {(self.position or 0) + 1}"
+
+    def name(self, net: Structure, share: str = "probability({})", score: str = "score({})") -> str:
+        """Return its heading. `share` and `score` are the formats of those that name a class."""
+        if self.position is None:
+            return "value" if net.is_regressor and self.field == "score" else self.field
+        if self.field == "reasons":
+            return f"reason_{self.position + 1}"
+        return (score if self.field == "score" else share).format(net.classes[self.position])
+
+
+def outputs_of(net: Structure) -> list[Output]:
+    """Return every column that an export of this net can give, except the reasons."""
+    if net.is_regressor:
+        return [Output("score"), Output("rule")]
+    classes = range(len(net.classes))
+    scores = [Output("score")] if len(classes) == 2 else [Output("score", k) for k in classes]
+    return [
+        Output("label"),
+        Output("rule"),
+        *(Output("probabilities", k) for k in classes),
+        *scores,
+    ]
 
 
 class Difference(NamedTuple):
@@ -81,33 +119,47 @@ def rows_to_check(net: PolytopeNet, X: Any) -> np.ndarray:
     return rows
 
 
-def scores(net: PolytopeNet, points: np.ndarray) -> np.ndarray:
-    """Return what exports call the score, from points of shape (rows, n_outputs).
-
-    It is a regressor's value, or the positive class's points less the other's, of shape (rows,).
-    With any other number of classes it is the points.
-    """
-    return net.lead(points) if len(net.classes) in (0, 2) else points
-
-
-def fired_matrix(net: PolytopeNet, numbers: list[Any]) -> np.ndarray:
-    """Turn each row's deciding rule, or its list of rules that fired, into what `apply` gives."""
+def fired_matrix(net: PolytopeNet, cells: Sequence[Any]) -> np.ndarray:
+    """Turn each row's deciding rule, or its rules that hold as text, into what `apply` gives."""
     if net.is_ordered:
-        return np.array(numbers)
-    fired = np.zeros((len(numbers), len(net.regions)), bool)
-    for flags, own in zip(fired, numbers, strict=True):
-        flags[[int(number) - 1 for number in own]] = True
-    return fired
+        return np.array(cells, float)
+    texts = {text: k for k, text in enumerate(set(cells))}
+    fired = np.zeros((len(texts), len(net.regions)), bool)
+    for flags, text in zip(fired, texts, strict=True):
+        flags[[int(number) - 1 for number in (text or "").split()]] = True
+    return fired[list(map(texts.get, cells))]
 
 
 def model_answers(net: PolytopeNet, rows: np.ndarray) -> Answers:
     """Return the model's own answers for encoded rows."""
-    answers = Answers(None, net.apply(rows, encoded=True), None, "the model")
-    if not net.is_regressor:
-        label, shares = net.predict_index(rows, encoded=True), net.predict_proba(rows, encoded=True)
-        answers = answers._replace(label=label, probabilities=shares)
     points = net.points(rows, encoded=True)
-    return answers._replace(points=points if net.gives_scores else None, score=scores(net, points))
+    return Answers(
+        "the model",
+        label=net.predict_index(rows, encoded=True) if net.classes else None,
+        rule=net.apply(rows, encoded=True),
+        probabilities=net.predict_proba(rows, encoded=True) if net.classes else None,
+        points=points if net.gives_scores else None,
+        score=net.lead(points) if len(net.classes) in (0, 2) else points,
+    )
+
+
+def gather(
+    net: PolytopeNet, wanted: Answers, engine: str, columns: Mapping[Output, Sequence[Any]]
+) -> Answers:
+    """Return an engine's columns as answers. A class that they lack keeps the `wanted` numbers."""
+    given: dict[str, Any] = {}
+    for (field, k), cells in columns.items():
+        if field == "label":
+            given[field] = np.array(list(map(cache(LevelIndex(net.classes).find), cells)))
+        elif field == "rule":
+            given[field] = fired_matrix(net, cells)
+        elif k is None:
+            given[field] = np.array(cells, float)
+        else:
+            if field not in given:
+                given[field] = getattr(wanted, field).copy()
+            given[field][:, k] = cells
+    return Answers(engine, **given)
 
 
 def compare(
@@ -149,7 +201,9 @@ def compare(
 def _describe(net: PolytopeNet, field: str, value: Any) -> str:
     if field == "label":
         return format_level(net.classes[value]) if 0 <= value < len(net.classes) else "no class"
-    if field == "rule" and not net.is_ordered:
+    if field == "rule" and net.is_ordered:
+        return f"rule {value:g}"
+    if field == "rule":
         return f"rules {(np.flatnonzero(value) + 1).tolist()}"
     if field == "score" and net.is_regressor:
         return repr(float(value))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from polycarve.export.cells import own_cell
+from polycarve.export.cells import as_dates
 from polycarve.model.contributions import imagined_rows
 from polycarve.model.net import PolytopeNet
 from polycarve.model.planes import plane_sums
@@ -43,7 +43,7 @@ def edge_table(net: PolytopeNet, most: int) -> list[dict[str, Any]]:
     table: list[dict[str, Any]] = [decode(net.columns, row) for row in rows]
     for column in (column for column in net.columns if column.date):
         for cells in (cells for cells in table if cells[column.name] is not None):
-            cells[column.name] = own_cell(column, cells[column.name])
+            cells[column.name] = as_dates(column, np.array(cells[column.name])).item()
     return table
 
 
@@ -58,7 +58,10 @@ def _plain_rows(net: PolytopeNet, random: np.random.Generator) -> np.ndarray:
     rows = np.full((len(used), len(net.columns)), np.nan)
     rows[:, net.used_columns] = used
     for j in net.used_columns:
-        for odd in (*net.columns[j].special, np.nan):
+        column = net.columns[j]
+        if column.required and column.ordered:
+            rows[:, j] = rows[:, j].clip(0)  # no unseen level
+        for odd in column.special if column.required else (*column.special, np.nan):
             rows[1:, j][random.random(len(rows) - 1) < _ODD_SHARE] = odd
     return rows
 

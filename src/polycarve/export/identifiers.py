@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from polycarve.model.parts import Structure
 
@@ -24,6 +24,13 @@ def words(texts: Sequence[object], width: int = 40) -> list[str]:
             word = f"{word}_{k}".lstrip("_")
         found[k] = word
     return found
+
+
+def free_prefix(stem: str, names: Collection[str]) -> str:
+    """Add underscores to a lower-case stem until none of the names starts with it."""
+    while any(name.lower().startswith(stem) for name in names):
+        stem += "_"
+    return stem
 
 
 def level_words(net: Structure) -> dict[tuple[int, int], str]:

@@ -7,22 +7,23 @@ missing and a level's position (-1 if unseen) for a category. A language's own f
     decide(x, points, fired) -> rule    fills points, of n_outputs doubles. Ordered rules return
                                         the deciding rule's number. Otherwise it returns 0, and
                                         sets the flag in `fired` of each rule that holds
-    choose_class(rule, points) -> class
-    find_probabilities(rule, points, shares)
+    choose_class(rule, points)          returns the class
+    classify(rule, points, shares)      fills shares with the probabilities, and does the same
 
 A regressor has only the first two, and its prediction is points[0].
 """
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from polycarve.export.lowering import Flag, Hinge, Number, Operand, Product, Program, Total
+from polycarve.export.templates import INDENT
 from polycarve.model.nesting import Branch
 from polycarve.model.terms import Condition
 
-_INDENT = "    "
 _LONGEST_NOTE = 60
+TYPES = {"real": "double ", "whole": "int ", "nothing": "void "}  # as the C family spells them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ class Syntax:
     table: Callable[[str, str, Sequence[str]], str]  # (type "real" or "whole", name, items)
     is_missing: str
     exp: str
-    types: Mapping[str, str]
+    types: Mapping[str, str] = field(default_factory=dict)
     name: str = "{}"  # of a function or table; a language without namespaces adds a prefix
     declare: str = "{type}{name} = {value}"
     statement: str = "{};"
@@ -61,32 +62,19 @@ class Syntax:
 def write_functions(program: Program, syntax: Syntax, scored: bool = False) -> dict[str, str]:
     """Return the source of each function and table by its plain name, each after those it uses.
 
-    With `scored`, rules that give labels also get `find_points(rule, points)`, for their odds.
+    With `scored`, `classify` also fills the points of rules that give labels, from their odds.
     """
-    writer = _Writer(program, syntax)
+    writer = _FunctionWriter(program, syntax)
     writer.read_inputs()
     writer.decide()
     if program.answer == "label":
-        writer.answer_by_rule()
-        if scored:
-            copy = writer.copy_of("rule_points", program.rule_points.ravel().tolist(), "points")
-            writer.define("find_points", "nothing", copy, rule="whole", points="buffer")
+        writer.answer_by_rule(scored)
     elif program.answer != "value":
         writer.answer_by_points()
     return writer.pieces
 
 
-def wrapped(items: Sequence[str], indent: str = _INDENT, width: int = 96) -> str:
-    """Lay out a table's items over indented lines, with commas between them."""
-    lines = [indent]
-    for item in items:
-        if len(lines[-1]) + len(item) > width and lines[-1] != indent:
-            lines.append(indent)
-        lines[-1] += f"{item}, "
-    return "\n".join(line.rstrip() for line in lines).removesuffix(",")
-
-
-class _Writer:
+class _FunctionWriter:
     def __init__(self, program: Program, syntax: Syntax) -> None:
         self.program, self.net, self.syntax = program, program.net, syntax
         self.slots = {operand: f"x[{k}]" for k, operand in enumerate(program.inputs)}
@@ -104,7 +92,7 @@ class _Writer:
         self.pieces[name] = "\n".join(self.block(head, body or [self.do("return")]))
 
     def block(self, head: str, body: Sequence[str]) -> list[str]:
-        return [head, *(_INDENT + line for line in body), *filter(None, [self.syntax.close])]
+        return [head, *(INDENT + line for line in body), *filter(None, [self.syntax.close])]
 
     def do(self, statement: str, operand: Operand | None = None) -> str:
         line = self.syntax.statement.format(statement)
@@ -172,7 +160,7 @@ class _Writer:
             elif operand.also_missing:
                 test += f" {self.syntax.either} {self.is_among(cell, operand.also_missing)}"
             return self.choose(test, self.number(1), self.number(0))
-        amount = self.filled(self.held(cell, operand.limits), operand.fill)
+        amount = self.amount(cell, operand)
         if not operand.codes:
             return amount
         return self.choose(self.is_among(cell, operand.codes), self.number(operand.fill), amount)
@@ -181,18 +169,16 @@ class _Writer:
         tests = (self.syntax.equals.format(cell, self.number(value)) for value in values)
         return f" {self.syntax.either} ".join(tests)
 
-    def filled(self, cell: str, fill: float) -> str:
-        amount = self.choose(self.syntax.is_missing.format("cell"), "fill", "cell")
-        self.define("filled", "real", [self.do(f"return {amount}")], cell="real", fill="real")
-        return self.call("filled", cell, self.number(fill))
-
-    def held(self, cell: str, limits: tuple[float, float] | None) -> str:
-        if limits is None:
-            return cell
-        amount = self.choose("cell < low", "low", self.choose("cell > high", "high", "cell"))
-        body = [self.do(f"return {amount}")]
-        self.define("held", "real", body, cell="real", low="real", high="real")
-        return self.call("held", cell, *map(self.number, limits))
+    def amount(self, cell: str, number: Number) -> str:
+        name, present, constants = "filled", "cell", {"fill": number.fill}
+        if number.limits is not None:
+            capped = self.choose("cell > high", "high", "cell")
+            name, present = "held", self.choose("cell < low", "low", capped)
+            constants["low"], constants["high"] = number.limits
+        amount = self.choose(self.syntax.is_missing.format("cell"), "fill", present)
+        parameters = dict.fromkeys(["cell", *constants], "real")
+        self.define(name, "real", [self.do(f"return {amount}")], **parameters)
+        return self.call(name, cell, *map(self.number, constants.values()))
 
     def hinge(self, hinge: Hinge) -> str:
         zero = self.number(0)
@@ -266,20 +252,22 @@ class _Writer:
     # The answer
 
     def define_answer(self, choice: Sequence[str], shares: Sequence[str]) -> None:
-        given = {"rule": "whole", "points": "reals"}
-        self.define("choose_class", "whole", choice, **given)
-        self.define("find_probabilities", "nothing", shares, **given, shares="buffer")
+        self.define("choose_class", "whole", choice, rule="whole", points="reals")
+        body = [*shares, self.do(f"return {self.call('choose_class', 'rule', 'points')}")]
+        self.define("classify", "whole", body, rule="whole", points="buffer", shares="buffer")
 
     def copy_of(self, name: str, numbers: Sequence[float], into: str) -> list[str]:
         """Copy a rule's line out of a new table, which has a number for each rule and class."""
         table, count = self.table("real", name, list(map(self.number, numbers))), self.net.n_outputs
         return self.each(count, self.do(f"{into}[k] = {table}[rule * {count} + k]"))
 
-    def answer_by_rule(self) -> None:
+    def answer_by_rule(self, scored: bool) -> None:
         results = self.program.results
         labels = self.table("whole", "rule_classes", [str(result.label) for result in results])
         shares = [share for result in results for share in result.probabilities]
         copy = self.copy_of("rule_probabilities", shares, "shares")
+        if scored:
+            copy += self.copy_of("rule_points", self.program.rule_points.ravel().tolist(), "points")
         self.define_answer([self.do(f"return {labels}[rule]")], copy)
 
     def answer_by_points(self) -> None:

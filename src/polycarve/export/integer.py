@@ -10,13 +10,13 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.export.c.integer_source import write_integers
 from polycarve.export.c.layout import Layout
-from polycarve.export.c.scaling import HIGHEST, Scale, choose_scaling
+from polycarve.export.c.scaling import HIGHEST, MISSING, Scale, choose_scaling
 from polycarve.export.c.steps import IntegerProgram
 from polycarve.export.c.walk import Walked, walk
 from polycarve.export.lowering import lower
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.odds import rule_probabilities, softmax
-from polycarve.tables.encode import encode
+from polycarve.tables.encode import encode, refuse_missing
 
 LEAST_AGREEMENT = 0.995
 
@@ -108,6 +108,9 @@ class QuantizedNet:
                 f"Scaled rows are 16-bit integers of shape (rows, {len(self.scales)}). "
                 "Make them with transform, or leave out scaled=True."
             )
+        net = self.original
+        for j in net.required_columns:
+            refuse_missing(net.columns[j], np.where(rows[:, j] == MISSING, np.nan, rows[:, j]))
         return walk(self.tables, rows.astype(np.int16))
 
     def _need_classes(self, method: str) -> None:

@@ -6,7 +6,7 @@ it, and adds from left to right.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -18,7 +18,7 @@ from polycarve.model.odds import with_scores
 from polycarve.model.outcomes import Label, Sum
 from polycarve.model.parts import Region, Structure
 from polycarve.model.terms import Input, IsCode, IsLevel, IsMissing, Rank, Term, Value
-from polycarve.tables.schema import UNSEEN, Column
+from polycarve.tables.schema import UNSEEN
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Total(NamedTuple):
     products: tuple[Product, ...]
 
 
-class Result(NamedTuple):
+class RuleResult(NamedTuple):
     """A rule's outcome: a class's position with every class's probability, or else totals."""
 
     label: int = 0
@@ -104,7 +104,7 @@ class Program:
         For the columns, the classes, and the numbers that turn points into an answer.
     planes : dict of int to Border
         The planes that something reads, by their position in the net.
-    results : tuple of Result
+    results : tuple of RuleResult
         By rule number. Rule 0 is the default.
     is_ordered : bool
         Whether the first rule that holds gives the whole result. If not, the points start at
@@ -118,7 +118,7 @@ class Program:
 
     net: Structure
     planes: dict[int, Border]
-    results: tuple[Result, ...]
+    results: tuple[RuleResult, ...]
     is_ordered: bool
     answer: Literal["label", "margin", "highest", "value"]
 
@@ -148,6 +148,13 @@ class Program:
         last = len(self.net.columns)
         return tuple(sorted(found, key=lambda x: last if isinstance(x, Hinge) else x.column))
 
+    def summed(self, is_alone: Callable[[Border], bool]) -> set[Operand]:
+        """Return the operands of every total, hinge and test, except the tests that `is_alone`."""
+        hinged = {operand.plane for operand in self.inputs if isinstance(operand, Hinge)}
+        sums = [total.products for result in self.results for total in result.totals]
+        sums += [b.products for p, b in self.planes.items() if p in hinged or not is_alone(b)]
+        return {operand for products in sums for _, operand in products}
+
     def branches(self, depth: int) -> tuple[Branch, ...]:
         """Return the rules as tests, nested at most `depth` deep where they begin alike."""
         return nest(self.net, depth, prune=True)
@@ -163,15 +170,14 @@ def lower(net: Structure) -> Program:
     read = {condition.plane for region in net.regions for condition in region.conditions}
     read |= {ramp.plane for part in net.sums for ramp in part.ramps}
     planes = {
-        p: Border(lower_terms(net, net.planes[p].terms), float(net.planes[p].threshold))
+        p: Border(_products(net, net.planes[p].terms), float(net.planes[p].threshold))
         for p in sorted(read)
     }
     results = tuple(_result(net, region) for region in (net.default, *net.regions))
     return Program(net, planes, results, net.is_ordered, _answer(net))
 
 
-def lower_terms(net: Structure, terms: Iterable[Term]) -> tuple[Product, ...]:
-    """Return terms as products, in their order."""
+def _products(net: Structure, terms: Iterable[Term]) -> tuple[Product, ...]:
     return tuple(Product(float(term.weight), _operand(net, term.input)) for term in terms)
 
 
@@ -182,10 +188,16 @@ def inclusive_form(threshold: float) -> float | None:
     return above if is_short else None
 
 
-def missing_flag(column: Column, j: int) -> Flag:
-    """Return the flag that is set where a column, at position `j`, is missing."""
+def missing_flag(net: Structure, j: int) -> Flag:
+    """Return the flag that is set where column `j` is missing."""
     # A date's numbers for "missing" are not in days, so whatever converts it must drop them.
-    return Flag(j, None, () if column.spelling.date_form else column.spelling.missing_numbers)
+    spelling = net.columns[j].spelling
+    return Flag(j, None, () if spelling.date_form else spelling.missing_numbers)
+
+
+def absent_flag(net: Structure, j: int) -> Flag:
+    """Return the flag that is set where column `j` is missing or a special code."""
+    return Flag(j, None, net.columns[j].special + missing_flag(net, j).also_missing)
 
 
 def _answer(net: Structure) -> Literal["label", "margin", "highest", "value"]:
@@ -198,28 +210,27 @@ def _answer(net: Structure) -> Literal["label", "margin", "highest", "value"]:
 
 def _operand(net: Structure, source: Input) -> Number | Flag:
     column = net.columns[source.column]
-    is_missing = missing_flag(column, source.column)
     match source:
         case Value():
-            codes = column.special + is_missing.also_missing
+            codes = absent_flag(net, source.column).also_missing
             return Number(source.column, float(column.fill), codes, column.limits)
         case Rank():
             return Number(source.column, float(column.fill), (UNSEEN,))
         case IsMissing():
-            return is_missing
+            return missing_flag(net, source.column)
         case IsLevel(level=value) | IsCode(code=value):
             return Flag(source.column, value)
     raise TypeError(f"{source!r} has no lowered form.")
 
 
-def _result(net: Structure, region: Region) -> Result:
+def _result(net: Structure, region: Region) -> RuleResult:
     outcome = region.outcome
     if isinstance(outcome, Label):
         certain = (float(k == outcome.index) for k in range(len(net.classes)))
-        return Result(outcome.index, outcome.probabilities or tuple(certain))
-    return Result(totals=tuple(_total(net, part) for part in outcome.sums))
+        return RuleResult(outcome.index, outcome.probabilities or tuple(certain))
+    return RuleResult(totals=tuple(_total(net, part) for part in outcome.sums))
 
 
 def _total(net: Structure, part: Sum) -> Total:
     hinges = (Product(float(ramp.weight), Hinge(ramp.plane, ramp.above)) for ramp in part.ramps)
-    return Total(part.output, float(part.constant), (*lower_terms(net, part.terms), *hinges))
+    return Total(part.output, float(part.constant), (*_products(net, part.terms), *hinges))

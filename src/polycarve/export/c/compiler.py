@@ -3,17 +3,16 @@
 import os
 import shlex
 import shutil
-import subprocess
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.export.c.text import Names, kind_of
+from polycarve.export.c.text import Constants
 from polycarve.export.comparison import Answers
 from polycarve.export.lowering import lower
+from polycarve.export.running import run_in_folder
+from polycarve.export.templates import features_of
 from polycarve.model.parts import Structure
 
 _DRIVER = """
@@ -73,21 +72,15 @@ def run_c(
         ("shares", types["share"].removesuffix("_t"), (net.n_outputs,)),
         ("fired", bool, (len(net.regions) + 1,)),
     ]
-    driver = Names(net, name).fill(_DRIVER, kind_of(lower(net)), **types)
-    with tempfile.TemporaryDirectory(prefix="polycarve-") as temporary:
-        folder = Path(temporary)
-        (folder / "model.c").write_text(source, "utf-8")
-        (folder / "main.c").write_text(driver + "\n", "utf-8")
-        np.pad(rows, [(0, 0), (0, 1)]).tofile(folder / "rows")  # C has no empty arrays
-        for step in ([*command, "main.c", "-o", "main"], [str(folder / "main")]):
-            done = subprocess.run(step, cwd=folder, capture_output=True, text=True)
-            if done.returncode:
-                raise PolycarveError(f"{shlex.join(step)} failed:\n{done.stderr[:2000]}")
-        found = np.fromfile(folder / "answers", record)
+    driver = Constants(net, name).fill(_DRIVER, features_of(lower(net)), **types) + "\n"
+    padded = np.pad(rows, [(0, 0), (0, 1)])  # C has no empty arrays
+    files: dict[str, str | bytes] = {"model.c": source, "main.c": driver, "rows": padded.tobytes()}
+    (answers,) = run_in_folder(files, [[*command, "main.c", "-o", "main"], ["./main"]], ["answers"])
+    found = np.frombuffer(answers, record)
     return Answers(
-        None if net.is_regressor else found["index"],
-        found["rule"] if net.is_ordered else found["fired"][:, :-1],
-        None if net.is_regressor else found["shares"] / (65535 if is_integer else 1),
         shlex.join(command),
+        found["index"] if net.classes else None,
+        found["rule"] if net.is_ordered else found["fired"][:, :-1],
+        found["shares"] / (65535 if is_integer else 1) if net.classes else None,
         found["points"] if net.gives_scores else None,
     )

@@ -1,8 +1,9 @@
-"""The fixed text of C with doubles. `Names.fill` puts in the prefix and the parts."""
+"""The fixed text of C with doubles. `Constants.fill` puts in the prefix and the parts."""
 
 DECLARATIONS = """
 /* A row holds $M_COLUMNS finite doubles, at the positions $M_COL_*. Missing is NaN. A category
  * is one of its $M_LEVEL_* constants, or $M_UNSEEN. */
+?required /* If a cell that has no stand-in is missing, a class or a rule is -1 and a number NaN. */
 
 ?number /* The predicted number. */
 ?number double $m_predict(const double *row);
@@ -17,12 +18,12 @@ DECLARATIONS = """
 ?ordered int $m_rule(const double *row);
 ?vote /* Writes $M_RULES flags: fired[0] is 1 if rule 1 fired. */
 ?vote void $m_rules(const double *row, unsigned char *fired);
-?levels /* What to put in a category's column for this UTF-8 text: its level, or $M_UNSEEN. */
-?levels int $m_level(int column, const char *text);
+?levels /* What to put in a category's column for this UTF-8 text: a level, $M_UNSEEN or NaN. */
+?levels double $m_level(int column, const char *text);
 $(labels)
 """
 
-GUARDS = """
+BODY = """
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(_M_FP_FAST) \\
     || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "Fast math reorders sums and drops NaN, which changes labels. Build this file without it."
@@ -37,11 +38,12 @@ GUARDS = """
 #error "This needs 64-bit doubles. On x87 use -msse2 -mfpmath=sse; else export integer C."
 #endif
 typedef char $m_build_without_single_precision_constants[sizeof 0.1 == sizeof(double) ? 1 : -1];
-"""
+#ifdef __GNUC__ /* not every model needs every helper and parameter */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#endif
 
-# Each follows those that it calls.
-HELPERS = {
-    "opaque": """
 /* Hides where a number came from, so that no compiler fuses or reorders the operations. */
 static inline double $m_opaque(double x)
 {
@@ -53,10 +55,11 @@ static inline double $m_opaque(double x)
     return stored;
 #endif
 }
-""",
-    "times": "static inline double $m_times(double a, double b) { return $m_opaque(a * b); }",
-    "plus": "static inline double $m_plus(double a, double b) { return $m_opaque(a + b); }",
-    "missing": """
+
+static inline double $m_times(double a, double b) { return $m_opaque(a * b); }
+static inline double $m_plus(double a, double b) { return $m_opaque(a + b); }
+static inline double $m_nan(void) { return $m_opaque(0.0) / $m_opaque(0.0); }
+
 /* Reads the bits, since a compiler may have been told that no number is NaN. */
 static inline int $m_missing(double x)
 {
@@ -64,17 +67,11 @@ static inline int $m_missing(double x)
     cell.number = $m_opaque(x);
     return cell.bits << 1 > 0xFFE0000000000000ull;
 }
-""",
-    "is": "static inline int $m_is(double x, double code) { return !$m_missing(x) && x == code; }",
-    "held": """
-static inline double $m_held(double x, double low, double high)
-{
-    return $m_missing(x) ? x : x < low ? low : x > high ? high : x;
-}
-""",
-    "exp": """
+
+static inline int $m_is(double x, double code) { return !$m_missing(x) && x == code; }
+
 /* e to the power x <= 0, without libm: x = rest - halvings * ln 2, and a series for the rest. */
-static double $m_exp(double x)
+static inline double $m_exp(double x)
 {
     if (!(x > -700.0)) return 0.0;
     int halvings = (int)(0.5 - x * 1.4426950408889634);
@@ -85,15 +82,23 @@ static double $m_exp(double x)
         if (halvings % 2) power *= half;
     return power;
 }
-""",
-}
 
-ENTRIES = """
+$(functions)
+
+#ifdef __GNUC__
+#pragma GCC diagnostic pop
+#endif
+
 static inline int $m_run(const double *row, double *points, unsigned char *fired)
 {
     double x[$(inputs)];
     $m_read_inputs(row, x);
-    return $m_decide(x, points, fired);
+    const int rule = $m_decide(x, points, fired);
+?required     if ($(lacks)) {
+?required         for (int k = 0; k < $M_OUTPUTS; k++) points[k] = $m_nan();
+?required         return -1;
+?required     }
+    return rule;
 }
 
 ?number double $m_predict(const double *row)
@@ -103,14 +108,17 @@ static inline int $m_run(const double *row, double *points, unsigned char *fired
     unsigned char fired[$(flags)];
 ?number     $m_run(row, points, fired);
 ?number     return points[0];
-?classes     return $m_choose_class($m_run(row, points, fired), points);
+?classes     const int rule = $m_run(row, points, fired);
+?classes     return rule < 0 ? -1 : $m_choose_class(rule, points);
 }
 ?classes
 ?classes void $m_predict_proba(const double *row, double *probabilities)
 ?classes {
 ?classes     double points[$M_OUTPUTS];
 ?classes     unsigned char fired[$(flags)];
-?classes     $m_find_probabilities($m_run(row, points, fired), points, probabilities);
+?classes     const int rule = $m_run(row, points, fired);
+?classes     if (rule >= 0) $m_classify(rule, points, probabilities);
+?classes     else for (int k = 0; k < $M_CLASSES; k++) probabilities[k] = $m_nan();
 ?classes }
 ?odds
 ?odds void $m_scores(const double *row, double *points)
@@ -138,17 +146,24 @@ static inline int $m_run(const double *row, double *points, unsigned char *fired
 ?ordered     return $m_run(row, points, fired);
 ?vote     $m_run(row, points, fired);
 }
-"""
-
-LEVEL = """
-int $m_level(int column, const char *text)
-{
-    if (column < 0 || column >= $M_COLUMNS) return $M_UNSEEN;
-    for (long at = $m_level_starts[column]; at < $m_level_starts[column + 1]; at++) {
-        const char *a = $m_level_texts[at], *b = text;
-        while (*a && *a == *b) a++, b++;
-        if (*a == *b) return (int)(at - $m_level_starts[column]);
-    }
-    return $M_UNSEEN;
-}
+?levels
+?levels $(level_tables)
+?levels
+?levels /* A text is first sought as it is, and then without the spaces round it. */
+?levels double $m_level(int column, const char *text)
+?levels {
+?levels     if (column < 0 || column >= $M_COLUMNS) return $M_UNSEEN;
+?levels     for (int trims = 0; trims < 2; trims++) {
+?levels         while (trims && *text == ' ') text++;
+?levels         for (long at = $m_level_starts[column]; at < $m_level_starts[column + 1]; at++) {
+?levels             const char *a = $m_level_texts[at], *b = text;
+?levels             while (*a && *a == *b) a++, b++;
+?levels             if (trims && b > text && b[-1] == ' ') continue;
+?levels             while (trims && *b == ' ') b++;
+?levels             if (*a || *b) continue;
+?levels             return $m_level_codes[at] < 0 ? $m_nan() : (double)$m_level_codes[at];
+?levels         }
+?levels     }
+?levels     return $M_UNSEEN;
+?levels }
 """

@@ -1,42 +1,38 @@
 """A net as one C source that computes in doubles, exactly as Python does."""
 
-import re
 from itertools import accumulate
 
 from polycarve.export.c import double_templates as templates
-from polycarve.export.c.text import Names, comment, kind_of, string, table
-from polycarve.export.imperative import Syntax, write_functions
-from polycarve.export.lowering import lower
+from polycarve.export.c.text import Constants, comment, string, table
+from polycarve.export.cells import level_texts
+from polycarve.export.imperative import TYPES, Syntax, write_functions
+from polycarve.export.lowering import lower, missing_flag
+from polycarve.export.templates import features_of
 from polycarve.model.parts import Structure
+from polycarve.tables.schema import UNSEEN
 
-_TYPES = {
-    "real": "double ",
-    "whole": "int ",
-    "nothing": "void ",
-    "reals": "const double *",
-    "buffer": "double *",
-    "flags": "unsigned char *",
-}
+_TYPES = TYPES | {"reals": "const double *", "buffer": "double *", "flags": "unsigned char *"}
 
 
 def write_doubles(net: Structure, name: str) -> str:
     """Return the source, with `name` as the prefix of every identifier."""
-    program, names = lower(net), Names(net, name)
-    features = kind_of(program) | ({"levels"} if names.levels else set())
-    pieces = write_functions(program, _syntax(name))
-    pieces.pop("held", None)  # C has its own, which lets NaN through under any flags
-    functions = list(map(_mark_unused, pieces.values()))
-    flags = 1 if program.is_ordered else len(net.regions) + 1  # C has no empty arrays
-    entries = names.fill(templates.ENTRIES, features, inputs=len(program.inputs) + 1, flags=flags)
+    program, names = lower(net), Constants(net, name)
+    features = features_of(program) | ({"levels"} if names.levels else set())
     declared, labels = names.label_tables()
-    body = [names.fill(templates.GUARDS), *_helpers(names, functions), *functions, entries, labels]
-    if names.levels:
-        body += _level_lookup(names)
+    body = names.fill(
+        templates.BODY,
+        features,
+        functions="\n\n".join(write_functions(program, _syntax(name)).values()),
+        inputs=len(program.inputs) + 1,
+        flags=1 if program.is_ordered else len(net.regions) + 1,  # C has no empty arrays
+        lacks=" || ".join(test for j in net.required_columns for test in _lacks(names, j)),
+        level_tables=_level_tables(names),
+    )
     return names.source(
         f"A polycarve model of size {net.size}. It predicts exactly as in Python.",
         "#include <float.h>\n#include <limits.h>",
         names.fill(templates.DECLARATIONS, features, labels=declared).strip(),
-        body,
+        [body, labels],
     )
 
 
@@ -57,36 +53,21 @@ def _syntax(name: str) -> Syntax:
     )
 
 
-def _code(source: str) -> str:
-    return re.sub(r"(?s)/\*.*?\*/", "", source)
+def _lacks(names: Constants, j: int) -> list[str]:
+    """Return the tests of whether a row needs the stand-in that column `j` does not have."""
+    net, cell = names.net, f"row[{names.columns[j]}]"
+    codes = (UNSEEN,) if net.columns[j].ordered else missing_flag(net, j).also_missing
+    return [f"{names.name}_missing({cell})", *(f"{cell} == {float(code)!r}" for code in codes)]
 
 
-def _mark_unused(function: str) -> str:
-    """Tell the compiler which parameters a function has no use for, so that it does not warn."""
-    head, _, body = function.partition("\n")
-    code = _code(body)
-    parameters = re.findall(r"(\w+)[,)]", head)
-    unused = [word for word in parameters if not re.search(rf"\b{word}\b", code)]
-    return "\n".join([head, *(f"    (void){word};" for word in unused), body])
-
-
-def _helpers(names: Names, functions: list[str]) -> list[str]:
-    """Return the helpers that the functions call, and those that these call."""
-    needed: list[str] = []
-    code = _code("".join(functions))
-    for word, template in reversed(templates.HELPERS.items()):
-        if f"{names.name}_{word}(" in code:
-            needed.insert(0, names.fill(template))
-            code += needed[0]
-    return needed
-
-
-def _level_lookup(names: Names) -> list[str]:
-    columns = names.net.columns
-    starts = accumulate((len(column.levels) for column in columns), initial=0)
-    texts = (string(str(level)) for column in columns for level in column.levels)
-    return [
-        table("static const char *const", f"{names.name}_level_texts", texts),
-        table("static const long", f"{names.name}_level_starts", starts),
-        names.fill(templates.LEVEL),
-    ]
+def _level_tables(names: Constants) -> str:
+    known = [level_texts(column) if column.levels else {} for column in names.net.columns]
+    tables = {
+        ("char *const", "texts"): [string(text) for own in known for text in own],
+        ("long", "codes"): [code for own in known for code in own.values()],
+        ("long", "starts"): list(accumulate(map(len, known), initial=0)),
+    }
+    return "\n".join(
+        table(f"static const {kind}", f"{names.name}_level_{word}", items)
+        for (kind, word), items in tables.items()
+    )

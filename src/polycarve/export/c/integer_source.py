@@ -7,7 +7,7 @@ from polycarve.export.c import integer_templates as templates
 from polycarve.export.c.layout import Field, Layout
 from polycarve.export.c.rounding import SUM_LIMIT
 from polycarve.export.c.scaling import HIGHEST, Scale, Scaling
-from polycarve.export.c.text import Names, comment, table
+from polycarve.export.c.text import Constants, comment, table
 
 _ODDS_UNIT = 2**30  # odds of 1, as the C's probabilities hold them
 _PROBABILITY_UNIT = 65535
@@ -18,7 +18,7 @@ def write_integers(layout: Layout, name: str, title: str) -> str:
     """Return the source. `title` goes into the comment at its top."""
     tables, counts = layout.tables, layout.counts
     net, scaling = tables.program.net, tables.scaling
-    names = Names(net, name)
+    names = Constants(net, name)
     extra_fields = _extra_fields(layout)
     end = len(tables.steps)
     features = set(layout.features)
@@ -42,6 +42,8 @@ def write_integers(layout: Layout, name: str, title: str) -> str:
     declared, labels = names.label_tables()
     parts |= {
         "answer": "int32_t" if net.is_regressor else "int",
+        "lacks": " || ".join(_lacks(names, j) for j in net.required_columns),
+        "no_answer": f"{names.upper}_RAW_MISSING" if net.is_regressor else -1,
         "start": layout.start,
         "cut_end": counts["cut"],
         "test_end": tests_end,
@@ -76,7 +78,13 @@ def write_integers(layout: Layout, name: str, title: str) -> str:
     return names.source(title, "#include <stdint.h>", filled(templates.DECLARATIONS), body)
 
 
-def _read(names: Names, word: str, field: Field, index: str) -> str:
+def _lacks(names: Constants, j: int) -> str:
+    """Test whether a row would need the stand-in that column `j` does not have."""
+    test = "< 0" if names.net.columns[j].ordered else f"== {names.upper}_MISSING"
+    return f"row[{names.columns[j]}] {test}"
+
+
+def _read(names: Constants, word: str, field: Field, index: str) -> str:
     """Return the expression that gives a field of the record at `index`."""
     if field.stride is None:
         return f"{names.upper}_READ({field.c_type}, {names.name}_{word}[{index}])"
@@ -86,7 +94,7 @@ def _read(names: Names, word: str, field: Field, index: str) -> str:
     return str(first) if first >= 0 else f"({first})"
 
 
-def _arrays(names: Names, fields: dict[str, Field]) -> str:
+def _arrays(names: Constants, fields: dict[str, Field]) -> str:
     place = f" {names.upper}_FLASH"
     return "\n".join(
         table(f"static const {field.c_type}", f"{names.name}_{word}", field.values, place)
@@ -116,7 +124,7 @@ def _extra_fields(layout: Layout) -> dict[str, Field]:
     return fields
 
 
-def _macros(names: Names, scaling: Scaling) -> Iterator[str]:
+def _macros(names: Constants, scaling: Scaling) -> Iterator[str]:
     """State each used number's scale, with a macro for whole readings."""
     upper = names.upper
     for j in names.net.used_columns:
@@ -143,7 +151,7 @@ def _macros(names: Names, scaling: Scaling) -> Iterator[str]:
         yield f"#define {upper}_INPUT_{word}(x) {scaled}"
 
 
-def _encoding(names: Names, scaling: Scaling) -> Iterator[str]:
+def _encoding(names: Constants, scaling: Scaling) -> Iterator[str]:
     """Write the statements that scale the cells that are not inputs as they stand."""
     for j, constant in enumerate(names.columns):
         cell, (shift, zero) = f"row[{constant}]", scaling.scales[j]

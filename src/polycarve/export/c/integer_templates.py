@@ -1,4 +1,4 @@
-"""The fixed text of integer C. `Names.fill` puts in the prefix and the parts.
+"""The fixed text of integer C. `Constants.fill` puts in the prefix and the parts.
 
 A part such as `$(cut_low)` reads that field of the table's record number `i`.
 """
@@ -8,18 +8,19 @@ DECLARATIONS = """
  * constants, or $M_UNSEEN. A number x is round(x * 2^SHIFT) - ZERO, clamped by $M_CLAMP; for a
  * whole x of up to 32 bits, $M_INPUT_* does that. Unused columns may hold anything. */
 #define $M_MISSING (-32767 - 1)
+#define $M_RAW_MISSING (-2147483647L - 1)
 #define $M_CLAMP(q) ((int16_t)((q) > 32767 ? 32767 : (q) < $(lowest) ? $(lowest) : (q)))
 ?scores #define $M_POINT_SHIFT ($(point_shift))
 $(scaling)
 
 ?classes /* The class, from 0. */
 ?number /* The predicted number, times 2^$M_POINT_SHIFT. */
+?required /* It is $(no_answer) if a cell that has no stand-in is missing. */
 $(answer) $m_predict(const int16_t *row);
 ?ordered /* The printed number of the deciding rule, or 0 for "otherwise". */
 ?ordered int $m_rule(const int16_t *row);
 ?raw
 ?raw /* The same answer for $M_COLUMNS whole readings in the columns' own units. */
-?raw #define $M_RAW_MISSING (-2147483647L - 1)
 ?raw $(answer) $m_predict_raw(const int32_t *readings);
 ?raw /* Turns such readings into a row. */
 ?raw void $m_scale(const int32_t *readings, int16_t *row);
@@ -116,6 +117,7 @@ static int $m_walk(const int16_t *row, int32_t *points, unsigned char *fired)
 
 $(answer) $m_predict(const int16_t *row)
 {
+?required     if ($(lacks)) return $(no_answer);
 ?label     const int i = $m_walk(row, 0, 0);
 ?label     (void)i;
 ?label     return (int)$(rule_class);
@@ -187,7 +189,7 @@ EXTRAS = """
 ?vote
 ?classes void $m_predict_proba(const int16_t *row, uint16_t *probabilities)
 ?classes {
-?label     int32_t i = (int32_t)$m_rule(row) * $M_CLASSES;
+?label     int32_t i = (int32_t)$m_walk(row, 0, 0) * $M_CLASSES;
 ?label     for (int k = 0; k < $M_CLASSES; k++, i++) probabilities[k] = (uint16_t)$(rule_share);
 ?odds     int32_t points[$M_CLASSES];
 ?odds     int64_t logits[$M_CLASSES], most = 0;

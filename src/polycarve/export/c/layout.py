@@ -10,7 +10,7 @@ from typing import NamedTuple
 from polycarve.export.c.rounding import WholeSum
 from polycarve.export.c.scaling import Scaling
 from polycarve.export.c.steps import Add, Cut, IntegerProgram, Test
-from polycarve.export.c.text import kind_of
+from polycarve.export.templates import features_of
 
 # The bytes of Thumb code that each feature adds with gcc 12 at -Os: the least that bound a thousand
 # random nets, and a margin in "always". The tests check the bound on other nets.
@@ -31,6 +31,7 @@ _CODE_BYTES = {
 }
 _BYTES_PER_ARRAY = 9  # its address, the instructions that read it, and padding
 _BYTES_PER_WIDE_NUMBER = 4  # a constant that does not fit into an instruction
+_BYTES_PER_REQUIRED = 24  # the test for a missing cell that has no stand-in
 _FRAME_BYTES = 128  # saved and spilled registers, from `predict_raw` down
 
 
@@ -82,7 +83,7 @@ class Layout:
     """
 
     def __init__(self, tables: IntegerProgram) -> None:
-        self.tables, self.features = tables, kind_of(tables.program)
+        self.tables, self.features = tables, features_of(tables.program)
         self.fields: dict[str, Field] = {}
         self.counts: dict[str, int] = {}
         self._terms: list[dict[str, int]] = []
@@ -100,6 +101,7 @@ class Layout:
     def flash(self) -> int:
         """The most bytes of code and tables, without the extras."""
         code = sum(_CODE_BYTES.get(feature, 0) for feature in ("always", *self.features))
+        code += _BYTES_PER_REQUIRED * len(self.tables.program.net.required_columns)
         return code + sum(field.flash for field in self.fields.values())
 
     @property

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.export.lowering import Border, Hinge, Number, Program
+from polycarve.export.lowering import Border, Number, Program
 from polycarve.model.parts import Structure
 from polycarve.tables.schema import Column
 
@@ -124,15 +124,10 @@ def choose_scaling(program: Program, rows: np.ndarray | None) -> Scaling:
 def _uses(program: Program) -> tuple[dict[int, list[float]], set[int]]:
     """Return the constants that each column is compared with, and the columns that are summed."""
     cuts: dict[int, list[float]] = defaultdict(list)
-    hinged = {operand.plane for operand in program.inputs if isinstance(operand, Hinge)}
-    sums = [total.products for result in program.results for total in result.totals]
-    for p, plane in program.planes.items():
-        cut = cut_of(plane)
-        if cut:
-            cuts[cut[0].column].append(cut[1])
-        if not cut or p in hinged:
-            sums.append(plane.products)
-    return cuts, {x.column for products in sums for _, x in products if isinstance(x, Number)}
+    for number, constant in filter(None, map(cut_of, program.planes.values())):
+        cuts[number.column].append(constant)
+    summed = program.summed(lambda plane: bool(cut_of(plane)))
+    return cuts, {x.column for x in summed if isinstance(x, Number)}
 
 
 def _is_whole(column: Column, cells: np.ndarray | None) -> bool:

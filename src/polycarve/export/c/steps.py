@@ -138,12 +138,7 @@ class IntegerProgram:
     # Slots
 
     def _fill_slots(self) -> None:
-        program = self.program
-        hinges = [operand for operand in program.inputs if isinstance(operand, Hinge)]
-        hinged = {hinge.plane for hinge in hinges}
-        sums = [total.products for result in program.results for total in result.totals]
-        sums += [b.products for p, b in program.planes.items() if p in hinged or not _is_simple(b)]
-        summed = {operand for products in sums for _, operand in products}
+        program, summed = self.program, self.program.summed(_is_simple)
         for operand in program.inputs:
             if isinstance(operand, Number) and operand in summed:
                 self.slots[operand] = self._amount(operand)
@@ -152,7 +147,7 @@ class IntegerProgram:
                 code = self.scaling.input_of(operand.column, operand.value)
                 self.matches.append(Match(operand.column, code))
                 self.slots[operand] = Slot(len(self.slots), ~operand.column, FLAG_SET, 1 / FLAG_SET)
-        for hinge in hinges:
+        for hinge in (x for x in program.inputs if isinstance(x, Hinge)):
             self.slots[hinge] = self._hinge(hinge)
 
     def _slots_of(self, products: tuple[Product, ...]) -> list[Slot]:

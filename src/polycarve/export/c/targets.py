@@ -64,10 +64,10 @@ def check_scaled(
     net = small.original
     found = run_c(small.to_c(name), name, net, rows, command)
     wanted = Answers(
-        None if net.is_regressor else small.predict_index(rows, scaled=True),
-        small.apply(rows, scaled=True),
-        None if net.is_regressor else small.predict_proba(rows, scaled=True),
         "the model",
+        small.predict_index(rows, scaled=True) if net.classes else None,
+        small.apply(rows, scaled=True),
+        small.predict_proba(rows, scaled=True) if net.classes else None,
         small.points(rows, scaled=True) * 2.0**small.point_shift if net.gives_scores else None,
     )
     return compare(net, rows, found, _INTEGER_TOLERANCE, wanted)

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from polycarve.errors import PolycarveError
 from polycarve.export.identifiers import level_words, words
-from polycarve.export.imperative import wrapped
-from polycarve.export.lowering import Program
+from polycarve.export.templates import fill, wrapped
 from polycarve.model.parts import Structure
 from polycarve.model.text import format_level, format_name
 
@@ -40,7 +39,7 @@ def table(kind: str, name: str, items: Iterable[object], place: str = "") -> str
     return f"{kind} {name}[]{place} = {{\n{wrapped(list(map(str, items)))}\n}};"
 
 
-class Names:
+class Constants:
     """The named constants of a net's columns, levels and classes."""
 
     def __init__(self, net: Structure, name: str) -> None:
@@ -52,15 +51,8 @@ class Names:
         self.levels = {key: f"{self.upper}_LEVEL_{word}" for key, word in level_words(net).items()}
 
     def fill(self, template: str, features: Collection[str] = (), **parts: object) -> str:
-        """Fill a piece of source: `$m` and `$M` are the prefix, and `$(part)` is a part.
-
-        A line that starts with `?word ` is kept only if the word is among the features.
-        """
-        values = {"m": self.name, "M": self.upper} | {f"({k})": v for k, v in parts.items()}
-        text = re.sub(
-            r"(?m)^\?(\w+) ?(.*\n)", lambda line: line[2] if line[1] in features else "", template
-        )
-        return re.sub(r"\$(m|M|\(\w+\))", lambda found: str(values[found[1]]), text.strip("\n"))
+        """Fill a template in which `$m` and `$M` are also the prefix."""
+        return fill(template.replace("$m", self.name).replace("$M", self.upper), features, **parts)
 
     def constants(self) -> str:
         """Write the enumerations."""
@@ -103,17 +95,6 @@ class Names:
         parts = {"title": title, "includes": includes, "declarations": declarations}
         code = "\n\n".join(piece for piece in body if piece)
         return self.fill(_FILE, **parts, constants=self.constants(), body=code) + "\n"
-
-
-def kind_of(program: Program) -> set[str]:
-    """Return the features of a net that both exports' templates ask about."""
-    return {
-        program.answer,
-        "ordered" if program.is_ordered else "vote",
-        "number" if program.answer == "value" else "classes",
-        *([] if program.answer == "label" else ["scores"]),
-        *(["odds"] if program.answer in ("margin", "highest") else []),
-    }
 
 
 def _spelling(level: str | int | float, constant: str) -> str:

@@ -1,11 +1,13 @@
 """The sheet "One case", and the sheet "Working" that shows its every step."""
 
+import numpy as np
+
 from polycarve.export.excel.lists import Lists
 from polycarve.export.excel.sheet import HEADING, TYPED, Sheet, answer_style
-from polycarve.export.excel.spelling import as_cell, number_format
+from polycarve.export.excel.spelling import as_cells, number_format
 from polycarve.export.excel.working import Places, Working
+from polycarve.export.formulas.nodes import Reference, apply
 from polycarve.export.formulas.shares import column_points
-from polycarve.export.formulas.writing import Named
 from polycarve.model.parts import Structure
 from polycarve.tables.schema import Column, Level
 
@@ -59,25 +61,27 @@ def _write_inputs(sheet: Sheet, net: Structure, lists: Lists) -> None:
 
 def _typical(column: Column) -> Level | None:
     if column.kind == "number":
-        return as_cell(column, column.fill)
+        return as_cells(column, np.array([column.fill])).item()
     return column.levels[round(column.fill) if column.ordered else 0] if column.levels else None
 
 
-def _card_points(working: Working) -> tuple[float, list[Named]]:
+def _card_points(working: Working) -> tuple[float, list[Reference]]:
     """Return the base and each column's points, if the net is one card or formula."""
     net = working.net
     output = net.positive if net.classes else 0
     is_one_score = len(net.classes) in (0, 2) and all(part.output == output for part in net.sums)
     if net.is_ordered or not is_one_score or not net.used_columns:
         return 0.0, []
-    return float(net.rule_constants()[0, output]), column_points(working.formulas, output)
+    parts = column_points(working.formulas, output).items()
+    points = [working.flat.define(f"column {j + 1} points", apply("+", *own)) for j, own in parts]
+    return float(net.rule_constants()[0, output]), points
 
 
 def _write_steps(sheet: Sheet, working: Working, lists: Lists) -> Places:
     """Write the working, and return its addresses as other sheets spell them."""
     inputs = [f"'One case'!$B${_TOP + k + 1}" for k in range(len(working.net.used_columns))]
     places = {step: f"B{row}" for row, step in enumerate(working.steps, 1)}
-    titles = list(map(working.title, working.steps))
+    titles = [step.name for step in working.steps]
     sheet.values(0, 0, titles)
     sheet.formulas(0, 1, working.write_steps(inputs, places, lists), align="left")
     sheet.fit(0, titles)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from polycarve.export.cells import MISSING, USUAL_GAPS, level_numbers, level_texts
+from polycarve.export.cells import NUMBER_GAPS, level_numbers, level_texts
 from polycarve.export.excel.sheet import HEADING, Sheet, letters
 from polycarve.export.excel.spelling import Lookup
 from polycarve.model.parts import Structure
@@ -43,14 +43,13 @@ class Lists:
         gaps: dict[tuple[str, ...], Lookup] = {}  # most numbers share one list
         for j, column in columns.items():
             if column.kind == "number":
-                if (words := (*USUAL_GAPS, *column.spelling.missing)) not in gaps:
+                if (words := (*NUMBER_GAPS, *column.spelling.missing)) not in gaps:
                     gaps[words] = Lookup(self._list("missing", words), "")
                 self.lookups[j] = gaps[words], gaps[words]
             else:
-                codes = [*range(len(column.levels)), MISSING]
                 self.levels[j] = self._list(column.name, column.levels)
-                texts = self._lookup("as text", level_texts(column, codes))
-                numbers = _without_zeros(column) | level_numbers(column, codes)
+                texts = self._lookup("as text", level_texts(column))
+                numbers = _without_zeros(column) | level_numbers(column)
                 self.lookups[j] = texts, self._lookup("as a number", numbers)
 
     def _list(self, title: str, cells: Sequence[Any]) -> str:

@@ -4,17 +4,17 @@ No formula holds any of the user's text. Names, levels and classes stand in cell
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from polycarve.export.cells import DATE_UNITS, MISSING, SERIAL_OF_1970, own_cell, padded_twins
-from polycarve.export.formulas.writing import Apply, Cell, Formula, Named
+import numpy as np
+
+from polycarve.export.cells import DATE_UNITS, MISSING, SERIAL_OF_1970, as_stored, padded_twins
+from polycarve.export.formulas.nodes import RANKS, Apply, Formula, Reference
 from polycarve.tables.schema import SECONDS_IN, Column
 
 DAY = SECONDS_IN["days"]
 _LARGEST = 9.99999999999999e307  # that Excel takes in a formula
-_COMPARISONS = (">", ">=", "<", "<=", "=")
-_RANKS = {**dict.fromkeys(_COMPARISONS, 0), "join": 1, "+": 2, "-": 2, "*": 3, "/": 3}
 
 
 class Lookup(NamedTuple):
@@ -30,26 +30,27 @@ def number(value: float) -> str:
     return repr(float(held)).removesuffix(".0").upper()
 
 
-def spell(formula: Formula, places: Mapping[Cell | Named, str], columns: Sequence[Column]) -> str:
-    """Write a formula without its `=`. `places` has the address of each cell that it reads."""
+def spell(formula: Formula, places: Mapping[Reference, str], levels: Container[Reference]) -> str:
+    """Write a flat formula without its `=`.
+
+    `places` has the address of each reference, and `levels` are the encoded cells of categories.
+    """
 
     def written(part: Formula, rank: int = 0) -> str:
-        if isinstance(part, Cell | Named):
-            return places[part]
-        if not isinstance(part, Apply):
-            return f'"{part}"' if isinstance(part, str) else number(part)
-        operation, (first, *others) = part
-        if operation == "missing":
-            assert isinstance(first, Cell)
-            return places[first] + (
-                '=""' if columns[first.column].kind == "number" else f"={MISSING}"
-            )
-        if operation not in _RANKS:
-            function = "ISERROR" if operation == "error" else operation.upper()
-            return f"{function}({','.join(map(written, part.arguments))})"
-        own, sign = _RANKS[operation], "&" if operation == "join" else operation
-        text = f"{written(first, own)}{sign}{written(others[0], own + 1)}".replace("+-", "-")
-        return f"({text})" if own < rank else text
+        match part:
+            case Reference():
+                return places[part]
+            case Apply("missing", (Reference() as cell,)):
+                return places[cell] + (f"={MISSING}" if cell in levels else '=""')
+            case Apply(operation, (left, right)) if operation in RANKS:
+                own, sign = RANKS[operation], "&" if operation == "join" else operation
+                text = f"{written(left, own)}{sign}{written(right, own + 1)}".replace("+-", "-")
+                return f"({text})" if own < rank else text
+            case Apply(function, arguments):
+                return f"{function.upper()}({','.join(map(written, arguments))})"
+            case float() | int():
+                return number(part)
+        return f'"{part}"'
 
     return written(formula)
 
@@ -58,17 +59,24 @@ def read_cell(column: Column, cell: str, texts: Lookup, numbers: Lookup) -> str:
     """Write the formula that encodes the cell at an address.
 
     A number gives itself, "" if it is missing, or an error. A category gives its level's position,
-    `UNSEEN` or `MISSING`. For a number, `texts` holds the words for "missing".
+    `UNSEEN` or `MISSING`. For a number, `texts` holds the words for "missing". A column without
+    a stand-in gives an error where it needs one.
     """
     is_number = f"OR(ISNUMBER({cell}),ISLOGICAL({cell}))"
     if column.kind == "number":
+        amount = _in_own_units(column, cell)
+        if column.required:
+            tests = (f"{cell}<>{number(code)}" for code in column.spelling.missing_numbers)
+            return f"IF(AND({','.join([is_number, *tests])}),{amount},NA())"
         is_gap = f"SUMPRODUCT(EXACT(TRIM({cell}),{texts.cells})*1)>0"
-        return f'IF({is_number},{_in_own_units(column, cell)},IF({is_gap},"",NA()))'
+        return f'IF({is_number},{amount},IF({is_gap},"",NA()))'
     # Unlike MATCH, EXACT minds case and takes * and ? as they are.
-    text = cell if padded_twins(column) else f'IF(RIGHT({cell})=" ",TRIM({cell}),{cell})'
+    is_padded = f'OR(LEFT({cell})=" ",RIGHT({cell})=" ")'
+    text = cell if padded_twins(column) else f"IF({is_padded},TRIM({cell}),{cell})"
     by_text = f"SUMPRODUCT(EXACT({text},{texts.cells})*{texts.levels})"
     by_number = f"SUMPRODUCT(({numbers.cells}={cell}*1)*{numbers.levels})"
-    return f'IF({is_number},{by_number}-1,IF({cell}="",{MISSING},{by_text}-1))'
+    code = f'IF({is_number},{by_number}-1,IF({cell}="",{MISSING},{by_text}-1))'
+    return f"IF({code}<0,NA(),{code})" if column.required else code
 
 
 def _in_own_units(column: Column, cell: str) -> str:
@@ -86,18 +94,15 @@ def _in_own_units(column: Column, cell: str) -> str:
     return f"ROUND({cell}*100,12)" if column.spelling.percent == "points" else f"{cell}*1"
 
 
-def as_cell(column: Column, amount: float) -> float:
-    """Return an encoded number as a spreadsheet holds it: the inverse of `read_cell`."""
-    form, unit = column.spelling.date_form, column.spelling.time_unit
-    if form in DATE_UNITS:
-        return round(amount * DATE_UNITS[form], 3)
-    if form == "yyyymmdd":
-        return int(f"{own_cell(column, amount):%Y%m%d}")
+def as_cells(column: Column, numbers: np.ndarray) -> np.ndarray:
+    """Return encoded numbers as a spreadsheet holds them: the inverse of `read_cell`."""
+    if column.spelling.date_form:
+        return as_stored(column, numbers)
     if column.date:
-        return amount + SERIAL_OF_1970
-    if unit:
-        return amount * SECONDS_IN[unit] / DAY
-    return amount / 100 if column.spelling.percent == "points" else amount
+        return numbers + SERIAL_OF_1970
+    if unit := column.spelling.time_unit:
+        return numbers * SECONDS_IN[unit] / DAY
+    return numbers / 100 if column.spelling.percent == "points" else numbers
 
 
 def number_format(column: Column) -> str:

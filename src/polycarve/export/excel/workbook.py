@@ -63,9 +63,9 @@ class Workbook:
     """
 
     def __init__(self, net: PolytopeNet) -> None:
-        self.net, self._working = net, Working(net)
-        self.headings = self._working.headings
-        self.width = len(self.headings) + len(self._working.steps)
+        self.net, self.working = net, Working(net)
+        self.headings = self.working.headings
+        self.width = len(self.headings) + len(self.working.steps)
         self._end = self.width + len(net.columns) + _SPARE_COLUMNS
         if self._end > SHEET_COLUMNS:
             raise PolycarveError(
@@ -100,14 +100,14 @@ class Workbook:
         return f"${letters(self.width)}{row}:${letters(self._end - 1)}{row}"
 
     def _write_formulas(self, sheet: Sheet, lists: Lists, rows: int) -> None:
-        working, shown = self._working, len(self.headings) - 1
+        working, shown = self.working, len(self.headings) - 1
         pasted = self._pasted_row("#")  # which stands for the row's number
         inputs = [f"INDEX({pasted},{place})" for place in lists.places]
         places = {step: f"{letters(k)}#" for k, step in enumerate(working.steps, shown)}
         answers = working.write_answers(places, lists)
         *answers, note = (f'IF(COUNTA({pasted})=0,"",{answer})' for answer in answers)
         formulas = [*answers, *working.write_steps(inputs, places, lists), note]
-        titles = [*self.headings[:-1], *map(working.title, working.steps), self.headings[-1]]
+        titles = [*self.headings[:-1], *(step.name for step in working.steps), self.headings[-1]]
         for column, (title, formula) in enumerate(zip(titles, formulas, strict=True)):
             copies = (formula.replace("#", str(row)) for row in range(2, rows + 2))
             sheet.values(0, column, [title], **HEADING)

@@ -1,1 +1,1 @@
-"""What PMML and the workbook share: a net as named formulas, and the names of its outputs."""
+"""A net as formulas, for the targets that have no statements: SQL, spreadsheets and PMML."""

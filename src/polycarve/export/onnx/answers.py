@@ -13,7 +13,7 @@ def write_answers(
     graph: Graph, program: Program, cells: str, position: Sequence[int]
 ) -> dict[str, Tensor]:
     """Add the operators of every output but the label, and return the outputs by name."""
-    writer = _Writer(graph, program, cells, position)
+    writer = _NetWriter(graph, program, cells, position)
     if not program.is_ordered:
         applies = writer.holding_rules()
         fired = graph.lines(graph.cast(applies, bool), range(1, len(program.results)))
@@ -32,7 +32,7 @@ def _exact_type(bound: float) -> type:
     return np.float32 if bound < 2**23 else np.float64
 
 
-class _Writer:
+class _NetWriter:
     def __init__(self, graph: Graph, program: Program, cells: str, position: Sequence[int]) -> None:
         self.graph, self.program, self.net = graph, program, program.net
         plain = [x for x in program.inputs if not isinstance(x, Hinge)]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polycarve import __version__
+from polycarve.export.identifiers import free_prefix
 from polycarve.model.parts import Structure
 
 _OPSET, _ML_OPSET, _IR_VERSION = 13, 2, 7  # old versions, so that old runtimes read them
@@ -44,9 +45,7 @@ class Graph:
         self.nodes: list[Any] = []
         self.inputs: list[Any] = []
         self.constants: list[Any] = []
-        self.prefix = "_"
-        while any(column.name.startswith(self.prefix) for column in net.columns):
-            self.prefix += "_"
+        self.prefix = free_prefix("_", [column.name for column in net.columns])
 
     def node(self, kind: str, *operands: Any, **attributes: Any) -> str:
         """Add an operator, and return its result. Operands other than names are constants."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.export.cells import MISSING, level_numbers, level_texts
-from polycarve.export.lowering import Flag, Number
+from polycarve.export.cells import MISSING, level_numbers, padded_texts
+from polycarve.export.lowering import Flag, Number, missing_flag
 from polycarve.export.onnx.graph import Graph, column_of
 from polycarve.tables.schema import UNSEEN, Column
 
@@ -32,7 +32,7 @@ def columns(graph: Graph, taken: Sequence[str]) -> tuple[str, Sequence[int]]:
     for column in (graph.net.columns[j] for j in used):
         if not column.name or column.name in taken:
             raise PolycarveError(f"An input cannot be named {column.name!r}. Use inputs='matrix'.")
-        if "" in column.levels or any(type(v) is int and abs(v) > 2**53 for v in column.levels):
+        if "" in column.levels or any(type(v) is int and abs(v) >= 2**53 for v in column.levels):
             raise PolycarveError(
                 f"Column {column.name!r} has a level that its own input cannot tell apart: empty "
                 "text, or a number past 2**53. Use inputs='matrix'."
@@ -42,9 +42,8 @@ def columns(graph: Graph, taken: Sequence[str]) -> tuple[str, Sequence[int]]:
 
 def _encoded(graph: Graph, column: Column) -> str:
     cells = graph.add_input(column.name, object if takes_text(column) else np.float64, ["rows"])
-    codes = [*range(len(column.levels)), MISSING]
     if takes_text(column):
-        known = level_texts(column, codes) | {"": MISSING}
+        known = padded_texts(column)
         found = graph.node(
             "LabelEncoder",
             cells,
@@ -57,7 +56,7 @@ def _encoded(graph: Graph, column: Column) -> str:
     line = graph.node("Unsqueeze", cells, np.array([0]))
     if not column.levels:
         return line
-    numbers = level_numbers(column, codes)
+    numbers = level_numbers(column)
     equal = graph.node("Equal", line, column_of(list(numbers)))
     steps = np.array([list(numbers.values())]) - UNSEEN
     code = graph.affine(steps, equal, column_of([UNSEEN]), np.float64)
@@ -76,11 +75,26 @@ def _is_present(graph: Graph, cells: str, codes: Sequence[Sequence[float]]) -> s
     return present
 
 
+def _stop_without_required(graph: Graph, cells: str, line: dict[int, int]) -> str:
+    """Return the cells, unless a column that has no stand-in needs one. The run then fails."""
+    net, required = graph.net, graph.net.required_columns
+    codes = [
+        (UNSEEN,) if net.columns[j].ordered else missing_flag(net, j).also_missing for j in required
+    ]
+    present = _is_present(graph, graph.lines(cells, [line[j] for j in required]), codes)
+    gaps = graph.node("ReduceSum", graph.cast(graph.node("Not", present), np.int64), keepdims=0)
+    # A graph cannot raise an error, but an index out of range does, and names its operator.
+    whole = graph.node("Unsqueeze", cells, np.array([0]))
+    return graph.node("Gather", whole, gaps, name="a_cell_with_no_stand_in_is_missing")
+
+
 def read_inputs(
     graph: Graph, cells: str, position: Sequence[int], inputs: Sequence[Number | Flag]
 ) -> tuple[str, list[Number | Flag]]:
     """Return the inputs, one to a line, and each line's input. There is at least one line."""
     line = {j: k for k, j in enumerate(position)}
+    if graph.net.required_columns:
+        cells = _stop_without_required(graph, cells, line)
     inputs = inputs or [Flag(position[0], None)]
     numbers = [x for x in inputs if isinstance(x, Number)]
     levels = [x for x in inputs if isinstance(x, Flag) and x.value is not None]

@@ -49,7 +49,7 @@ def check_onnx(model: Any, X: Any, inputs: Literal["matrix", "columns"] = "matri
     found = dict(zip(names, map(np.concatenate, zip(*batches, strict=True)), strict=True))
     label = None if net.is_regressor else encode_labels(net.classes, found["label"])
     engine, score = f"onnxruntime {runtime.__version__}", found.get("score", found.get("value"))
-    answers = Answers(label, found["rule"], found.get("probabilities"), engine, score=score)
+    answers = Answers(engine, label, found["rule"], found.get("probabilities"), score=score)
     return compare(net, rows, answers)
 
 

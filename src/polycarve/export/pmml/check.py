@@ -2,10 +2,7 @@
 
 import json
 import shutil
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +10,10 @@ import numpy as np
 from polycarve.errors import PolycarveError, require
 from polycarve.evaluation.reason_codes import LEAST_COST, ReasonCodes, Wording
 from polycarve.export.cells import table_cells
-from polycarve.export.comparison import Check, compare, model_answers, rows_to_check
-from polycarve.export.formulas.outputs import read_outputs
+from polycarve.export.comparison import Check, compare, gather, model_answers, rows_to_check
 from polycarve.export.pmml.document import Document, to_pmml
 from polycarve.export.pmml.fields import cell_type
+from polycarve.export.running import run_in_folder
 from polycarve.export.targets import Target
 from polycarve.model.net import PolytopeNet, as_net
 
@@ -45,46 +42,35 @@ def check_pmml(
     text, version = document.text(), require("pypmml", "pmml").__version__
     if not shutil.which("java"):
         raise PolycarveError("The check needs java. Put it on the PATH.")
-    with tempfile.TemporaryDirectory(prefix="polycarve-") as folder:
-        Path(folder, "model.pmml").write_text(text, "utf-8")
-        Path(folder, "rows.json").write_text(json.dumps(as_records(document.net, X)), "utf-8")
-        command = [sys.executable, "-c", _DRIVER]
-        done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
-        if done.returncode:
-            raise PolycarveError(f"PMML4S failed:\n{done.stderr[-2000:]}")
-        answers = json.loads(Path(folder, "answers.json").read_text("utf-8"))
-    return compare_records(document, X, answers, f"PMML4S {version}")
+    files = {"model.pmml": text, "rows.json": json.dumps(as_records(document.net, X))}
+    (answers,) = run_in_folder(files, [[sys.executable, "-c", _DRIVER]], ["answers.json"])
+    return compare_records(document, X, json.loads(answers), f"PMML4S {version}")
 
 
 def as_records(net: PolytopeNet, X: Any) -> Records:
     """Return a table as an evaluator takes it: numbers as doubles, and levels as they are."""
-    rows, cells = rows_to_check(net, X), table_cells(net, X)
-    for j in net.used_columns:
-        column = net.columns[j]
-        if column.kind == "number":
-            cells[column.name] = [None if np.isnan(x) else x for x in rows[:, j].tolist()]
-        elif cell_type(column) == "string":
+    cells = table_cells(net, X, lambda _, numbers: numbers)
+    for column in (net.columns[j] for j in net.used_columns):
+        if cell_type(column) == "string":
             cells[column.name] = [None if x is None else str(x) for x in cells[column.name]]
-    return [{name: own[i] for name, own in cells.items()} for i in range(len(rows))]
+    rows = range(len(rows_to_check(net, X)))
+    return [{name: own[i] for name, own in cells.items()} for i in rows]
 
 
 def compare_records(document: Document, X: Any, answers: Records, engine: str) -> Check:
     """Compare an evaluator's outputs for each row of `X` with the model's, reasons included."""
-    net = document.net
-
-    def output(name: str) -> list[Any]:
-        return [answer.get(document.outputs[name]) for answer in answers]
-
-    rows, found = rows_to_check(net, X), read_outputs(net, output, engine)
+    net, rows = document.net, rows_to_check(document.net, X)
+    columns = {own: [row.get(name) for row in answers] for own, name in document.outputs.items()}
     wanted = model_answers(net, rows)
     if document.plan and document.reasons:
-        ours = document.plan.choose(X, document.reasons)
-        theirs = np.array([output(f"reason_{k + 1}") for k in range(document.reasons)], object).T
+        wanted = wanted._replace(reasons=document.plan.choose(X, document.reasons))
+    found = gather(net, wanted, engine, columns)
+    ours, theirs = wanted.reasons, found.reasons
+    if document.plan and ours is not None and theirs is not None:
         # PMML4S repeats the last reason where they run out.
         theirs[:, 1:][theirs[:, 1:] == theirs[:, :-1]] = None
         are_tied = _differ_only_in_ties(document.plan, rows, ours, theirs)
-        wanted = wanted._replace(reasons=np.where(are_tied[:, None], theirs, ours))
-        found = found._replace(reasons=theirs)
+        ours[are_tied] = theirs[are_tied]
     return compare(net, rows, found, wanted=wanted)
 
 

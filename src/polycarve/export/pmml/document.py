@@ -12,14 +12,18 @@ from xml.etree.ElementTree import Element, indent, tostring
 from polycarve import __version__
 from polycarve.errors import PolycarveError
 from polycarve.evaluation.reason_codes import MAX_REASONS, ReasonCodes, Wording
-from polycarve.export.formulas.outputs import number_outputs
-from polycarve.export.formulas.writing import RULE, Cell, Formula, Formulas, Named, apply
+from polycarve.export.comparison import Output, outputs_of
+from polycarve.export.formulas.flat import FlatFormulas
+from polycarve.export.formulas.nodes import Formula, Reference, apply
+from polycarve.export.formulas.writing import Formulas
+from polycarve.export.identifiers import free_prefix
 from polycarve.export.lowering import lower
+from polycarve.export.pmml.expressions import derived_fields, expression
 from polycarve.export.pmml.fields import (
     data_field,
     data_type,
     element,
-    level_position,
+    mining_field,
     predicate,
     types,
 )
@@ -28,15 +32,6 @@ from polycarve.model.arguments import class_index, whole_number
 from polycarve.model.net import PolytopeNet, as_net
 
 USUAL_REASONS = 4
-_FUNCTIONS = {
-    ">": "greaterThan",
-    ">=": "greaterOrEqual",
-    "<": "lessThan",
-    "<=": "lessOrEqual",
-    "=": "equal",
-    "missing": "isMissing",
-    "join": "concat",
-}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -70,18 +65,13 @@ def to_pmml(
     return Document(as_net(model), reasons, wording, against).text()
 
 
-def _fields_in(part: Element) -> set[str | None]:
-    """Return the names of the fields that an element reads, among other names."""
-    return {inner.get("field", inner.get("name")) for inner in part.iter()}
-
-
 class Document:
     """The parts of one document.
 
     Attributes
     ----------
-    outputs : dict of str to str
-        Each output's usual name, and the one that it has here if a column has taken that.
+    outputs : dict of Output to str
+        Each output's name, which is not the usual one if a column has taken that.
     plan : ReasonCodes or None
         For a scorecard.
     """
@@ -95,11 +85,14 @@ class Document:
     ) -> None:
         self.net, self.program = net, lower(net)
         self._taken = {column.name for column in net.columns}
-        # Derived fields start with more underscores than any column does.
-        underscores = (len(name) - len(name.lstrip("_")) for name in self._taken)
-        self._prefix = "_" * (1 + max(underscores, default=0))
-        self.formulas = Formulas(self.program, self._prefix)
-        self.outputs: dict[str, str] = {}
+        prefix = free_prefix("_", self._taken)  # of derived fields
+        cells = {
+            j: Reference(f"{prefix}level {j + 1}" if column.kind == "category" else column.name)
+            for j, column in enumerate(net.columns)
+        }
+        self._formulas = Formulas(self.program)
+        self._flat = FlatFormulas(self.program, cells, prefix)
+        self.outputs: dict[Output, str] = {}
         self.plan, self.reasons = None, 0
         if self.program.answer == "margin" and not net.is_ordered and net.used_columns:
             self.plan = ReasonCodes.of(net, wording, against)
@@ -123,10 +116,10 @@ class Document:
         else:
             field, model = self._regression(target) if net.is_regressor else self._tree(target)
         columns = [net.columns[j] for j in net.used_columns]
-        schema = element("MiningSchema", *(element("MiningField", name=c.name) for c in columns))
+        schema = element("MiningSchema", *map(mining_field, columns))
         schema.append(element("MiningField", name=target, usageType="target"))
         model[:0] = [schema, outputs]
-        model.insert(2, element("LocalTransformations", *self._derived_fields(model)))
+        model.insert(2, element("LocalTransformations", *derived_fields(self._flat, model)))
         application = element("Application", name="polycarve", version=__version__)
         fields = [*map(data_field, columns), field]
         root = element(
@@ -154,77 +147,47 @@ class Document:
         self._taken.add(name)
         return name
 
-    # Expressions
+    def _field(self, output: Output) -> Reference:
+        """Return the derived field of an output. That of the label holds the class's position."""
+        formula = self._formulas.output(output, range(len(self.net.classes)))
+        return self._flat.define(output.numbered, formula)
 
-    def _cell_name(self, j: int) -> str:
-        column = self.net.columns[j]
-        return f"{self._prefix}level {j + 1}" if column.kind == "category" else column.name
-
-    def _expression(self, formula: Formula) -> Element:
-        if isinstance(formula, Cell | Named):
-            name = formula.name if isinstance(formula, Named) else self._cell_name(formula.column)
-            return element("FieldRef", field=name)
-        if isinstance(formula, str):
-            return element("Constant", text=formula, dataType="string")
-        if isinstance(formula, int | float):
-            return element("Constant", text=repr(float(formula)), dataType="double")
-        function = _FUNCTIONS.get(formula.operation, formula.operation)
-        return element("Apply", *map(self._expression, formula.arguments), function=function)
-
-    def _derived_fields(self, model: Element) -> list[Element]:
-        categories = (j for j in self.net.used_columns if self.net.columns[j].kind == "category")
-        expressions = {self._cell_name(j): level_position(self.net.columns[j]) for j in categories}
-        expressions |= {name: self._expression(f) for name, f in self.formulas.defined.items()}
-        # Plain bins leave some formulas unread.
-        read = _fields_in(model)
-        for name in reversed(expressions):
-            read |= _fields_in(expressions[name]) if name in read else set()
-        listing = () if self.net.is_ordered else (f"{self._prefix}{RULE}",)
-        fields = []
-        for name, expression in (item for item in expressions.items() if item[0] in read):
-            is_text = name.partition(" part ")[0] in listing
-            kind = "string" if is_text else "double"
-            fields.append(element("DerivedField", expression, name=name, **types(kind)))
-        return fields
-
-    def _output(self, name: str, kind: str, *expression: Element, **attributes: object) -> Element:
-        self.outputs[name] = self._free(name)
-        attributes = {"feature": "transformedValue"} | attributes
-        return element(
-            "OutputField", *expression, name=self.outputs[name], **types(kind), **attributes
-        )
+    def _output(self, output: Output, kind: str, *value: Element, **facts: object) -> Element:
+        self.outputs[output] = self._free(output.name(self.net))
+        facts = {"feature": "transformedValue"} | facts
+        return element("OutputField", *value, name=self.outputs[output], **types(kind), **facts)
 
     def _outputs(self) -> Element:
-        net, formulas, fields = self.net, self.formulas, []
+        net, label, fields = self.net, Output("label"), []
+        kind = data_type(net.classes)
         if self.plan:  # a scorecard predicts its points, so the label is derived
-            kind = data_type(net.classes)
-            labels = (element("Constant", text=label, dataType=kind) for label in net.classes)
-            is_first = self._expression(apply("=", formulas.label(), 0.0))
+            labels = (element("Constant", text=name, dataType=kind) for name in net.classes)
+            is_first = expression(apply("=", self._field(label), 0))
             choice = element("Apply", is_first, *labels, function="if")
-            fields.append(self._output("label", kind, choice))
+            fields.append(self._output(label, kind, choice))
         elif net.classes:
-            fields.append(self._output("label", data_type(net.classes), feature="predictedValue"))
-        for name, formula in number_outputs(formulas).items():
-            fields.append(self._output(name, "double", self._expression(formula)))
-        rule = self._expression(formulas.rule())
-        if not net.is_ordered:
-            spaced = element("Apply", rule, *map(self._expression, (" +", " ")), function="replace")
-            rule = element("Apply", spaced, function="trimBlanks")
-        fields.append(self._output("rule", "integer" if net.is_ordered else "string", rule))
-        for rank in range(1, self.reasons + 1):
-            fields.append(self._output(f"reason_{rank}", "string", feature="reasonCode", rank=rank))
+            fields.append(self._output(label, kind, feature="predictedValue"))
+        rule = "integer" if net.is_ordered else "string"
+        for output in (output for output in outputs_of(net) if output != label):
+            kind = rule if output.field == "rule" else "double"
+            fields.append(self._output(output, kind, expression(self._field(output))))
+        for k in range(self.reasons):
+            reason = Output("reasons", k)
+            fields.append(self._output(reason, "string", feature="reasonCode", rank=k + 1))
         return element("Output", *fields)
 
     # The three models, each with its target's field
 
     def _regression(self, target: str) -> tuple[Element, Element]:
-        predictor = element("NumericPredictor", name=self.formulas.points(0).name, coefficient=1)
+        predictor = element(
+            "NumericPredictor", name=self._field(Output("score")).name, coefficient=1
+        )
         table = element("RegressionTable", predictor, intercept=0)
         field = element("DataField", name=target, **types("double"))
         return field, element("RegressionModel", table, functionName="regression")
 
     def _tree(self, target: str) -> tuple[Element, Element]:
-        classes, chosen = self.net.classes, self.formulas.label().name
+        classes, chosen = self.net.classes, self._field(Output("label")).name
         nodes = (
             element("Node", predicate(chosen, "equal", k), score=label)
             for k, label in enumerate(classes)
@@ -235,7 +198,7 @@ class Document:
         return element("DataField", *values, name=target, **types(data_type(classes), True)), model
 
     def _scorecard(self, plan: ReasonCodes, target: str) -> tuple[Element, Element]:
-        (lead,) = self.formulas.scores()
-        total = lead if self._is_against_positive else apply("*", -1.0, lead)
-        model = scorecard(plan, self.formulas, total, self._expression)
+        lead = self._field(Output("score"))
+        total: Formula = lead if self._is_against_positive else apply("*", -1.0, lead)
+        model = scorecard(plan, self._flat, total)
         return element("DataField", name=target, **types("double")), model

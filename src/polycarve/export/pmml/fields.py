@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from polycarve.export.cells import MISSING, USUAL_GAPS, level_numbers, level_texts
+from polycarve.export.cells import MISSING, NUMBER_GAPS, level_numbers, padded_texts
 from polycarve.tables.schema import UNSEEN, Column, Level
 
 
@@ -47,23 +47,29 @@ def cell_type(column: Column) -> str:
 
 def spellings(column: Column) -> dict[Any, int]:
     """Return the cells that a category knows, each with its level's position or `MISSING`."""
-    spell = level_numbers if cell_type(column) == "double" else level_texts
-    return spell(column, [*range(len(column.levels)), MISSING])
+    return level_numbers(column) if cell_type(column) == "double" else padded_texts(column)
 
 
 def data_field(column: Column) -> Element:
     """Declare a column. Other text among numbers is invalid, and never taken for missing."""
-    gaps: list[object] = []
-    if column.kind == "category":
-        gaps += (cell for cell, code in spellings(column).items() if code == MISSING)
+    known = spellings(column) if column.kind == "category" else {}
+    gaps = [cell for cell, code in known.items() if code == MISSING]
     if cell_type(column) == "double":
-        gaps += (*USUAL_GAPS, *column.spelling.missing)
-    values = (element("Value", value=cell, property="missing") for cell in dict.fromkeys(gaps))
+        gaps += (*NUMBER_GAPS, *column.spelling.missing, *column.spelling.missing_numbers)
+    values = [element("Value", value=cell, property="missing") for cell in dict.fromkeys(gaps)]
+    if column.required:  # once its levels are listed, any other is invalid
+        values += [element("Value", value=cell) for cell in known if cell not in gaps]
     kinds = types(cell_type(column), column.kind == "category")
     field = element("DataField", *values, name=column.name, **kinds)
     if unit := ("days since 1970-01-01" if column.date else column.spelling.time_unit):
         field.set("displayName", f"{column.name}, in {unit}")
     return field
+
+
+def mining_field(column: Column) -> Element:
+    """Name a column as an input. A row that lacks a required cell is invalid."""
+    treatment = {"missingValueTreatment": "returnInvalid"} if column.required else {}
+    return element("MiningField", name=column.name, **treatment)
 
 
 def level_position(column: Column) -> Element:

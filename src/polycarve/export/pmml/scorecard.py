@@ -1,16 +1,19 @@
 """The `Scorecard` element: a characteristic for each column, whose points count against a row."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from polycarve.evaluation.reason_codes import LEAST_COST, ReasonCodes
 from polycarve.export.cells import MISSING
+from polycarve.export.formulas.flat import FlatFormulas
+from polycarve.export.formulas.nodes import Formula, apply
 from polycarve.export.formulas.shares import column_points
-from polycarve.export.formulas.writing import Formula, Formulas, apply
-from polycarve.export.lowering import inclusive_form, lower
+from polycarve.export.formulas.writing import Formulas
+from polycarve.export.lowering import absent_flag, inclusive_form, lower
+from polycarve.export.pmml.expressions import expression
 from polycarve.export.pmml.fields import element, predicate, spellings
 from polycarve.model.parts import Structure
 from polycarve.model.planes import columns_of, cut_point
@@ -23,13 +26,12 @@ _NEVER = 1e300  # a baseline that no points exceed
 Bin = tuple[Element, float]  # a predicate, and an encoded cell that meets it and no earlier one
 
 
-def scorecard(
-    plan: ReasonCodes, formulas: Formulas, total: Formula, spell: Callable[[Formula], Element]
-) -> Element:
-    """Return the element, and add the formulas that it reads. Its points add up to `total`."""
-    net = plan.net
-    costs = Formulas(lower(net), f"{formulas.prefix}card ")
-    points = column_points(costs, 0)
+def scorecard(plan: ReasonCodes, flat: FlatFormulas, total: Formula) -> Element:
+    """Return the element, and define the formulas that it reads. Its points add up to `total`."""
+    net, formulas = plan.net, Formulas(lower(plan.net))
+    costs = FlatFormulas(formulas.program, flat.cells, f"{flat.prefix}card ")
+    parts = column_points(formulas).items()
+    points = [costs.define(f"column {j + 1} points", apply("+", *own)) for j, own in parts]
     base = float(net.contributions(np.zeros((1, len(net.columns))), encoded=True).base[0])
     characteristics = []
     for k, (j, words) in enumerate(zip(plan.columns, plan.words, strict=True)):
@@ -37,9 +39,8 @@ def scorecard(
         if bins := _bins(net, j):
             attributes = list(_binned(plan, k, bins))
         else:
-            codes = column.special + column.spelling.missing_numbers
-            absent = costs.define(f"column {j + 1} absent", costs.is_absent(j, codes, 1.0, 0.0))
-            score = element("ComplexPartialScore", spell(points[k]))
+            absent = costs.define(f"column {j + 1} absent", absent_flag(net, j))
+            score = element("ComplexPartialScore", expression(points[k]))
             attributes = [
                 element(
                     "Attribute", predicate(absent.name, "equal", 1), score, reasonCode=words.absent
@@ -49,15 +50,15 @@ def scorecard(
         # An engine also lists a column that costs exactly nothing, so the baseline is raised.
         facts = {"name": column.name, "baselineScore": plan.baselines[k] + LEAST_COST}
         characteristics.append(element("Characteristic", *attributes, **facts))
-    if any(len(_tested(formulas.net, rule)) > 1 for rule in range(len(formulas.program.results))):
+    if any(len(_tested(flat.program.net, rule)) > 1 for rule in range(len(flat.program.results))):
         # The reasons need not charge all of such a rule's points to its columns.
-        rest = apply("-", total, costs.fold("all columns", "+", [base, *points]))
+        rest = apply("-", total, costs.define("all columns", apply("+", base, *points)))
         attribute = element(
-            "Attribute", element("True"), element("ComplexPartialScore", spell(rest))
+            "Attribute", element("True"), element("ComplexPartialScore", expression(rest))
         )
         facts = {"name": "(rest)", "reasonCode": "(rest)", "baselineScore": _NEVER}
         characteristics.append(element("Characteristic", attribute, **facts))
-    formulas.defined |= costs.defined
+    flat.defined |= costs.defined
     return element(
         "Scorecard",
         element("Characteristics", *characteristics),
@@ -97,9 +98,8 @@ def _bins(net: Structure, j: int) -> list[Bin]:
     bins = [(element("SimplePredicate", field=column.name, operator="isMissing"), math.nan)]
     if column.kind == "category":
         return [*bins, *_level_bins(column), (element("True"), UNSEEN)]
-    codes = {code: code for code in column.special}
-    codes |= dict.fromkeys(column.spelling.missing_numbers, math.nan)
-    bins += ((predicate(column.name, "equal", code), cell) for code, cell in codes.items())
+    codes = column.special
+    bins += ((predicate(column.name, "equal", code), code) for code in codes)
     planes = (plane for plane in net.planes if dict(plane.terms).get(Value(j)))
     cuts = {cut_point(plane.terms[0].weight, plane.threshold) for plane in planes}
     for cut in sorted(filter(math.isfinite, cuts)):

@@ -12,28 +12,26 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.evaluation.reason_codes import Wording
-from polycarve.export.cells import table_cells
+from polycarve.export.cells import as_stored, table_cells
 from polycarve.export.comparison import (
     PROBABILITY_TOLERANCE,
-    Answers,
     Check,
     compare,
-    fired_matrix,
+    gather,
     model_answers,
     rows_to_check,
 )
+from polycarve.export.identifiers import free_prefix
 from polycarve.export.sql.databases import SEPARATORS, TABLE, Database, Typed, connect, file_kind
 from polycarve.export.sql.query import Query, choose_outputs, table_name
 from polycarve.export.sql.steps import finished, with_tables
 from polycarve.export.sql.writing import plan_query, to_sql
 from polycarve.export.targets import Target
 from polycarve.model.net import PolytopeNet, as_net
-from polycarve.tables.encode import encode_labels
 from polycarve.tables.frames import Frame
 from polycarve.tables.schema import Level
 
 MOST_TABLE_ROWS = 200_000  # of a user's own table
-KEY = "polycarve_row"
 _LONG_EXPRESSION = 100_000  # characters
 _READING_TOLERANCE = 1e-9  # of a score: an engine may read a file's last digit otherwise
 
@@ -71,7 +69,8 @@ def check_sql(
         and chooses the columns' types.
     output, of, source, reasons, wording, against
         As for `to_sql`. With any `source`, the whole query is checked and not the expressions.
-        The expressions of a large model's many probabilities are checked only if asked for.
+        Of many classes, each one's expression for a probability repeats the whole model, so only
+        the first and those asked for are checked; of a large model, only those asked for.
 
     Returns
     -------
@@ -85,10 +84,12 @@ def check_sql(
         raise PolycarveError("Say which database has the table, with connection= (--connection).")
     query = plan_query(net, dialect, "all", None, reasons, wording, against)
     outputs = query.outputs
-    if query.is_repetitive and source is None:
+    if source is None and query.is_repetitive:
         outputs = [own for own in outputs if own.position is None]
+    elif source is None:
+        outputs = [own for own in outputs if not (query.repeats_sums(own) and own.position)]
     asked = choose_outputs(query.program, output, of)
-    query = replace(query, outputs=list({own.name: own for own in (*outputs, *asked)}.values()))
+    query = replace(query, outputs=list(dict.fromkeys([*outputs, *asked])))
     with connect(dialect, connection) as database:
         trial = Trial(database, net, query, source is not None or query.needs_table)
         if table is not None:
@@ -105,16 +106,14 @@ class Trial:
 
     def __init__(self, database: Database, net: PolytopeNet, query: Query, in_steps: bool) -> None:
         self.database, self.net, self.query, self.in_steps = database, net, query, in_steps
-        self.key = KEY
-        while any(column.name.lower() == self.key for column in net.columns):
-            self.key += "_"
+        self.key = free_prefix("polycarve_row", [column.name for column in net.columns])
 
     def on_rows(self, X: Any) -> Check:
         """Check on rows that are loaded with the plainest types."""
-        count = len(rows_to_check(self.net, X))
-        cells = {self.key: list(range(count)), **table_cells(self.net, X, as_stored=True)}
+        rows = rows_to_check(self.net, X)
+        cells = {self.key: list(range(len(rows))), **table_cells(self.net, X, as_stored)}
         self.database.load(typed(self.database, cells))
-        return self._compare(X, self._numbered())
+        return self._compare(X, rows, self._numbered())
 
     def on_file(self, X: Any, path: Path, report: Check) -> Check:
         """Check again on the engine's own reading of a file, if it can read the same rows."""
@@ -131,7 +130,9 @@ class Trial:
             remark = f"{title} cannot read this file as it is, so polycarve chose the types."
             return replace(report, remark=f"{remark} Check your own table with --table.")
         try:
-            found = self._compare(X, self._numbered(), _READING_TOLERANCE)
+            found = self._compare(
+                X, rows_to_check(self.net, X), self._numbered(), _READING_TOLERANCE
+            )
         except database.error as error:  # which is no wrong answer
             remark = (
                 f"On its own reading of the file it stops: {str(error).strip().splitlines()[0]}"
@@ -145,45 +146,32 @@ class Trial:
         names = self._used_names()
         whole = table_name(self.query.dialect, name)
         found = self._select(f"(SELECT * FROM {whole} LIMIT {MOST_TABLE_ROWS}) AS own", names)
-        position = {name: k for k, name in enumerate(names)}
         cells = np.full((len(found), len(self.net.columns)), None, object)
-        for j, column in enumerate(self.net.columns):
-            if column.name in position:
-                cells[:, j] = [row[position[column.name]] for row in found]
+        cells[:, self.net.used_columns] = found[:, : len(names)]
         X = Frame(cells, [column.name for column in self.net.columns])
-        report = self._compare(X, [row[len(names) :] for row in found])
+        report = self._compare(X, rows_to_check(self.net, X), found[:, len(names) :])
         part = "the first" if len(found) == MOST_TABLE_ROWS else "all the"
         return replace(report, remark=f"Those are {part} rows of the table {name}.")
 
     def _used_names(self) -> list[str]:
         return [self.net.columns[j].name for j in self.net.used_columns]
 
-    def _select(self, source: str, kept: Sequence[str]) -> list[tuple[Any, ...]]:
+    def _select(self, source: str, kept: Sequence[str]) -> np.ndarray:
+        """Return the kept columns and the query's own as objects, shape (rows, columns)."""
         text = with_tables(*self.query.over(source, kept, self.in_steps))
-        return self.database.run(finished(text))
+        width = len(kept) + len(self.query.columns)
+        return np.array(self.database.run(finished(text)), object).reshape(-1, width)
 
-    def _numbered(self) -> list[tuple[Any, ...]]:
-        return [row[1:] for row in sorted(self._select(TABLE, [self.key]), key=lambda row: row[0])]
+    def _numbered(self) -> np.ndarray:
+        found = self._select(TABLE, [self.key])
+        return found[found[:, 0].astype(int).argsort(), 1:]
 
-    def _compare(self, X: Any, found: Sequence[Sequence[Any]], slack: float = 0.0) -> Check:
-        net, query = self.net, self.query
-        rows, cells = rows_to_check(net, X), np.array(found, object)
-
-        wanted = model_answers(net, rows)
-        given: dict[str, Any] = {}
-        for (_, field, _, k), own in zip(query.outputs, cells.T, strict=False):
-            if field == "label":
-                given[field] = encode_labels(net.classes, own.tolist())
-            elif field == "rule":
-                given[field] = fired_matrix(net, [r if net.is_ordered else r.split() for r in own])
-            elif k is None:
-                given[field] = own.astype(float)
-            else:  # a class that the query lacks keeps the model's own numbers
-                given.setdefault(field, getattr(wanted, field).copy())[:, k] = own.astype(float)
-        answers = Answers(None, None, None, self.database.engine)._replace(**given)
+    def _compare(self, X: Any, rows: np.ndarray, found: np.ndarray, slack: float = 0.0) -> Check:
+        net, query, wanted = self.net, self.query, model_answers(self.net, rows)
         if query.plan:
             wanted = wanted._replace(reasons=query.plan.choose(X, query.reasons))
-            answers = answers._replace(reasons=cells[:, len(query.outputs) :])
+        columns = dict(zip(query.columns, found.T.tolist(), strict=True))
+        answers = gather(net, wanted, self.database.engine, columns)
         return compare(net, rows, answers, max(slack, PROBABILITY_TOLERANCE), wanted, slack)
 
 
@@ -191,11 +179,13 @@ def typed(database: Database, cells: dict[str, list[Any]]) -> Typed:
     """Give each column the plainest SQL type that holds all its cells."""
     columns = {}
     for name, own in cells.items():
-        kinds = {type(cell) for cell in own if cell is not None} or {float}
-        kind: Any = kinds.pop() if len(kinds) == 1 else float if kinds == {int, float} else str
-        if kind is int and any(abs(cell or 0) >= 2**63 for cell in own):
+        kinds = set(map(type, own)) - {type(None)} or {float}
+        kind: Any = (
+            next(iter(kinds)) if len(kinds) == 1 else float if kinds == {int, float} else str
+        )
+        if kind is int and max(map(abs, filter(None, own)), default=0) >= 2**63:
             kind = str
-        if kind in (float, str):
+        if kinds != {kind}:
             own = [None if cell is None else kind(cell) for cell in own]
         columns[name] = database.types[kind], own
     return columns

@@ -1,6 +1,8 @@
 """Reads a column in SQL as Python reads it, whatever type the engine gave it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 from polycarve.errors import PolycarveError
 from polycarve.export.cells import (
@@ -14,12 +16,12 @@ from polycarve.export.cells import (
     unit_spelling,
 )
 from polycarve.export.identifiers import words
-from polycarve.export.lowering import Flag, Number
+from polycarve.export.lowering import Flag, Number, missing_flag
 from polycarve.export.sql.dialects import Dialect
-from polycarve.export.sql.steps import Steps
+from polycarve.export.sql.steps import Steps, joined
 from polycarve.model.parts import Structure
 from polycarve.tables.cells.durations import MINUTES_FIRST
-from polycarve.tables.schema import SECONDS_IN, UNSEEN, Column
+from polycarve.tables.schema import SECONDS_IN, Column
 
 
 class ColumnReader:
@@ -29,13 +31,14 @@ class ColumnReader:
         self.net, self.dialect, self.steps = net, dialect, steps
         used = (net.columns[j].name for j in net.used_columns)
         self.words = dict(zip(net.used_columns, words(list(used)), strict=True))
+        self._spellings = cache(self._find_spellings)
 
     def cell(self, j: int) -> str:
         """Write what tests compare: a double or text, and NULL if the cell is missing."""
         return self.steps.name("inputs", f"{self.words[j]}_cell", self._cell(self.net.columns[j]))
 
     def amount(self, number: Number) -> str:
-        """Write a number's value or a level's rank, as a double that is never NULL."""
+        """Write a number's value or a level's rank, as a double."""
         column = self.net.columns[number.column]
         text = self._rank(number) if column.kind == "category" else self._value(number)
         return self.steps.name("inputs", f"{self.words[number.column]}_value", text)
@@ -44,7 +47,7 @@ class ColumnReader:
         """Write the constants that `cell` equals where a flag is set, NULL aside."""
         column = self.net.columns[flag.column]
         if column.kind == "category":
-            return self._spellings(column, MISSING if flag.value is None else int(flag.value))
+            return self._spellings(flag.column)[MISSING if flag.value is None else int(flag.value)]
         values = flag.also_missing if flag.value is None else [flag.value]
         return [self.dialect.operand(value) for value in values]
 
@@ -58,6 +61,14 @@ class ColumnReader:
         test = _among(cell, members, inside)
         return f"({test} OR {cell} IS NULL)" if holds_null else test
 
+    def has_required_cells(self) -> str:
+        """Test that no column without a stand-in needs one. Empty if there is no such column."""
+        tests = []
+        for j in self.net.required_columns:
+            levels = [Flag(j, code) for code in range(len(self.net.columns[j].levels))]
+            tests.append(self.is_any(levels or [missing_flag(self.net, j)], inside=bool(levels)))
+        return joined(tests, "AND ")
+
     def _value(self, number: Number) -> str:
         dialect, cell = self.dialect, self._cell(self.net.columns[number.column])
         fill, codes = dialect.operand(number.fill), list(map(dialect.operand, number.codes))
@@ -69,6 +80,8 @@ class ColumnReader:
             above = f"{dialect.greatest}({text}, {dialect.operand(low)})"
             return f"{dialect.least}({above}, {dialect.operand(high)})"
 
+        if not codes and self.net.columns[number.column].required:
+            return held(cell)  # NULL only where the whole answer is
         if len(codes) <= 1 and low <= number.fill <= high:
             return held(f"COALESCE({f'NULLIF({cell}, {codes[0]})' if codes else cell}, {fill})")
         present = _among(cell, codes, False) if codes else f"{cell} IS NOT NULL"
@@ -79,7 +92,7 @@ class ColumnReader:
         arms = (
             f"WHEN {text} THEN {dialect.operand(code)}"
             for code in range(len(column.levels))
-            for text in self._spellings(column, code)
+            for text in self.members(Flag(number.column, code))
         )
         return f"CASE {self._cell(column)} {' '.join(arms)} ELSE {dialect.double(number.fill)} END"
 
@@ -142,19 +155,20 @@ class ColumnReader:
             return f"COALESCE({number}, {days})"
         return days
 
-    def _spellings(self, column: Column, code: int) -> list[str]:
-        numbers = level_numbers(column, [code])
+    def _find_spellings(self, j: int) -> dict[int, list[str]]:
+        """Return the constants that `cell` gives for each level's position, and for `MISSING`."""
+        column, found = self.net.columns[j], defaultdict(list)
+        known: dict[str, int] = {}
         if _compares_numbers(column):
-            return [self.dialect.operand(number) for number in numbers]
-        texts = list(level_texts(column, [code]))
-        # Some engines keep a Boolean as 1 or 0, which as text would be no level.
-        digits = (str(int(number)) for number in numbers if number in (0, 1))
-        texts += [text for text in digits if column.code(text) == UNSEEN]
-        if code not in padded_twins(column):
-            texts = [text.rstrip(" ") for text in texts]
-        if _is_boolean(column):
-            texts = [text.lower() for text in texts]
-        return [self.dialect.literal(text) for text in dict.fromkeys(texts)]
+            known = {self.dialect.operand(x): code for x, code in level_numbers(column).items()}
+        else:
+            twins, is_boolean = padded_twins(column), _is_boolean(column)
+            for text, code in level_texts(column).items():
+                text = text if code in twins else text.strip(" ")
+                known.setdefault(self.dialect.literal(text.lower() if is_boolean else text), code)
+        for text, code in known.items():
+            found[code].append(text)
+        return found
 
 
 def _among(cell: str, members: Sequence[str], inside: bool) -> str:

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import numpy as np
 
 from polycarve.errors import PolycarveError, require
-from polycarve.export.cells import USUAL_GAPS
+from polycarve.export.cells import NUMBER_GAPS
 from polycarve.export.sql.dialects import find_dialect
 from polycarve.export.sql.servers import private_mariadb, private_postgres
 
@@ -67,7 +67,7 @@ class Database(ABC):
     def insert(self, columns: Sequence[Sequence[Any]]) -> None:
         """Add rows, given as a list of cells for each column."""
         insert = f"INSERT INTO {TABLE} VALUES ({', '.join([self.marker] * len(columns))})"
-        self.connection.cursor().executemany(insert, list(zip(*columns, strict=True)))
+        self.connection.cursor().executemany(insert, zip(*columns, strict=True))
 
     def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
         """Hold these columns of a file as the engine's own import would, and `key`: 0, 1, ...
@@ -76,10 +76,11 @@ class Database(ABC):
         """
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            header, *rows = filter(None, csv.reader(file, delimiter=SEPARATORS[file_kind(path)]))
-        cells = zip(header, zip(*rows, strict=True), strict=True)
-        texts = {name: (self.types[str], own) for name, own in cells if name in names}
-        self.load({key: (self.types[int], range(len(rows))), **texts})
+            rows = filter(None, csv.reader(file, delimiter=SEPARATORS[file_kind(path)]))
+            header = next(rows, [])
+            table = np.fromiter(rows, (object, len(header)))
+        texts = {name: (self.types[str], table[:, header.index(name)].tolist()) for name in names}
+        self.load({key: (self.types[int], range(len(table))), **texts})
 
 
 class SQLite(Database):
@@ -91,12 +92,11 @@ class SQLite(Database):
         self.connection = stack.enter_context(closing(sqlite3.connect(place, uri=True)))
 
     def insert(self, columns: Sequence[Sequence[Any]]) -> None:
-        def stored(cell: Any) -> Any:
-            if isinstance(cell, datetime.timedelta):
-                return clock(cell)
-            return str(cell) if isinstance(cell, datetime.date) else cell
+        def stored(cells: Sequence[Any]) -> Sequence[Any]:
+            spell = _AS_TEXT.get(type(next((cell for cell in cells if cell is not None), None)))
+            return [None if cell is None else spell(cell) for cell in cells] if spell else cells
 
-        super().insert([list(map(stored, cells)) for cells in columns])
+        super().insert(list(map(stored, columns)))
 
 
 class DuckDB(Database):
@@ -139,7 +139,7 @@ class Postgres(Database):
     def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
         """COPY needs types, so give each column the first that the server reads it as."""
         super().read_file(path, key, names)
-        gaps = ", ".join(map(self.dialect.literal, USUAL_GAPS))
+        gaps = ", ".join(map(self.dialect.literal, NUMBER_GAPS))
         for name in map(self.dialect.name, names):
             is_code = self.run(f"SELECT bool_or({name} ~ '^0[0-9]+$') FROM {TABLE}")[0][0]
             kinds = () if is_code else ("bigint", "float8", "boolean", "time", "timestamp")
@@ -249,6 +249,7 @@ def clock(duration: datetime.timedelta) -> str:
     return f"{hours}{str(rest)[1:]}"
 
 
+_AS_TEXT: dict[type, Any] = {datetime.datetime: str, datetime.timedelta: clock}  # for SQLite
 DATABASES: dict[str, type[Database]] = {
     "sqlite": SQLite,
     "duckdb": DuckDB,

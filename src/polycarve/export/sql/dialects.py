@@ -33,7 +33,7 @@ class Dialect:
     quick_number: str | None = None  # the same, but longer: for where each column is read once
     text: str  # of a cell of any type
     exact_text: str = "{0}"  # so that comparisons tell upper case from lower
-    trimmed: str = "rtrim({0})"
+    trimmed: str = "trim({0})"
     is_text: str | None = None
     microseconds: str  # from 1970 to a date or timestamp, as a double
     date: str = "CAST({0} AS DATE)"  # from ISO text
@@ -129,7 +129,7 @@ DIALECTS = {
         beside_double=_whole_or_exponent,
         number="NULLIF(TRY_CAST({0} AS DOUBLE), 'NaN')",
         text="{0}::text",
-        trimmed="rtrim({0}, ' ')",
+        trimmed="trim({0}, ' ')",
         is_text="typeof({0}) = 'VARCHAR'",
         # A cast of a zoned time to TIMESTAMP would depend on the session's zone.
         microseconds="CASE WHEN typeof({0}) LIKE '%ZONE' THEN epoch_us({0}::TIMESTAMPTZ) "
@@ -233,7 +233,7 @@ DIALECTS = {
         duration="time_add(TIME '00:00:00', INTERVAL {0} SECOND)",
         number="IF(is_nan(CAST({0} AS FLOAT64)), NULL, CAST({0} AS FLOAT64))",
         text="CAST({0} AS STRING)",
-        trimmed="rtrim({0}, ' ')",
+        trimmed="trim({0}, ' ')",
         microseconds="CAST(unix_micros(CAST({0} AS TIMESTAMP)) AS FLOAT64)",
         time_in_unit="(time_diff({0}, TIME '00:00:00', MICROSECOND) / {1})",
         joins_text_with=None,

@@ -1,67 +1,45 @@
 """Chooses the outputs, and writes them as expressions or as a whole query."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
 
 from polycarve.errors import PolycarveError, check_choice, suggest
 from polycarve.evaluation.reason_codes import ReasonCodes
+from polycarve.export.comparison import Output, outputs_of
+from polycarve.export.formulas import writing
+from polycarve.export.formulas.writing import Formulas
 from polycarve.export.lowering import Program
-from polycarve.export.sql import answers
+from polycarve.export.sql import expressions
 from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.expressions import Expressions
-from polycarve.export.sql.reasons import reason_steps, write_reasons
-from polycarve.export.sql.steps import Aliases, Steps, indented, select, with_tables
+from polycarve.export.sql.reasons import reason_stages, write_reasons
+from polycarve.export.sql.steps import BREAK, Aliases, Steps, indented, select, with_tables
 from polycarve.model.arguments import class_index
 from polycarve.tables.schema import Level
 
 OUTPUTS = ("label", "score", "probability", "rule", "all")
-_STEPS = ("inputs", "ramps", "points", "top", "odds", "total")
 # Without steps, each class's probability repeats the other classes' sums.
 _MOST_REPEATED_NUMBERS = 5_000
 # The size from which a label among many sums names them. At 470, DuckDB is then 15 times as fast.
 _LONG = 200
 
 
-class Output(NamedTuple):
-    """A column of the result. `field` is the attribute of `Answers` that it belongs to."""
-
-    name: str
-    field: str
-    write: Callable[[Expressions], str]
-    position: int | None = None  # of its class, if the field has a column for each
-
-
 def choose_outputs(program: Program, output: str, of: Level | None) -> list[Output]:
     """Return the columns that `to_sql` gives for its arguments `output` and `of`."""
     net = program.net
     check_choice("SQL output", output, OUTPUTS)
-    is_single = len(net.classes) in (0, 2)  # there is one score
     if output == "probability" and net.is_regressor:
         raise PolycarveError("A model of a number has no probabilities. Ask for the label.")
-    if of is not None and output != "probability" and (output != "score" or is_single):
+    if output == "all" and of is None:
+        return [own for own in outputs_of(net) if own.field != "score" or net.gives_scores]
+    field = {"probability": "probabilities", "label": "label" if net.classes else "score"}
+    choices = [own for own in outputs_of(net) if own.field == field.get(output, output)]
+    if of is not None and (not choices or choices[0].position is None):
         raise PolycarveError(
             "A class is needed only for a probability, or for a score among many classes. "
             "Ask for that output."
         )
-
-    def by_class(prefix: str, field: str, write: Callable[..., str]) -> list[Output]:
-        classes = enumerate(net.classes)
-        return [Output(f"{prefix}_{name}", field, partial(write, k=k), k) for k, name in classes]
-
-    label = Output("label", "label", answers.label)
-    rule = Output("rule", "rule", answers.rule)
-    shares = by_class("p", "probabilities", answers.probability)
-    scores = by_class("score", "score", answers.score)
-    if is_single:
-        scores = [Output("value" if net.is_regressor else "score", "score", answers.score)]
-    if net.is_regressor:
-        label = scores[0]
-    if output == "all":
-        return [label, rule, *shares, *(scores if program.answer in ("margin", "highest") else [])]
-    choices = {"label": [label], "rule": [rule], "score": scores, "probability": shares}[output]
     if of is not None:
         return [choices[class_index(net, of)]]
     if len(choices) > 2:
@@ -80,10 +58,14 @@ class Query:
     reasons: int = 0
 
     @property
+    def columns(self) -> list[Output]:
+        """What each column of the result holds."""
+        return [*self.outputs, *(Output("reasons", k) for k in range(self.reasons))]
+
+    @property
     def names(self) -> list[str]:
         """The name of each column of the result."""
-        numbered = (f"reason_{n}" for n in range(1, self.reasons + 1))
-        return [*(output.name for output in self.outputs), *numbered]
+        return [output.name(self.program.net, "p_{}", "score_{}") for output in self.columns]
 
     @property
     def needs_table(self) -> bool:
@@ -93,17 +75,40 @@ class Query:
     @property
     def is_repetitive(self) -> bool:
         """Whether its probabilities, as expressions, would repeat a large model many times."""
-        repeats = sum(map(self._repeats_sums, self.outputs)) * self.program.net.size
+        repeats = sum(map(self.repeats_sums, self.outputs)) * self.program.net.size
         return repeats > _MOST_REPEATED_NUMBERS
 
-    def _repeats_sums(self, output: Output) -> bool:
+    def repeats_sums(self, output: Output) -> bool:
+        """Say whether an output is a probability that reads the sums of many classes."""
         return output.field == "probabilities" and self.program.answer == "highest"
 
     def _steps(self, kept: Sequence[str] = ()) -> Steps:
         taken = [*(column.name for column in self.program.net.columns), *kept, *self.names]
-        return Steps(Aliases(self.dialect, taken), [*_STEPS, *reason_steps(self.reasons)])
+        stages = [*expressions.STAGES, *writing.STAGES, *reason_stages(self.reasons)]
+        return Steps(Aliases(self.dialect, taken), stages)
 
-    def _subquery(self, steps: Steps, expression: str) -> str:
+    def _write(self, outputs: Sequence[Output], reasons: int, steps: Steps) -> list[str]:
+        """Write some outputs and the first reasons. They are NULL if a required cell is missing."""
+        net, dialect = self.program.net, self.dialect
+        kinds = {float if type(name) is int else type(name) for name in net.classes}
+        if len(kinds) > 1 and Output("label") in outputs and not dialect.mixed_results:
+            raise PolycarveError(
+                f"The classes are of mixed types, but a column of {dialect.title} has one. "
+                "Turn the labels into text and fit again."
+            )
+        formulas = Formulas(self.program, dialect.max_nesting, has_steps="odds" in steps)
+        writer = Expressions(self.program, dialect, steps)
+        written = [writer.spell(formulas.output(output, net.classes)) for output in outputs]
+        if self.plan and reasons:
+            written += write_reasons(self.plan, reasons, dialect, steps)
+        if is_complete := writer.columns.has_required_cells():
+            guard = f"CASE WHEN {indented(is_complete)} THEN{BREAK}  "
+            return [f"{guard}{indented(own)}{BREAK}END" for own in written]
+        return written
+
+    def _subquery(self, outputs: Sequence[Output], reasons: int = 0) -> str:
+        steps = self._steps()
+        expression = self._write(outputs, reasons, steps)[-1]
         tables, last = steps.tables(None, (), self.dialect.fence)
         return f"({indented(with_tables(tables, select([expression], last)))})"
 
@@ -115,23 +120,17 @@ class Query:
                 f"{what} need a whole query in {self.dialect.title}. Name the table to read "
                 "with source= (--from)."
             )
-        inline, written = Expressions(self.program, self.dialect, Steps(Aliases(self.dialect))), []
-        for output in self.outputs:
-            is_long = self.program.answer == "highest" and self.program.net.size > _LONG
-            needs_steps = self._repeats_sums(output) or (is_long and output.field == "label")
-            if needs_steps and self.dialect.has_inner_steps:
-                steps = self._steps()
-                last = output.write(Expressions(self.program, self.dialect, steps))
-                written.append(self._subquery(steps, last))
-            else:
-                written.append(output.write(inline))
-        for n in range(1, self.reasons + 1):
-            steps = self._steps()
-            written.append(self._subquery(steps, self._reasons(n, steps)[-1]))
-        return written
-
-    def _reasons(self, count: int, steps: Steps) -> list[str]:
-        return write_reasons(self.plan, count, self.dialect, steps) if self.plan else []
+        is_long = self.program.answer == "highest" and self.program.net.size > _LONG
+        written = {
+            output: self._subquery([output])
+            for output in self.outputs
+            if self.dialect.has_inner_steps
+            and (self.repeats_sums(output) or (is_long and output.field == "label"))
+        }
+        plain = [output for output in self.outputs if output not in written]
+        written |= zip(plain, self._write(plain, 0, Steps(Aliases(self.dialect))), strict=True)
+        reasons = (self._subquery((), n) for n in range(1, self.reasons + 1))
+        return [*(written[output] for output in self.outputs), *reasons]
 
     def items(self, expressions: Sequence[str], kept: Sequence[str] = ()) -> list[str]:
         """Return a select list: the kept columns, and then each expression under its name."""
@@ -144,11 +143,9 @@ class Query:
         if not in_steps:
             return {}, select(self.items(self.expressions(), kept), source)
         steps = self._steps(kept)
-        writer = Expressions(self.program, self.dialect, steps)
-        written = [output.write(writer) for output in self.outputs]
-        written += self._reasons(self.reasons, steps)
+        written = self._write(self.outputs, self.reasons, steps)
         # A fence also keeps a filter on the result from reaching the table, so most go without.
-        is_costly = self.reasons > 0 or any(map(self._repeats_sums, self.outputs))
+        is_costly = self.reasons > 0 or any(map(self.repeats_sums, self.outputs))
         carried = list(map(self.dialect.name, kept))
         tables, last = steps.tables(source, carried, self.dialect.fence if is_costly else "")
         return tables, select(self.items(written, kept), last)

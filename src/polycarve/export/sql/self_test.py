@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from polycarve.export.cells import table_cells
+from polycarve.export.cells import as_stored, table_cells
 from polycarve.export.comparison import PROBABILITY_TOLERANCE, model_answers
 from polycarve.export.edge_rows import edge_table
+from polycarve.export.identifiers import free_prefix
 from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.query import Query
 from polycarve.export.sql.steps import BREAK, Aliases, in_groups, indented, with_tables
@@ -21,19 +22,17 @@ _MOST_ROWS = 240  # SQLite joins at most 500 SELECTs
 def write_self_test(net: PolytopeNet, query: Query, in_steps: bool) -> str:
     """Write a query whose one cell, `differences`, counts the rows that the engine gets wrong."""
     dialect, X = query.dialect, edge_table(net, _MOST_ROWS)
-    cells = table_cells(net, X, as_stored=True)
-    stem = "wanted_"
-    while any(name.lower().startswith(stem) for name in cells):
-        stem += "_"
+    cells = table_cells(net, X, as_stored)
+    stem = free_prefix("wanted_", cells)
     wanted = {f"{stem}{k}": own for k, own in enumerate(_wanted(net, query, X), 1)}
     tables, result = query.over("polycarve_cases", list(wanted), in_steps)
     aliases, tests = Aliases(dialect, wanted), []
-    fields = [output.field for output in query.outputs] + ["reason"] * query.reasons
+    fields = [output.field for output in query.columns]
     for name, field, right in zip(query.names, fields, map(dialect.name, wanted), strict=True):
         found = aliases.new(name)
         if field == "probabilities":
             tests.append(f"abs({found} - {right}) <= {PROBABILITY_TOLERANCE}")
-        elif field == "reason":
+        elif field == "reasons":
             tests.append(f"COALESCE({found}, '') = {right}")
         else:
             tests.append(f"{found} = {right}")
@@ -49,7 +48,7 @@ def write_self_test(net: PolytopeNet, query: Query, in_steps: bool) -> str:
 def _wanted(net: PolytopeNet, query: Query, X: Any) -> list[list[Any]]:
     """Return the model's answers, a list for each column of the query's result."""
     answers, columns = model_answers(net, encode(net.columns, X)), []
-    for _, field, _, position in query.outputs:
+    for field, position in query.outputs:
         values = getattr(answers, field)
         if field == "label":
             values = net.classes_[values]

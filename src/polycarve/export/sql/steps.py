@@ -7,6 +7,7 @@ from polycarve.export.sql.dialects import Dialect
 # Stands for a line break until the text is finished. Users' text cannot hold it, so indenting
 # never alters a level that has a line break of its own.
 BREAK = "\0"
+_WIDTH = 96
 _GROUP = 50  # operands of one function or operator
 
 
@@ -18,6 +19,12 @@ def indented(text: str, spaces: int = 2) -> str:
 def finished(text: str) -> str:
     """Return text with real line breaks."""
     return text.replace(BREAK, "\n")
+
+
+def joined(parts: Sequence[str], before: str = "", after: str = "") -> str:
+    """Put parts on one line if they fit, or else one on each. `before` and `after` go between."""
+    fits = sum(map(len, parts)) < _WIDTH
+    return f"{after}{' ' if fits else BREAK}{before}".join(parts)
 
 
 def in_groups(parts: Sequence[str], join: Callable[[Sequence[str]], str]) -> str:
@@ -61,23 +68,23 @@ class Aliases:
 
 
 class Steps:
-    """The values that a query computes once and names. Each step can read all before it.
+    """The values that a query computes once and names. Each stage can read all before it.
 
-    With `order` empty there are no steps, and a value is written out wherever it is used.
+    A value whose stage is not in `order` is written out wherever it is used.
     """
 
     def __init__(self, aliases: Aliases, order: Sequence[str] = ()) -> None:
         self._aliases = aliases
-        self._steps: dict[str, dict[str, str]] = {step: {} for step in order}
+        self._stages: dict[str, dict[str, str]] = {stage: {} for stage in order}
 
-    def __contains__(self, step: str) -> bool:
-        return step in self._steps
+    def __contains__(self, stage: str) -> bool:
+        return stage in self._stages
 
-    def name(self, step: str, wanted: str, expression: str) -> str:
+    def name(self, stage: str, wanted: str, expression: str) -> str:
         """Return what stands for an expression: its name, or else the expression itself."""
-        if step not in self:
+        if stage not in self:
             return expression
-        values = self._steps[step]
+        values = self._stages[stage]
         if expression not in values:
             values[expression] = self._aliases.new(wanted)
         return values[expression]
@@ -85,11 +92,11 @@ class Steps:
     def tables(
         self, source: str | None, carried: Sequence[str], fence: str = ""
     ) -> tuple[dict[str, str], str | None]:
-        """Return each step's query by its name, and the table that holds every value."""
+        """Return each stage's query by its name, and the table that holds every value."""
         tables = {}
-        for step, values in self._steps.items():
+        for stage, values in self._stages.items():
             if values:
                 items = [*carried, *(f"{text} AS {name}" for text, name in values.items())]
-                tables[f"polycarve_{step}"] = select(items, source) + (fence and BREAK + fence)
-                source, carried = f"polycarve_{step}", ["*"]
+                tables[f"polycarve_{stage}"] = select(items, source) + (fence and BREAK + fence)
+                source, carried = f"polycarve_{stage}", ["*"]
         return tables, source
