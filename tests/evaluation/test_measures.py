@@ -17,9 +17,8 @@ import polycarve
 from polycarve import PolycarveError, evaluate
 from polycarve.evaluation import drift, measures
 from polycarve.evaluation.ranking import Histogram
-from polycarve.evaluation.rows import Counts
+from polycarve.evaluation.rows import Counts, ScoredRows
 from polycarve.model.parts import Training
-from polycarve.tables.encode import label_frame
 from polycarve.tables.frames import Encoded
 
 RULES = '"bad" if debt > 6 (p = 0.9)\n"good" if debt < 2 (p = 0.95)\notherwise "good" (p = 0.7)'
@@ -170,7 +169,7 @@ def test_parts_add_up_to_the_whole(kind):
     net, X, y, w = case(kind, rows=600)
     by = np.sort(np.random.default_rng(0).lognormal(size=600))  # so that the bands must widen
     pieces = np.split(np.arange(600), [0, 7, 200, 450])
-    parts = (Counts.of(net, X.take(r), y[r], w[r], label_frame(by[r])) for r in pieces)
+    parts = (Counts.of(net, ScoredRows.of(net, X.take(r), y[r], w[r], by[r])) for r in pieces)
     merged = reduce(add, parts).evaluation(net, "group", None).to_dict()
     whole = evaluate(net, X, y, w, by=by).to_dict()
     assert flat(merged) == pytest.approx(flat(whole), abs=1e-9)

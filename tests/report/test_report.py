@@ -4,6 +4,7 @@ from dataclasses import replace
 from html import unescape
 
 import numpy as np
+import polars as pl
 import pytest
 from nets import KINDS, boundary_rows, random_net, random_rows
 from pages import incomes, texts
@@ -11,10 +12,10 @@ from sklearn import metrics
 
 from polycarve import PolycarveError, evaluate, parse_rules, reason_codes
 from polycarve.evaluation.results import Heading, ResultTable
+from polycarve.evaluation.tally import WeightedRows
 from polycarve.model.parts import PathPoint, Shares, Training
-from polycarve.plot.rows import read_rows
-from polycarve.report import Page, report
-from polycarve.report.rule_table import rule_table
+from polycarve.report import Page, counting, pictures, report
+from polycarve.report.rule_table import RuleSums, rule_table
 from polycarve.tables.encode import decode, encode
 from polycarve.tables.fingerprint import fingerprint
 from polycarve.tables.frames import Encoded
@@ -125,7 +126,7 @@ def test_a_numbers_figures_match_scikit_learn(visit, undrawn):
 @pytest.mark.parametrize("kind", ["card-2", "card-3", "tree-number"])
 def test_each_rule_of_a_score_is_measured_on_its_own_rows(kind):
     net = random_net(4, **KINDS[kind])
-    X, y, *_ = table(net)
+    X, y, cells, targets = table(net)
     weights = np.random.default_rng(0).uniform(1, 4, len(y))
     if net.is_regressor:
         expected, actual = net.predict(X), y
@@ -134,7 +135,7 @@ def test_each_rule_of_a_score_is_measured_on_its_own_rows(kind):
     else:
         expected, actual = net.predict_proba(X).max(axis=1), y == net.predict(X)
     measured = 0
-    for row in rule_table(net, read_rows(net, X, y), weights).rows:
+    for row in rule_table(net, RuleSums.of(net, WeightedRows.of(cells, targets, weights))).rows:
         number = int(row["rule"] or 0)
         own = net.apply(X) == number if net.is_ordered else net.members(X)[:, number - 1]
         assert row["rows"] == pytest.approx(weights[own].sum())
@@ -268,6 +269,32 @@ def test_a_whole_report_with_hostile_names_fits_a_phone(visit):
     assert parse_rules("\n".join(texts(tab, "#card div"))).classes == net.classes
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
     assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_file_in_parts_gives_the_same_tables_and_draws_a_fair_sample(
+    tmp_path, monkeypatch, undrawn, classes
+):
+    net = random_net(4, categories=0, classes=classes)
+    _, y, cells, _ = table(net, 900)
+    frame = pl.DataFrame(cells, [column.name for column in net.columns], orient="row")
+    frame = frame.with_columns(y=y, shop=np.arange(900) % 3, c0=np.linspace(0, 1, 900))
+    for k, part in enumerate(frame.iter_slices(200)):
+        part.write_parquet(tmp_path / f"{k}.parquet")
+    whole = words(report(net, frame, "y", by="shop"))
+    assert words(report(net, tmp_path, "y", by="shop")) == whole
+
+    drawn, draw_all = [], pictures.draw_all
+    monkeypatch.setattr(counting, "_DRAWN_ROWS", 300)
+    monkeypatch.setattr(
+        pictures, "draw_all", lambda *a, **k: drawn.append(a[2]) or draw_all(*a, **k)
+    )
+    note = " The tables count every row, and the pictures of rows show a sample of 300."
+    sampled = words(report(net, tmp_path, "y", by="shop"))
+    assert note in sampled
+    assert sampled.replace(note, "").split("●")[0] == whole.split("●")[0]  # up to the legend
+    thirds = np.histogram(drawn[0].cells[:, 0], 3)[0]
+    assert thirds.sum() == 300 and thirds.min() > 75
 
 
 def test_it_says_where_the_rows_come_from(undrawn):

@@ -14,12 +14,14 @@ from polycarve.cli.measure_options import (
     with_threshold,
 )
 from polycarve.cli.rules import read_model
-from polycarve.cli.table_options import add_table_options, check_output, read_for_model
+from polycarve.cli.table_options import add_table_options, check_output, table_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="the model file, or rule text")
-    parser.add_argument("file", help="the labelled table, or - for standard input")
+    parser.add_argument(
+        "file", help="the labelled table, a folder of Parquet files, or - for standard input"
+    )
     add_page_options(parser, "report.html")
     parser.add_argument(
         "--show-rows",
@@ -61,17 +63,14 @@ def run(args: argparse.Namespace) -> None:
 
     check_output(args.output, args.model, args.file, args.wording)
     net = with_threshold(read_model(args.model)[0], args.threshold, args.positive)
-    table = read_for_model(args.file, net, args, labels="required")
     page = report(
         net,
-        table.features,
-        table.labels,
-        table.weights,
-        by=table.by,
+        args.file,
         costs=args.costs,
         wording=read_wording(args.wording),
         against=args.against,
         show_rows=args.show_rows,
         title=args.title or f"{file_name(args.model)} on {file_name(args.file)}",
+        **vars(table_options(args)),
     )
     publish(page.html, args.output)

@@ -13,7 +13,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from polycarve.errors import PolycarveError
-from polycarve.estimators.inputs import is_lazy, table_options, training_table
+from polycarve.estimators.inputs import table_options, training_table
+from polycarve.large.scoring import evaluate, is_lazy
 from polycarve.learn.data.source import InMemory, Source
 from polycarve.learn.fit import Fit, learn
 from polycarve.learn.options import resolve
@@ -219,8 +220,6 @@ class PolytopeEstimator(BaseEstimator):
 
     def _measure(self, name: str, X: Any, y: Any, sample_weight: Any) -> float:
         """Return a measure of a Dask collection, in one pass."""
-        from polycarve.large.scoring import evaluate
-
         check_is_fitted(self)
         return float(getattr(evaluate(self.net_, X, y, sample_weight), name))
 

@@ -10,7 +10,8 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from polycarve.estimators.base import PolytopeEstimator
-from polycarve.estimators.inputs import is_lazy, original_classes
+from polycarve.estimators.inputs import original_classes
+from polycarve.large.scoring import is_lazy
 from polycarve.model.net import PolytopeNet
 
 

@@ -1,6 +1,5 @@
 """Checks what `fit` is given, and makes a table of it."""
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,16 +7,12 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from polycarve.errors import PolycarveError
+from polycarve.large.scoring import is_lazy
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.encode import encode_labels, label_frame
 from polycarve.tables.frames import Frame, as_frame
 from polycarve.tables.options import ESTIMATOR_OPTIONS, TableOptions
 from polycarve.tables.training import TrainingTable, prepare_table
-
-
-def is_lazy(X: object) -> bool:
-    """Say whether `X` is a Dask collection, without importing Dask."""
-    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
 
 
 def table_options(

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from polycarve.estimators.base import PolytopeEstimator
-from polycarve.estimators.inputs import is_lazy
+from polycarve.large.scoring import is_lazy
 
 
 @dataclass(eq=False, repr=False)

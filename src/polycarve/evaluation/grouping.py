@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.evaluation.tally import FEWER_SCORES, Sample, Tally
+from polycarve.evaluation.tally import FEWER_SCORES, Tally, WeightedRows
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.frames import Frame
 
@@ -36,7 +36,7 @@ class GroupTallies:
     width: float
 
     @classmethod
-    def of(cls, net: PolytopeNet, rows: Sample, by: Frame) -> "GroupTallies":
+    def of(cls, net: PolytopeNet, rows: WeightedRows, by: Frame) -> "GroupTallies":
         """Count the rows by the only column of `by`."""
         content, width = by.content(0), 0.0
         keys: list[Any]

@@ -15,7 +15,7 @@ from polycarve.evaluation.refitting import refit, seed_of, table_for
 from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.evaluation.splits import N_FOLDS, assign_folds
 from polycarve.evaluation.summary import summarise
-from polycarve.evaluation.tally import Sample, Tally
+from polycarve.evaluation.tally import Tally, WeightedRows
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
 from polycarve.tables.encode import encode
@@ -110,7 +110,7 @@ def held_out_score(
         train, held = np.flatnonzero(split.train(fold)), np.flatnonzero(split.held(fold))
         net = refit(estimator, table.take(train), first)
         first = first or net
-        unseen = Sample.of(cells[held], table.target[held], weights[held], split.unit[held])
+        unseen = WeightedRows.of(cells[held], table.target[held], weights[held], split.unit[held])
         own = replace(unseen, cells=encode(net.columns, table.frame.take(held)))
         tallies.append(Tally.of(replace(net, training=None), own))
         if net.is_regressor:

@@ -42,11 +42,14 @@ class ReasonCodes:
         For each of `columns`. Its cost is its contribution in `net` less this.
     words : tuple of Words
         For each of `columns`.
+    against : int
+        The position of the unfavourable class.
     """
 
     net: PolytopeNet
     baselines: tuple[float, ...]
     words: tuple[Words, ...]
+    against: int
 
     @classmethod
     def of(cls, model: Any, wording: Wording | None = None, against: Any = None) -> "ReasonCodes":
@@ -65,7 +68,7 @@ class ReasonCodes:
         if not original.is_ordered:  # whose points are costs already, or count from the fills
             baselines = baseline_points(original, net, adverse, tried)
             net = with_missed_rules(net)
-        return cls(with_oblique_blame(net), tuple(baselines.tolist()), tuple(words))
+        return cls(with_oblique_blame(net), tuple(baselines.tolist()), tuple(words), adverse)
 
     @property
     def columns(self) -> tuple[int, ...]:

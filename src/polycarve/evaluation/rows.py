@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from polycarve.errors import PolycarveError, suggest
-from polycarve.evaluation.costs import Costs, class_costs
 from polycarve.evaluation.grouping import GroupTallies
 from polycarve.evaluation.outside import OutsideCounts
 from polycarve.evaluation.results import Evaluation
 from polycarve.evaluation.summary import summarise, with_groups
-from polycarve.evaluation.tally import Additive, Sample, Tally
+from polycarve.evaluation.tally import Additive, Tally, WeightedRows
 from polycarve.model.arguments import check_labels
 from polycarve.model.counts import count_rules, with_support
 from polycarve.model.net import PolytopeNet, as_net
@@ -30,6 +29,32 @@ _MOST_WEIGHT = 1e100  # the intervals multiply sums of weights, which must not o
 
 
 @dataclass(frozen=True)
+class ScoredRows:
+    """The arguments of `evaluate`, checked and encoded. Rows without weight are left out."""
+
+    rows: WeightedRows
+    groups: Frame | None  # of one column
+    stray_labels: Counter[str]  # examples of the labels that are no class
+    weighted: bool
+
+    @classmethod
+    def of(cls, net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: Any) -> "ScoredRows":
+        """Each of the last three is None, the name of a column of `X`, or a value for each row."""
+        y, sample_weight = _named(X, y, "of targets"), _named(X, sample_weight, "of weights")
+        cells = encode(net.columns, X)
+        weights, targets = _weights(sample_weight, len(cells)), _targets(net, y, len(cells))
+        groups = None if by is None else _groups(X, by, len(cells)).take(np.flatnonzero(weights))
+        strays = np.flatnonzero((targets < 0) & (weights > 0) & (not net.is_regressor))
+        examples = label_frame(y).take(strays).factors(0)[1] if len(strays) else []
+        return cls(
+            WeightedRows.of(cells, targets, weights),
+            groups,
+            Counter(map(str, examples[:_MOST_STRAYS])),
+            sample_weight is not None,
+        )
+
+
+@dataclass(frozen=True)
 class Counts(Additive):
     """All that `evaluate` keeps of some rows. Counts of the same net add up with `+`."""
 
@@ -43,33 +68,23 @@ class Counts(Additive):
     outside: OutsideCounts
 
     @classmethod
-    def of(cls, net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: Frame | None) -> "Counts":
-        """Count a table. `y` and `sample_weight` may be None, and `by` has one column."""
-        cells = encode(net.columns, X)
-        weights = _weights(sample_weight, len(cells))
-        targets = _targets(net, y, len(cells))
-        rows, groups = Sample.of(cells, targets, weights), tuple[GroupTallies, ...]()
-        if by is not None:
-            if by.rows != len(cells):
-                raise PolycarveError(f"X has {len(cells)} rows and by has {by.rows}. Match them.")
-            groups = (GroupTallies.of(net, rows, by.take(np.flatnonzero(weights))),)
-        known = rows.where(~np.isnan(rows.targets))
+    def of(cls, net: PolytopeNet, part: ScoredRows) -> "Counts":
+        """Count a table, or one part of it."""
+        rows, known = part.rows, part.rows.labelled
         labels = known.targets if net.is_regressor else known.targets.astype(np.intp)
-        strays = np.flatnonzero((targets < 0) & (weights > 0) & (not net.is_regressor))
-        examples = label_frame(y).take(strays).factors(0)[1] if len(strays) else []
         return cls(
             Tally.of(net, rows),
-            groups,
+            () if part.groups is None else (GroupTallies.of(net, rows, part.groups),),
             count_rules(net, Encoded(known.cells), labels, known.weights),
             row_hashes(known.cells.T, labels).sum(dtype=np.uint64, keepdims=True),
-            len(strays),
-            Counter(map(str, examples[:_MOST_STRAYS])),
-            int(sample_weight is not None),
+            0 if net.is_regressor else int((labels < 0).sum()),
+            part.stray_labels,
+            int(part.weighted),
             OutsideCounts.of(net, rows.cells),
         )
 
-    def evaluation(self, net: PolytopeNet, by: str, costs: np.ndarray | None) -> Evaluation:
-        """Return what the counts say. `by` names the column of groups, and `costs` is by class."""
+    def evaluation(self, net: PolytopeNet, by: Any, costs: np.ndarray | None) -> Evaluation:
+        """Return what the counts say. `by` is as it was given, and `costs` is by class."""
         if not self.tally.rows:
             raise PolycarveError("The table has no row with any weight. Give some.")
         examples = listed(sorted(self.stray_labels), 3)
@@ -83,7 +98,7 @@ class Counts(Additive):
         result = summarise(net, [self.tally], costs, bool(self.weighted))
         result = self.outside.added_to(net, result)
         for groups in self.groups:
-            result = with_groups(net, result, by, groups, costs)
+            result = with_groups(net, result, _group_name(by), groups, costs)
         if not self.tally.labelled:
             return result
         result = replace(result, net=with_support(net, self.rules))
@@ -102,11 +117,9 @@ def _weights(sample_weight: Any, rows: int) -> np.ndarray:
 
 
 def _targets(net: PolytopeNet, y: Any, rows: int) -> np.ndarray:
-    """Return the targets as `Sample` holds them."""
+    """Return the targets as `WeightedRows` holds them."""
     if y is None:
         return np.full(rows, np.nan)
-    if np.ndim(y) == 2 and np.shape(y)[1] != 1:
-        raise PolycarveError("y has several columns. Give one target a row.")
     frame = label_frame(y)
     check_labels(frame.rows, rows)
     targets = encode_target(net.classes, frame)
@@ -124,30 +137,26 @@ def _named(X: Any, given: Any, use: str) -> Any:
     return frame.data[given] if hasattr(frame.data, "columns") else frame.data[:, j]
 
 
-def by_column(X: Any, by: Any) -> tuple[str, Frame | None]:
-    """Return the name and the cells of the groups: a column of `X` by name, or their values."""
-    if by is None:
-        return "", None
-    name = by if isinstance(by, str) else str(getattr(by, "name", None) or "group")
+def _groups(X: Any, by: Any, rows: int) -> Frame:
+    """Return each row's group. Dates that are written as text become dates."""
     groups = label_frame(_named(X, by, "to split by"))
+    if groups.rows != rows:
+        raise PolycarveError(f"X has {rows} rows and by has {groups.rows}. Match them.")
     if groups.content(0) == "text":
         reading = choose_reading(groups, 0, TableOptions())
         if reading.column.date:
-            groups = label_frame(np.floor(reading.numbers(groups, 0)).astype("datetime64[D]"))
-    return name, groups
+            return label_frame(np.floor(reading.numbers(groups, 0)).astype("datetime64[D]"))
+    return groups
 
 
-def evaluate_rows(
-    model: Any,
-    X: Any,
-    y: Any = None,
-    sample_weight: Any = None,
-    *,
-    by: Any = None,
-    costs: Costs | None = None,
-) -> Evaluation:
+def _group_name(by: Any) -> str:
+    is_series = hasattr(by, "to_frame")  # a Dask array's name is only a key
+    if isinstance(by, str):
+        return by
+    return str(by.name) if is_series and by.name else "group"
+
+
+def evaluate_rows(model: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Evaluation:
     """Do what `polycarve.evaluate` does, for a table in memory."""
-    net, (name, groups) = as_net(model), by_column(X, by)
-    each = class_costs(net, costs)
-    y, sample_weight = _named(X, y, "of targets"), _named(X, sample_weight, "of weights")
-    return Counts.of(net, X, y, sample_weight, groups).evaluation(net, name, each)
+    net = as_net(model)
+    return Counts.of(net, ScoredRows.of(net, X, y, sample_weight, None)).evaluation(net, None, None)

@@ -58,7 +58,7 @@ class Mean:
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedRows:
     """Encoded rows that have weight.
 
     Attributes
@@ -84,20 +84,27 @@ class Sample:
         targets: np.ndarray,
         weights: np.ndarray,
         groups: np.ndarray | None = None,
-    ) -> "Sample":
+    ) -> "WeightedRows":
         """Keep the rows that have weight. `groups` numbers the rows that belong together."""
         together = weights if groups is None else np.bincount(groups, weights)[groups]
         return cls(cells, np.asarray(targets, float), weights, weights * together).where(
             weights > 0
         )
 
-    def take(self, rows: np.ndarray | slice) -> "Sample":
+    def take(self, rows: np.ndarray | slice) -> "WeightedRows":
         """Return some of the rows."""
-        return Sample(self.cells[rows], self.targets[rows], self.weights[rows], self.squares[rows])
+        return WeightedRows(
+            self.cells[rows], self.targets[rows], self.weights[rows], self.squares[rows]
+        )
 
-    def where(self, kept: np.ndarray) -> "Sample":
+    def where(self, kept: np.ndarray) -> "WeightedRows":
         """Return the rows that a mask marks, without a copy if it marks all."""
         return self if kept.all() else self.take(kept)
+
+    @property
+    def labelled(self) -> "WeightedRows":
+        """The rows that have a target."""
+        return self.where(~np.isnan(self.targets))
 
 
 @dataclass(frozen=True)
@@ -124,7 +131,7 @@ class ClassTally(Additive):
 
     @classmethod
     def of(
-        cls, net: PolytopeNet, rows: Sample, given: np.ndarray, shares: np.ndarray, limit: int
+        cls, net: PolytopeNet, rows: WeightedRows, given: np.ndarray, shares: np.ndarray, limit: int
     ) -> "ClassTally":
         """Count the classes given, shape (rows,), and the probabilities, shape (rows, classes)."""
         classes, labels, each = len(net.classes), rows.targets.astype(int), np.arange(len(given))
@@ -168,7 +175,9 @@ class NumberTally(Additive):
     calibration: Histogram  # by the prediction
 
     @classmethod
-    def of(cls, net: PolytopeNet, rows: Sample, given: np.ndarray, limit: int) -> "NumberTally":
+    def of(
+        cls, net: PolytopeNet, rows: WeightedRows, given: np.ndarray, limit: int
+    ) -> "NumberTally":
         """Count the predictions, shape (rows,)."""
         targets, weights, errors = rows.targets, rows.weights, given - rows.targets
         covered, most = Mean(), min(limit, FEWER_SCORES)
@@ -210,14 +219,14 @@ class Tally(Additive):
     answers: ClassTally | NumberTally
 
     @classmethod
-    def of(cls, net: PolytopeNet, rows: Sample, limit: int = EXACT_SCORES) -> "Tally":
+    def of(cls, net: PolytopeNet, rows: WeightedRows, limit: int = EXACT_SCORES) -> "Tally":
         """Run the net on the rows, a slice at a time. `limit` is that of the histograms."""
         step = _CELLS // net.n_outputs + 1
         starts = range(0, max(len(rows.cells), 1), step)
         return reduce(add, (cls._of(net, rows.take(slice(at, at + step)), limit) for at in starts))
 
     @classmethod
-    def _of(cls, net: PolytopeNet, rows: Sample, limit: int) -> "Tally":
+    def _of(cls, net: PolytopeNet, rows: WeightedRows, limit: int) -> "Tally":
         known, table = ~np.isnan(rows.targets), Encoded(rows.cells)
         answers: ClassTally | NumberTally
         given: np.ndarray

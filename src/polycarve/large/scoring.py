@@ -2,19 +2,22 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from polycarve.errors import PolycarveError
 from polycarve.evaluation.costs import Costs, class_costs
 from polycarve.evaluation.results import Evaluation
-from polycarve.evaluation.rows import Counts, by_column, evaluate_rows
+from polycarve.evaluation.rows import Counts, ScoredRows
 from polycarve.evaluation.tally import Additive
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.tables.notes import Findings
+
+T = TypeVar("T")
+Count = Callable[[PolytopeNet, ScoredRows, tuple[int, int]], T]  # the last is the rows' place
 
 
 def evaluate(
@@ -65,22 +68,46 @@ def evaluate(
     """
     net = as_net(model)
     each = class_costs(net, costs)
+    counts = count_table(net, _counts, X, y, sample_weight, by, scheduler, options)
+    return counts.evaluation(net, by, each)
+
+
+def _counts(net: PolytopeNet, part: ScoredRows, place: object) -> Counts:
+    return Counts.of(net, part)
+
+
+def count_table(
+    net: PolytopeNet,
+    count: Count[T],
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    by: Any,
+    scheduler: str | None,
+    options: dict[str, Any],
+) -> T:
+    """Add up what `count` makes of each part of a table. The rest is as for `evaluate`."""
+    work = partial(_count_part, net, count)
     if isinstance(X, str | os.PathLike):
         options = {"target": y, "weight": sample_weight, "by": by} | options
-        counted, name = _count_file(net, X, scheduler, options), options["by"]
+        total = _count_file(net, work, X, scheduler, options)
     elif options or scheduler:
         given = next(iter(options), "scheduler")
         raise PolycarveError(f"{given}= says how to read a file, and X is no path. Leave it out.")
-    elif "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X):
-        counted = _count_collection(net, X, y, sample_weight, by)
-        name = by if isinstance(by, str) else "group"
+    elif is_lazy(X):
+        total = _count_collection(work, X, y, sample_weight, by)
     else:
-        return evaluate_rows(net, X, y, sample_weight, by=by, costs=costs)
-    counted.findings.report()
-    return counted.counts.evaluation(net, name, each)
+        total = work(_Given(X, y, sample_weight, by, Findings()), (0, 0))
+    total.findings.report()
+    return total.counts
 
 
-class _Rows(NamedTuple):
+def is_lazy(X: object) -> bool:
+    """Say whether `X` is a Dask collection, without importing Dask."""
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
+
+
+class _Given(NamedTuple):
     """Some rows of a stream, as `evaluate` takes them."""
 
     X: Any
@@ -91,24 +118,30 @@ class _Rows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Counted(Additive):
-    counts: Counts
+class _Total(Additive, Generic[T]):
+    counts: T
     findings: Findings
 
 
-def _count(net: PolytopeNet, rows: _Rows, place: object) -> _Counted:
-    _, groups = by_column(rows.X, rows.by)
-    return _Counted(Counts.of(net, rows.X, rows.y, rows.weights, groups), rows.findings)
+def _count_part(
+    net: PolytopeNet, count: Count[T], given: _Given, place: tuple[int, int]
+) -> _Total[T]:
+    part = ScoredRows.of(net, given.X, given.y, given.weights, given.by)
+    return _Total(count(net, part, place), given.findings)
 
 
-def _file_rows(part: Any) -> Iterator[_Rows]:
+def _file_rows(part: Any) -> Iterator[_Given]:
     for table in part.read():
-        yield _Rows(table.features, table.labels, table.weights, table.by, table.findings)
+        yield _Given(table.features, table.labels, table.weights, table.by, table.findings)
 
 
 def _count_file(
-    net: PolytopeNet, path: str | os.PathLike[str], scheduler: str | None, options: dict[str, Any]
-) -> _Counted:
+    net: PolytopeNet,
+    work: Callable[..., T],
+    path: str | os.PathLike[str],
+    scheduler: str | None,
+    options: dict[str, Any],
+) -> T:
     from polycarve.files.matching import ModelSource
     from polycarve.files.options import FileOptions
     from polycarve.large.cluster import file_parts
@@ -118,20 +151,18 @@ def _count_file(
         raise PolycarveError("For a file, y, sample_weight and by must be names of its columns.")
     pieces = ModelSource(path, net, FileOptions(**options), "partial").stream().parts()
     with ThreadPool(1, "auto") as pool:
-        parts = file_parts(pieces, scheduler, read=_file_rows)
-        return parts.fold("scoring", partial(_count, net), add, pool.say)
+        return file_parts(pieces, scheduler, read=_file_rows).fold("scoring", work, add, pool.say)
 
 
-def _partition_rows(name: str | None, piece: tuple[Any, ...]) -> Iterator[_Rows]:
+def _partition_rows(name: str | None, piece: tuple[Any, ...]) -> Iterator[_Given]:
     X, y, weights, by = piece
-    yield _Rows(X, y, weights, by if name is None else name, Findings())
+    yield _Given(X, y, weights, by if name is None else name, Findings())
 
 
-def _count_collection(net: PolytopeNet, X: Any, y: Any, sample_weight: Any, by: Any) -> _Counted:
+def _count_collection(work: Callable[..., T], X: Any, y: Any, sample_weight: Any, by: Any) -> T:
     from polycarve.large.cluster import OnDask
     from polycarve.large.lazy import aligned_partitions
 
     name = by if isinstance(by, str) else None
     pieces = aligned_partitions(X, y=y, sample_weight=sample_weight, by=None if name else by)
-    parts = OnDask(pieces, partial(_partition_rows, name))
-    return parts.fold("scoring", partial(_count, net), add, lambda _: None)
+    return OnDask(pieces, partial(_partition_rows, name)).fold("scoring", work, add, lambda _: None)

@@ -48,7 +48,7 @@ class Pictures(NamedTuple):
 
 
 def draw_all(net: PolytopeNet, result: Evaluation, data: Rows, pooled: bool) -> Pictures:
-    """Draw everything. `data` are the labelled rows that `result` measures."""
+    """Draw everything. `data` are the labelled rows that `result` measures, or a sample."""
     typical = data if len(data.cells) >= ENOUGH_FOR_MEDIANS else data.take(np.arange(0))
     shapes, lines = _shapes(net, typical.cells, pooled)
     ranking = []

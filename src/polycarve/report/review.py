@@ -1,29 +1,33 @@
 """The report: gathers its tables and pictures, and fills its page."""
 
+import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.evaluation.costs import Costs
-from polycarve.evaluation.reason_codes import Wording
-from polycarve.evaluation.results import ResultTable
-from polycarve.evaluation.rows import evaluate_rows
-from polycarve.model.net import as_net
+from polycarve.evaluation.costs import Costs, class_costs
+from polycarve.evaluation.reason_codes import ReasonCodes, Wording
+from polycarve.evaluation.results import Evaluation, ResultTable
+from polycarve.evaluation.tally import WeightedRows
+from polycarve.large.scoring import count_table
+from polycarve.model.net import PolytopeNet, as_net
 from polycarve.plot.marks import SMALLEST_GROUP
-from polycarve.plot.rows import read_rows
-from polycarve.report import card, form, pictures, tables
+from polycarve.plot.rows import Rows, read_rows
+from polycarve.report import card, form, pictures
+from polycarve.report.counting import count_part
 from polycarve.report.page import Page, render
+from polycarve.report.reason_table import reason_table
 from polycarve.report.rule_table import rule_table
-from polycarve.tables.encode import label_frame
-from polycarve.tables.sides import row_weights
+from polycarve.tables.frames import Encoded
 
 
 def report(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     sample_weight: Any = None,
     *,
     by: Any = None,
@@ -33,6 +37,7 @@ def report(
     against: Any = None,
     show_rows: bool = False,
     title: str = "Model report",
+    **options: Any,
 ) -> Page:
     """Make one page on which a reviewer can read, try, check and print a model.
 
@@ -41,8 +46,10 @@ def report(
     Parameters
     ----------
     model : PolytopeNet or fitted estimator
-    X : table of shape (rows, columns)
-    y : array-like of shape (rows,)
+    X : table of shape (rows, columns), or path
+        As for `polycarve.evaluate`, a file or a Dask collection is read a part at a time.
+        The tables count every row. The pictures draw a sample of at most 200,000.
+    y : array-like of shape (rows,), or column name
         The true labels or numbers. Rows without one count only towards drift and reason codes.
     sample_weight : array-like of shape (rows,), optional
         Weights every table and curve. Pictures of rows count each row once.
@@ -57,6 +64,8 @@ def report(
     show_rows : bool
         Draw a marker for each row. By default the pictures pool rows in groups of 5 or more.
     title : str
+    **options
+        For a file, how to read it. See `read_table`.
 
     Returns
     -------
@@ -64,16 +73,22 @@ def report(
         Write it with `.save(path)`.
     """
     net = as_net(model)
-    if X is None or y is None:
+    if X is None or (y is None and not isinstance(X, str | os.PathLike)):
         raise PolycarveError("A report measures a model on labelled rows. Pass both X and y.")
-    y = label_frame(y)  # which sorts the labels out once, for all that follows
-    result = evaluate_rows(net, X, y, sample_weight, by=by, costs=costs)
+    # Bad options are refused before the table is read.
+    each, steadiness = class_costs(net, costs), _steadiness_tables(steadiness)
+    has_reasons = len(net.classes) == 2 and net.used_columns
+    is_asked = wording is not None or against is not None
+    codes = ReasonCodes.of(net, wording, against) if has_reasons or is_asked else None
+
+    count = partial(count_part, codes.against if codes else None)
+    found = count_table(net, count, X, y, sample_weight, by, None, options)
+    result = found.counts.evaluation(net, by, each)
     if not result.labelled:
-        raise PolycarveError("The table has no row with a label and a weight. Pass at least one.")
-    whole = read_rows(net, X, y)
-    weights = row_weights(sample_weight, len(whole.cells))
-    drawn = (weights > 0) & (y.factors(0)[0] >= 0)
-    data = whole if drawn.all() else whole.take(np.flatnonzero(drawn))
+        raise PolycarveError(
+            "The table has no row with a label and a weight. Name the labels with y (--target)."
+        )
+    data = _drawable(net, found.drawn.rows)
     return render(
         "report.html",
         title=title,
@@ -82,15 +97,35 @@ def report(
         result=result,
         explained=set(),
         card=card.lines(net),
-        rules=rule_table(net, data, weights[drawn]),
-        reasons=tables.reason_table(net, whole.cells, weights, wording, against),
-        steadiness=_steadiness_tables(steadiness),
+        rules=rule_table(net, found.rules),
+        reasons=codes and reason_table(net, codes, found.refused.rows),
+        steadiness=steadiness,
         pictures=pictures.draw_all(net, result, data, pooled=not show_rows),
+        drawn=len(data.cells),
         pool=0 if show_rows else SMALLEST_GROUP,
         fields=form.fields(net, data.cells),
         evaluator=form.evaluator(net),
-        payload={**form.payload(net), "cutoffs": tables.slider(result)},
+        payload={**form.payload(net), "cutoffs": _slider(result)},
     )
+
+
+def _drawable(net: PolytopeNet, rows: WeightedRows) -> Rows:
+    if net.is_regressor:
+        return read_rows(net, Encoded(rows.cells), rows.targets)
+    labels = np.array([*net.classes, None], object)  # a label that is no class is -1
+    return read_rows(net, Encoded(rows.cells), labels[rows.targets.astype(int)])
+
+
+def _slider(result: Evaluation) -> dict[str, Any] | None:
+    """Return the fine table of cut-offs as text, and the positions of the marked ones."""
+    if result.curve is None:
+        return None
+    current, best = (result.curve.column(mark) for mark in ("current", "best"))
+    return {
+        "cells": result.curve.cells(),
+        "best": best.index(True),
+        "current": current.index(True) if any(current) else None,
+    }
 
 
 def _steadiness_tables(steadiness: Any) -> list[ResultTable]:
