@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from polycarve.model.arguments import class_index, column_indices, whole_number
-from polycarve.model.data_polytope import excess
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Slab
 from polycarve.reasons import arguments
@@ -16,20 +15,24 @@ from polycarve.reasons.arguments import Cell
 from polycarve.reasons.changes import Change, Counterfactual
 from polycarve.reasons.logic.conflicts import conflict
 from polycarve.reasons.logic.counts import Count, moves_alike
-from polycarve.reasons.logic.demands import Demand, HasClass, InRange
+from polycarve.reasons.logic.demands import Demand, HasClass, InRange, in_slabs
 from polycarve.reasons.milp.domains import Bounds, is_amount, read_domains
 from polycarve.reasons.milp.outline import View
 from polycarve.reasons.restrictions import Restriction, Restrictions
 from polycarve.reasons.search.cost import Cost
-from polycarve.reasons.search.question import Result
+from polycarve.reasons.search.question import Question, Result
 from polycarve.reasons.search.rounding import rounded
 from polycarve.reasons.search.tree import Answer
-from polycarve.tables.encode import decode, encode
+from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column, Level
 
 # Each change is a task for somebody. It is idle unless it saves this share of the cost, and also
 # this much, which is a tenth of a column's spread.
 _IDLE_SHARE, _IDLE_COST = 0.05, 0.1
+
+
+class _LeftSlab(Exception):
+    """An answer lies outside the data polytope, which its search left out."""
 
 
 def counterfactual(
@@ -113,7 +116,7 @@ def counterfactual(
     held, up, down = (column_indices(net, names) for names in (frozen, rising, falling))
     whole = None if integer is None else column_indices(net, integer)
 
-    def advise(slabs: Sequence[Slab]) -> Counterfactual:
+    def adviser(slabs: Sequence[Slab]) -> _Adviser:
         rules = Restrictions(net, cost, read_domains(net, bounds), slabs)
         usually_whole = (j for j in rules.movable if _is_whole(net.columns[j]))
         restrictions = [
@@ -130,22 +133,21 @@ def counterfactual(
         ]
         if max_changes is not None:
             restrictions.append(rules.few_changes(whole_number("max_changes", max_changes, 0)))
-        adviser = _Adviser(rules, restrictions, [goal], cells, deadline)
-        return adviser.advise(wanted, bool(net.training) and not allow_idle)
+        drops_idle = bool(net.training) and not allow_idle
+        return _Adviser(rules, restrictions, [goal], cells, deadline, drops_idle)
 
     # Most answers keep to the data polytope unasked, and a search without it is far quicker.
-    answer, slabs = advise(()), [] if extrapolate else _slabs_round(net, encoded)
-    if answer and slabs:
-        rows = encode(net.columns, [own.row for own in (answer, *answer.alternatives)])
-        if any(excess(net, slab, rows.T).any() for slab in slabs):
-            return advise(slabs)
-    return answer
+    slabs = [] if extrapolate else _slabs_round(net, encoded)
+    try:
+        return adviser(()).advise(wanted, watched=slabs)
+    except _LeftSlab:
+        return adviser(slabs).advise(wanted)
 
 
 def _slabs_round(net: PolytopeNet, row: np.ndarray) -> list[Slab]:
     """Return the slabs on several columns that hold an encoded row; none if it starts outside."""
     slabs = net.data_polytope.slabs if net.data_polytope else ()
-    if any(excess(net, slab, row[:, None])[0] for slab in slabs):
+    if not in_slabs(net, slabs, row[None])[0]:
         return []
     related = (slab for slab in slabs if len(slab.columns) > 1)
     return [s for s in related if all(is_amount(net.columns[j], row[j]) for j in s.columns)]
@@ -173,9 +175,13 @@ class _Adviser:
     demands: list[Demand]
     cells: dict[str, Cell]
     deadline: float
+    drops_idle: bool
 
-    def advise(self, count: int, drop_idle: bool) -> Counterfactual:
-        """Return the cheapest answer with up to `count - 1` alternatives, or why there is none."""
+    def advise(self, count: int, watched: Sequence[Slab] = ()) -> Counterfactual:
+        """Return the cheapest answer with up to `count - 1` alternatives, or why there is none.
+
+        Raise `_LeftSlab` as soon as an answer is outside one of the `watched` slabs.
+        """
         cost = self.rules.cost
         answers: list[Counterfactual] = []
         while len(answers) < count:
@@ -183,8 +189,10 @@ class _Adviser:
             result = question.solve(self.deadline)
             if result.answer is None:
                 break
-            answer = self._without_idle(result.answer) if drop_idle else result.answer
+            self._watch(result.answer, watched)
+            answer = self._without_idle(question, result.answer)
             short = rounded(question, answer)
+            self._watch(short, watched)
             answers.append(self._described(short, result, trimmed=answer is not result.answer))
             moves = [
                 moves_alike(j, cost.columns[j], float(cost.origin[j]), float(short.row[j]))
@@ -199,16 +207,20 @@ class _Adviser:
             return Counterfactual("infeasible", blockers=self._blockers())
         return Counterfactual("unknown", lower_bound=result.bound)
 
-    def _without_idle(self, answer: Answer) -> Answer:
+    def _watch(self, answer: Answer, slabs: Sequence[Slab]) -> None:
+        if not in_slabs(self.rules.net, slabs, answer.row[None])[0]:
+            raise _LeftSlab
+
+    def _without_idle(self, question: Question, answer: Answer) -> Answer:
         """Drop each change, the smallest first, that the other changes can cheaply make up for."""
-        cost = self.rules.cost
-        for j in sorted(cost.changed(answer.row), key=lambda j: cost.of_cell(j, answer.row[j])):
+        cost = question.cost
+        changes = cost.changed(answer.row) if self.drops_idle else []
+        for j in sorted(changes, key=lambda j: cost.of_cell(j, answer.row[j])):
             changed = set(cost.changed(answer.row))
             if j in changed and len(changed) > 1:
-                held = self.rules.frozen(set(self.rules.movable) - (changed - {j}))
-                question = self.rules.question(self.demands, [*self.restrictions, *held])
                 ceiling = answer.cost + max(_IDLE_SHARE * answer.cost, _IDLE_COST)
-                answer = question.solve(self.deadline, ceiling).answer or answer
+                fewer = question.changing_only(changed - {j}).solve(self.deadline, ceiling)
+                answer = fewer.answer or answer
         return answer
 
     def _described(self, answer: Answer, result: Result, trimmed: bool) -> Counterfactual:

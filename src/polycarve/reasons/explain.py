@@ -10,7 +10,7 @@ import numpy as np
 
 from polycarve.model import text
 from polycarve.model.contributions import typical_row
-from polycarve.model.evaluate.plain import Output, Reading
+from polycarve.model.evaluate.plain import RowOutput, Stages
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.planes import columns_of
 from polycarve.model.terms import Condition, Value
@@ -246,7 +246,7 @@ def _with_score(
 
     used = list(net.used_columns)
     usual = np.where(np.eye(len(used), dtype=bool), typical_row(net), row[used])
-    effects = lead(totals) - lead(Reading(net, usual, np.arange(len(used))).output(Output.POINTS))
+    effects = lead(totals) - lead(Stages(net, usual, np.arange(len(used))).output(RowOutput.POINTS))
     shares = net.contributions(row[None], encoded=True)
     valued = {source.column for source in net.inputs if isinstance(source, Value)}
     parts = []

@@ -15,6 +15,7 @@ from polycarve.model.text import format_name, format_value
 from polycarve.reasons.logic.counts import Count, has_changed, is_on
 from polycarve.reasons.logic.demands import Demand, InSlab
 from polycarve.reasons.milp.domains import (
+    AMOUNTS,
     MISSING,
     Domain,
     distinct,
@@ -126,7 +127,7 @@ class Restrictions:
 
     def _asked(self, j: int) -> tuple[float, ...]:
         """Return the states that the row has or that the user lists, which no default forbids."""
-        return distinct([*self._as_it_is(j).states, *self.bounds.get(j, Domain()).states])
+        return self._as_it_is(j).states + self.bounds.get(j, Domain()).states
 
     def _widest(self, j: int) -> Domain:
         column = self.net.columns[j]
@@ -142,7 +143,7 @@ class Restrictions:
 
     def no_emptying(self) -> Restriction:
         def narrow(j: int, domain: Domain) -> Domain:
-            allowed = MISSING in self._asked(j)
+            allowed = any(map(math.isnan, self._asked(j)))
             return _keeping(domain, lambda cell: allowed or not math.isnan(cell))
 
         return Restriction("no cell may be emptied", None, narrow)
@@ -169,7 +170,7 @@ class Restrictions:
         for j in self.movable:
             column, own = self.net.columns[j], self._row[j]
             if column.kind == "number" and column.low is not None and column.high is not None:
-                given = self.bounds.get(j, Domain((), -math.inf, math.inf))
+                given = self.bounds.get(j, AMOUNTS)
                 reached = [column.low, column.high, *filter(math.isfinite, (given.low, given.high))]
                 reached += [own] if is_amount(column, own) else []
                 low, high = min(reached), max(reached)
@@ -224,9 +225,7 @@ class Restrictions:
         """Cells keep their values."""
 
         def narrow(j: int, domain: Domain) -> Domain:
-            own = self._as_it_is(j)
-            domain = _keeping(domain, lambda cell: same_cell(cell, self._row[j]))
-            return _between(own.low, own.high, j, domain)
+            return domain.only(self.net.columns[j], self._row[j])
 
         for j in self._chosen(names):
             yield Restriction(f"{self._name(j)} is frozen", [j], narrow)

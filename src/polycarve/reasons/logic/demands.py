@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -126,4 +127,18 @@ class InSlab(Demand):
         Outputs(formulation, View.of(self.net)).require_range(value, low, high)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
-        return excess(self.net, self.slab, rows.T) == 0
+        return in_slabs(self.net, [self.slab], rows)
+
+
+def in_slabs(net: PolytopeNet, slabs: Iterable[Slab], rows: np.ndarray) -> np.ndarray:
+    """Say which of a few encoded rows, of shape (rows, columns), are in every slab."""
+    inside, listed = np.ones(len(rows), bool), rows.tolist()
+    for slab in slabs:
+        for i, row in enumerate(listed):
+            total = 0.0
+            for j, weight in zip(slab.columns, slab.weights, strict=True):
+                total += weight * row[j]
+            # On one row NumPy costs 30 times as much, so it is asked only about the doubtful.
+            if inside[i] and not slab.low <= total <= slab.high:
+                inside[i] = not excess(net, slab, rows[i, :, None])[0]
+    return inside

@@ -30,7 +30,7 @@ class Piece(NamedTuple):
     high: float
 
     def nearest(self, amount: float) -> float:
-        return min(max(amount, self.low), self.high)
+        return self.low if amount < self.low else self.high if amount > self.high else amount
 
 
 class Slope(NamedTuple):

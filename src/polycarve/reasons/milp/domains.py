@@ -31,6 +31,23 @@ class Domain(NamedTuple):
     high: float = -math.inf
     whole: bool = False
 
+    def holds(self, column: Column, cell: float) -> bool:
+        """Say whether an encoded cell is in the domain."""
+        in_range = self.low <= cell <= self.high and not (self.whole and cell % 1)
+        if in_range and is_amount(column, cell):
+            return True
+        return any(same_cell(cell, state) for state in self.states)
+
+    def only(self, column: Column, cell: float) -> "Domain":
+        """Return the part of the domain that is one cell. It may be empty."""
+        states = tuple(state for state in self.states if same_cell(state, cell))
+        if not is_amount(column, cell):
+            return Domain(states)
+        return Domain(states, max(self.low, cell), min(self.high, cell), self.whole)
+
+
+AMOUNTS = Domain((), -math.inf, math.inf)
+
 
 def same_cell(first: float, second: float) -> bool:
     """Compare encoded cells. Missing equals missing."""

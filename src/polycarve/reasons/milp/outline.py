@@ -75,7 +75,8 @@ def value_terms(terms: Iterable[Term]) -> list[Term]:
 
 def is_on_one_column(plane: Plane) -> bool:
     """Say whether a plane reads one column, and changes its answer at one amount at most."""
-    return len(columns_of(plane.terms)) == 1 and len(value_terms(plane.terms)) <= 1
+    terms = plane.terms
+    return len(terms) == 1 or (len(columns_of(terms)) == 1 and len(value_terms(terms)) <= 1)
 
 
 @dataclass
@@ -118,19 +119,17 @@ class Outline(defaultdict[int, ColumnOutline]):
         """Note all that a net reads."""
         net = view.net
         self.add_inputs(view, net.inputs)
-        tested = {condition.plane for region in net.regions for condition in region.conditions}
-        ramped = {ramp.plane for part in net.sums for ramp in part.ramps}
         # A net whose thresholds are all small works in small units. Subnormal ones stand for 0.
         size = min(max((abs(plane.threshold) for plane in net.planes), default=0.0), 1.0)
         size = size if size > 1e-100 and not net.gives_scores else 1.0
         for p, plane in enumerate(net.planes):
             simple = is_on_one_column(plane)
-            self.add_terms(view, plane.terms, size, sloped=p in ramped or not simple)
+            self.add_terms(view, plane.terms, size, sloped=p in net.ramp_planes or not simple)
             for source, weight in value_terms(plane.terms) if simple else ():
                 column = self[view.positions[source.column]]
-                if p in tested:
+                if p in net.tested_planes:
                     column.cuts.add(cut_point(weight, plane.threshold))
-                if p in ramped:
+                if p in net.ramp_planes:
                     column.kinks.add(plane.threshold / weight)
         for part in net.sums:
             self.add_terms(view, part.terms, size, sloped=True)

@@ -13,7 +13,7 @@ from polycarve.model.terms import Condition, Input, Plane, Term, Value
 from polycarve.reasons.milp.columns import ColumnVariables, Slope
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import View, is_on_one_column, value_terms
-from polycarve.reasons.milp.paths import opposite, rule_paths
+from polycarve.reasons.milp.paths import needed_exits, rule_paths
 from polycarve.reasons.milp.program import ONE, ZERO, Linear, total, weighted_sum
 
 
@@ -117,17 +117,14 @@ class Outputs:
         """
         program = self.formulation.program
         candidates: dict[int, frozenset[Condition]] = {}
-        exits: list[tuple[list[Linear], int]] = []  # ways out of a rule, and the next candidate
+        obstacles: list[tuple[tuple[Condition, ...], int]] = []  # a rule, and the next candidate
         # A label may come from any wanted rule that holds. A score must come from the first.
         harmless, last = () if self.net.gives_scores else wanted, max(wanted, default=-1)
         for r, (own, path) in zip(range(last + 1), rule_paths(self.net, harmless), strict=False):
             if r in wanted and not any(self._side(condition).equals(0) for condition in path):
                 candidates[r] = path
-            if r < last and r not in harmless:
-                ways = [self._side(opposite(condition)) for condition in own]
-                exits.append((ways, len(candidates)))
-                if all(way.equals(0) for way in ways):
-                    break
+            if r not in harmless:
+                obstacles.append((own, len(candidates)))
         if not candidates:
             program.require(-when)
             return {}
@@ -143,9 +140,10 @@ class Outputs:
             before = path
         for condition, run in runs.items():
             program.require(self._side(condition) - weighted_sum(run))
-        for ways, start_at in exits:
-            if start_at < len(candidates) and not any(way.equals(1) for way in ways):
-                program.require(total(ways) - later[start_at])
+        for exits, first in needed_exits(list(candidates.values()), obstacles):
+            ways = [self._side(condition) for condition in exits]
+            if not any(way.equals(1) for way in ways):
+                program.require(total(ways) - later[first])
         return flags
 
     def _column(self, j: int) -> ColumnVariables:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from polycarve.model.evaluate.plain import Reading
+from polycarve.model.evaluate.plain import Stages
 from polycarve.model.terms import Condition, Term
 from polycarve.reasons.milp.paths import rule_paths
 from polycarve.reasons.radius.levers import Levers
@@ -57,7 +57,7 @@ class Margins:
 
     def __init__(self, geometry: Geometry, cells: np.ndarray) -> None:
         self.geometry, self.cells, net = geometry, cells, geometry.net
-        self.reading = Reading(net, cells, np.arange(cells.shape[1]))
+        self.reading = Stages(net, cells, np.arange(cells.shape[1]))
         self.inputs = np.array(list(self.reading.inputs.values())).reshape(-1, len(cells)).T
         sums = np.array(self.reading.plane_sums).reshape(-1, len(cells))
         self.excess = sums - geometry.thresholds[:, None]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.model.evaluate.plain import Reading, rule_labels
+from polycarve.model.evaluate.plain import Stages, rule_labels
 from polycarve.reasons.radius.leads import Leads, Threat
 from polycarve.reasons.radius.levers import Levers
 from polycarve.reasons.radius.margins import Geometry, Margins
@@ -69,7 +69,7 @@ class Walker:
         return lower, cells, arrived
 
     def _differs(self, cells: np.ndarray, own: np.ndarray) -> np.ndarray:
-        reading = Reading(self._net, cells, np.arange(cells.shape[1]))
+        reading = Stages(self._net, cells, np.arange(cells.shape[1]))
         if not self._net.is_regressor:
             return reading.label != own
         return (reading.points[0] < own - self._within) | (reading.points[0] > own + self._within)

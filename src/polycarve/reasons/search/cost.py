@@ -46,6 +46,10 @@ class Objective(NamedTuple):
     power: int
     squares: Sequence[Square] = ()
 
+    def at(self, cost: float) -> float:
+        """Return the expression's value at a cost."""
+        return np.float64(cost / self.size) ** self.power
+
 
 @dataclass(frozen=True)
 class Cost:

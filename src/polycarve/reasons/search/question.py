@@ -4,10 +4,11 @@ Once a row is known, no better one costs more. That budget shrinks every domain 
 and puts most planes out of reach. So the program is built again whenever the cost has fallen.
 """
 
+import copy
 import math
 import statistics
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from polycarve.reasons.logic.demands import Demand
 from polycarve.reasons.milp.columns import ColumnVariables
-from polycarve.reasons.milp.domains import Domain, is_amount, same_cell
+from polycarve.reasons.milp.domains import Domain
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline
 from polycarve.reasons.milp.program import Program, Variable
@@ -85,16 +86,20 @@ class Question:
         dropped = set(alike) - set(sorted(alike, key=partial(self.cost.of_cell, j))[:1])
         return Domain(tuple(cell for cell in domain.states if cell not in dropped))
 
+    def changing_only(self, columns: Container[int]) -> "Question":
+        """Return the same question, with every other cell kept as it is in the origin."""
+        narrower = copy.copy(self)
+        kept = {
+            j: domain.only(self.cost.columns[j], float(self.cost.origin[j]))
+            for j, domain in self.domains.items()
+            if j not in columns
+        }
+        narrower.domains, narrower._searched = self.domains | kept, self._searched | kept
+        return narrower
+
     def allows(self, j: int, cell: float) -> bool:
         """Say whether a cell is in its column's domain."""
-        states, low, high, whole = self.domains[j]
-        if (
-            is_amount(self.cost.columns[j], cell)
-            and low <= cell <= high
-            and not (whole and cell % 1)
-        ):
-            return True
-        return any(same_cell(cell, state) for state in states)
+        return self.domains[j].holds(self.cost.columns[j], cell)
 
     def meets(self, rows: np.ndarray) -> np.ndarray:
         """Say which encoded rows, of shape (rows, columns), meet every demand."""

@@ -46,12 +46,17 @@ class Solution(NamedTuple):
         A checked lower bound on the cost; 0 if the check failed.
     slacks, duals : ndarray of shape (rows,)
         How far each scaled row is from being broken, lazy or not, and its dual value.
+    least, reduced : float, ndarray of shape (variables,)
+        The objective is at least `least`, plus `abs(reduced)` for each 1 that a variable moves in
+        from a bound: the lower one where `reduced` is positive, and otherwise the upper.
     """
 
     values: np.ndarray
     bound: float
     slacks: np.ndarray
     duals: np.ndarray
+    least: float
+    reduced: np.ndarray
 
 
 def _power_of_two(sizes: np.ndarray) -> np.ndarray:
@@ -169,7 +174,7 @@ class Relaxation:
                 return self._solution(low, high, asked)
             if status == highspy.HighsModelStatus.kInfeasible:
                 ray = np.array(highs.getDualRay()[2])  # type: ignore[attr-defined]
-                if self._dual_bound(ray, np.zeros(len(low)), low, high) > 0:
+                if self._dual_bound(ray, np.zeros(len(low)), low, high)[0] > 0:
                     return None
             highs.clearSolver()  # a fresh start often succeeds where a warm one failed
         raise Unsolved
@@ -178,15 +183,19 @@ class Relaxation:
         found, objective = self._highs.getSolution(), self.objective
         values = np.minimum(np.maximum(np.array(found.col_value) * self.units, low), high)
         duals = np.array(found.row_dual)
-        bound = objective.expression.constant + self._dual_bound(duals, self.costs, low, high)
-        bound = objective.size * bound ** (1 / objective.power) if bound > 0 else 0.0
-        sums = np.bincount(self.rows, self.weights * values[self.columns], len(asked))
-        return Solution(values, bound, sums - asked, duals)
+        least, reduced = self._dual_bound(duals, self.costs, low, high)
+        least += objective.expression.constant
+        bound = objective.size * least ** (1 / objective.power) if least > 0 else 0.0
+        return Solution(values, bound, self.sums(values) - asked, duals, least, reduced)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum of each row's terms."""
+        return np.bincount(self.rows, self.weights * values[self.columns], len(self.least))
 
     def _dual_bound(
         self, duals: np.ndarray, costs: np.ndarray, low: np.ndarray, high: np.ndarray
-    ) -> float:
-        """Return the lower bound on the costs that some duals prove, whatever their source.
+    ) -> tuple[float, np.ndarray]:
+        """Return the lower bound on the costs that any duals prove, and the reduced costs.
 
         With costs of 0, a bound above 0 proves infeasibility. See Neumaier and Shcherbina (2004).
         """
@@ -202,7 +211,7 @@ class Relaxation:
         counts = np.abs(reduced) > np.where(far, FEASIBILITY * sizes, 0.0)
         parts = np.concatenate([reduced[counts] * ends[counts], duals[usable] * self._sent[usable]])
         bound = float(parts.sum() - _ROUNDING * np.abs(parts).sum())
-        return bound if math.isfinite(bound) else -math.inf
+        return bound if math.isfinite(bound) else -math.inf, reduced * counts
 
     def sizes(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of the sizes of each row's terms, which sets its rounding error."""

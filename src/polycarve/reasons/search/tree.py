@@ -22,6 +22,7 @@ GAP = 1e-6  # a node must promise to be cheaper by this share
 _LONGEST_DIVE = 500  # without bounds, a dive through whole numbers might never end
 _FIRST_ROOM, _LAST_ROOM = 1e-8, 1e-7  # in units of a row
 _ROUNDING = 1e-14  # and this share of the size of its terms
+_NEARLY_MET = 1e-6  # in units of a row
 
 
 class Answer(NamedTuple):
@@ -112,15 +113,33 @@ class Tree:
         if self.is_hopeless(node.bound):
             return self._close(node.bound)
         rounded, branch, promising = self._brancher.review(solution, low, high)
-        accepted = promising and self._offer(rounded)
+        accepted = promising and (not branch or self._may_gain(rounded)) and self._offer(rounded)
         if self.is_hopeless(node.bound):
             return self._close(node.bound)
         # Every tangent slows all later nodes, so only a likely answer gets the fine ones.
         if self._lp.add_tangents(solution.values, GAP if promising else 0.3):
             return [node]
         if branch:
-            return _split(node, branch, low, high)
+            return _split(self._tightened(node, solution, low, high), branch, low, high)
         return self._close(node.bound) if accepted else self._off_borders(node, solution, low, high)
+
+    def _may_gain(self, values: np.ndarray) -> bool:
+        """Say whether a point is cheap enough, and near enough to its rows, to be worth a check."""
+        lp = self._lp
+        slacks = lp.sums(values) - lp.least
+        slacks[lp.lazy] = 0.0
+        cost = lp.objective.expression.constant + lp.costs @ values
+        return cost < lp.objective.at(self.ceiling) and (slacks[lp.border] > -_NEARLY_MET).all()
+
+    def _tightened(self, node: Node, solution: Solution, low: np.ndarray, high: np.ndarray) -> Node:
+        """Keep each integer from the values that its reduced cost puts above the ceiling."""
+        spare = self._lp.objective.at(self.ceiling) - solution.least
+        steps = np.floor(max(spare, 0.0) / np.abs(solution.reduced) + GAP)
+        limits = dict(node.limits)
+        for v in np.flatnonzero(self._brancher.integer & (steps < high - low)).tolist():
+            at_low = solution.reduced[v] > 0
+            limits[v] = (low[v], low[v] + steps[v]) if at_low else (high[v] - steps[v], high[v])
+        return node._replace(limits=limits)
 
     def _offer(self, values: np.ndarray) -> bool:
         """Say whether a point's row meets the demands, and keep it if it is the cheapest so far."""
