@@ -50,6 +50,7 @@ nav:
       - The shell: shell.md
       - Tables: tables.md
       - Fitting: fitting.md
+      - Predicting a number: regression.md
       - Reading and editing a model: rules.md
       - Validation: validation.md
       - Explanations: explanations.md

@@ -120,6 +120,8 @@ def _targets(net: PolytopeNet, y: Any, rows: int) -> np.ndarray:
     """Return the targets as `WeightedRows` holds them."""
     if y is None:
         return np.full(rows, np.nan)
+    if np.ndim(y) == 2 and np.shape(y)[1] != 1:
+        raise PolycarveError("y has several columns. Give one label a row.")
     frame = label_frame(y)
     check_labels(frame.rows, rows)
     targets = encode_target(net.classes, frame)
