@@ -17,7 +17,7 @@ from numba.core import cgutils
 
 intrinsic: Any = extending.intrinsic  # its own annotations count the hidden first argument
 _INDEX = ir.IntType(32)
-UNZIPPED = 8  # rows that `unzip` copies at once
+LINE = 8  # float64 numbers in a cache line
 
 
 class Vector(types.Type):
@@ -187,45 +187,44 @@ def accessors(vector: Vector) -> tuple[Any, Any, Any]:
 
 @intrinsic
 def store_whole(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """Store whole numbers below 2**31 in an int64 array, taken as rows of the vector's width."""
+    """Store whole numbers from 0 to 2**52 in an int64 array, taken as rows of the vector's width."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = ir.VectorType(ir.IntType(64), value.width)
-        narrow = builder.fptosi(args[2], ir.VectorType(_INDEX, value.width))
-        place = address(context, builder, signature, args, wide)
-        builder.store(builder.sext(narrow, wide), place, align=8)
+        # AVX2 cannot convert to int64, but from 2**52 on a float's last bits count in ones.
+        shift = value.llvm([2.0**52] * value.width)
+        shifted = builder.bitcast(builder.fadd(args[2], shift), wide)
+        wholes = builder.xor(shifted, builder.bitcast(shift, wide))
+        builder.store(wholes, address(context, builder, signature, args, wide), align=8)
 
     return types.void(array, row, value), emit
 
 
 @intrinsic
-def unzip(_: Any, source: Any, start: Any, step: Any, target: Any, offset: Any, gap: Any) -> Any:
-    """Copy two neighbouring columns of `UNZIPPED` rows, which lie `step` apart in `source`.
+def unzip(_: Any, source: Any, start: Any, step: Any) -> Any:
+    """Return two neighbouring columns of `LINE` rows, which lie `step` apart in a flat array.
 
-    The first column goes to `target[offset:]`, and the second `gap` items further. Loading pairs
-    and shuffling them takes half as long as loading each number. The arrays are flat float64.
+    Loading pairs and shuffling them takes half as long as loading each number.
     """
-    signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
+    columns = types.UniTuple(Vector(types.float64, LINE), 2)
+    pair = ir.VectorType(ir.DoubleType(), 2).as_pointer()
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        def place(array: Any, data: Any, at: Any, width: int) -> Any:
-            item = builder.gep(context.make_array(array)(context, builder, data).data, [at])
-            return builder.bitcast(item, ir.VectorType(ir.DoubleType(), width).as_pointer())
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = address(context, builder, signature, args, ir.DoubleType())
 
         def joined(rows: Sequence[int]) -> Any:
             if len(rows) == 1:
-                at = builder.add(args[1], builder.mul(args[2], args[2].type(rows[0])))
-                return builder.load(place(source, args[0], at, 2), align=8)
+                item = builder.gep(first, [builder.mul(args[2], args[2].type(rows[0]))])
+                return builder.load(builder.bitcast(item, pair), align=8)
             halves = joined(rows[: len(rows) // 2]), joined(rows[len(rows) // 2 :])
             return builder.shuffle_vector(*halves, _positions(range(2 * len(rows))))
 
-        even, odd = joined(range(0, UNZIPPED, 2)), joined(range(1, UNZIPPED, 2))
-        for column, at in enumerate((args[4], builder.add(args[4], args[5]))):
-            lanes = [row % 2 * UNZIPPED + row // 2 * 2 + column for row in range(UNZIPPED)]
-            cells = builder.shuffle_vector(even, odd, _positions(lanes))
-            builder.store(cells, place(target, args[3], at, UNZIPPED), align=8)
+        even, odd = joined(range(0, LINE, 2)), joined(range(1, LINE, 2))
+        lanes = ([row % 2 * LINE + row // 2 * 2 + k for row in range(LINE)] for k in (0, 1))
+        cells = [builder.shuffle_vector(even, odd, _positions(own)) for own in lanes]
+        return context.make_tuple(builder, columns, cells)
 
-    return signature, emit
+    return columns(source, types.intp, types.intp), emit
 
 
 @intrinsic

@@ -30,6 +30,8 @@ def test_every_kind_of_net_matches_the_definition_to_the_last_bit(seed, kind):
     net = random_net(seed, **KINDS[kind], regions=2 * seed, extreme=seed % 2)
     X = boundary_rows(net, 4)
     X[::7, :4] *= 1e308 / np.fmax(np.abs(X[::7, :4]), 1)  # some sums overflow
+    complete = np.nan_to_num(random_rows(net, 100, seed))  # such blocks take a shorter way
+    X = np.concatenate([complete, X])
     for cells in (X, np.asfortranarray(X)):
         if net.gives_scores:
             expected = [reference_points(net, row) for row in X]
@@ -76,6 +78,37 @@ def test_infinity_is_refused_with_its_place(wrap):
     X[300, 2] = -np.inf
     with pytest.raises(PolycarveError, match="'c2' has an infinite value in row 300"):
         random_net(0, categories=0).predict(wrap(X))
+
+
+@pytest.mark.parametrize(
+    "wrap", [np.array, np.asfortranarray, scipy.sparse.csr_array, np.ndarray.tolist, pd.DataFrame]
+)
+@pytest.mark.parametrize("row", [0, 300, 599])
+def test_a_missing_cell_without_a_stand_in_is_refused_with_its_place(wrap, row):
+    net = parse_rules("columns: x0, x1 (missing as 9), x2, x3\n1 if x1 + x2 < 5\notherwise 0")
+    X = np.ones((600, 4))
+    X[::2, 0] = X[1::3, 1] = np.nan
+    assert (net.predict(wrap(X)) == ~np.isnan(X[:, 1])).all()
+    X[row, 2] = np.nan
+    with pytest.raises(PolycarveError, match=f"'x2' has no value in row {row} .*counts as: x2 = "):
+        net.predict(wrap(X))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_steps_among_other_votes_keep_the_order_of_the_sum(seed):
+    rng = np.random.default_rng(seed)
+    lines = ["columns: x0 ... x2", "classes: 0, 1, 2", "missing counts as: 0.5"]
+    lines += ["Points for each class:", "base +0.1 * x0 for 0"]
+    for _ in range(30):
+        tests = [f"x{rng.integers(3)} {rng.choice(['>', '<=', '>='])} 0.5" for _ in range(2)]
+        points = f"{rng.normal():+} {rng.choice(['', '* x1'], p=[0.8, 0.2])} for {rng.integers(3)}"
+        lines.append(f"{points} if {' and '.join(tests[: rng.choice([1, 1, 2])])}")
+    net = parse_rules("\n".join(lines))
+    X = np.concatenate([rng.normal(size=(64, 3)).round(1), random_rows(net, 70)])
+    np.testing.assert_array_equal(net.points(X), [reference_points(net, row) for row in X])
+    sides = net.sides(X)
+    for member, region in zip(net.members(X).T, net.regions, strict=True):
+        assert (member == np.all([sides[:, p] == up for p, up in region.conditions], 0)).all()
 
 
 def test_a_missing_column_is_named():

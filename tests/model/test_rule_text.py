@@ -183,9 +183,9 @@ def test_undeclared_numbered_columns_keep_their_order():
     assert parse_rules("1 if x1 > 5 and x0 < 1\notherwise 0").predict([[0, 9]]).tolist() == [1]
 
 
-def test_reading_a_column_whose_fill_was_not_printed_warns():
-    with pytest.warns(UserWarning, match="counts as 0 in town"):
-        parse_rules(LOANS.replace("age <= 24.5", "town <= 24.5"))
+def test_a_column_whose_fill_was_not_printed_must_have_a_value():
+    net = parse_rules(LOANS.replace("age <= 24.5", "town <= 24.5"))
+    assert [net.columns[j].name for j in net.required_columns] == ["town"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.model.evaluate.plain import Reading
+from polycarve.model.evaluate.plain import Stages
 from polycarve.model.odds import with_scores
 from polycarve.model.outcomes import Ramp
 from polycarve.model.parts import Region, Structure
@@ -42,8 +42,8 @@ def contributions(net: Structure, cells: np.ndarray) -> Contributions:
     """See `PolytopeNet.contributions`. `cells` is encoded, of shape (rows, used columns)."""
     net = with_scores(net)
     place = {j: k for k, j in enumerate(net.used_columns)}
-    rows = Reading(net, cells, np.arange(len(place)))
-    typical = Reading(net, typical_row(net), np.arange(len(place)))
+    rows = Stages(net, cells, np.arange(len(place)))
+    typical = Stages(net, typical_row(net), np.arange(len(place)))
     table = net.rule_constants()
     base = table[0]
     points = np.zeros((net.n_outputs, len(place), len(cells)))
@@ -70,7 +70,7 @@ def deciding_columns(net: Structure, region: Region) -> Sequence[int]:
     return tested or net.used_columns
 
 
-def _shares(ramp: Ramp, rows: Reading, typical: Reading) -> list[tuple[int, np.ndarray]]:
+def _shares(ramp: Ramp, rows: Stages, typical: Stages) -> list[tuple[int, np.ndarray]]:
     """Divide a ramp's points among its columns, by the rescale rule of DeepLIFT."""
     terms = rows.net.planes[ramp.plane].terms
     points, usual = ramp.weight * rows.excess(ramp), ramp.weight * typical.excess(ramp)

@@ -7,7 +7,7 @@ import numpy as np
 
 from polycarve.model.contributions import importance_rows, importances
 from polycarve.model.evaluate.evaluator import Evaluator
-from polycarve.model.evaluate.plain import Output
+from polycarve.model.evaluate.plain import RowOutput
 from polycarve.model.parts import Net, Structure
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import Frame, as_frame
@@ -31,9 +31,9 @@ def count_rules(
         rows = slice(start, start + step)
         part = frame.take(rows) if frame.rows > step else frame
         if net.is_ordered:
-            inside, rule = np.arange(part.rows), (evaluator.run(part, Output.RULE) - 1) % rules
+            inside, rule = np.arange(part.rows), (evaluator.run(part, RowOutput.RULE) - 1) % rules
         else:
-            members = evaluator.run(part, Output.MEMBERS)
+            members = evaluator.run(part, RowOutput.MEMBERS)
             inside, rule = np.nonzero(np.column_stack([members, np.ones(part.rows, bool)]))
         keys = rule * classes + labels[rows][inside]
         counts += np.bincount(keys, weights[rows][inside], len(counts))

@@ -57,7 +57,8 @@ def parse_rules(text: str, fills: Mapping[str, float] | None = None) -> Polytope
     ----------
     text : str
     fills : dict by column, optional
-        What a missing number counts as where the text does not say. The default is 0.
+        What a missing number counts as where the text does not say. Without either, the net
+        refuses a row that lacks a number that its rules read.
 
     Returns
     -------

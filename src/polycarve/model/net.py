@@ -15,7 +15,7 @@ from polycarve.model.checks import check_structure
 from polycarve.model.contributions import Contributions
 from polycarve.model.counts import count_rules, with_support
 from polycarve.model.evaluate.evaluator import Evaluator, looked_up
-from polycarve.model.evaluate.plain import Output, winners
+from polycarve.model.evaluate.plain import RowOutput, winners
 from polycarve.model.file.saving import save
 from polycarve.model.parts import Structure
 from polycarve.model.planes import add_products, columns_of
@@ -91,12 +91,12 @@ class PolytopeNet(Structure):
         """Return each row's label, or its number, shape (rows,)."""
         if self.is_regressor:
             return self.points(X, encoded)[:, 0]
-        return looked_up(self.classes_, self._evaluator.run(X, Output.LABEL, encoded))
+        return looked_up(self.classes_, self._evaluator.run(X, RowOutput.LABEL, encoded))
 
     def predict_index(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return the position of each row's label in `classes`, shape (rows,)."""
         self._need_classes("labels")
-        return self._evaluator.run(X, Output.LABEL, encoded)
+        return self._evaluator.run(X, RowOutput.LABEL, encoded)
 
     def predict_proba(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return each row's probabilities, shape (rows, classes)."""
@@ -111,7 +111,7 @@ class PolytopeNet(Structure):
         Of two classes, `net.lead(net.points(X))` is the one score that the cut-off applies to.
         Rules that give labels have the points of their probabilities, where 20 double the odds.
         """
-        return self._scoring.run(X, Output.POINTS, encoded)
+        return self._scoring.run(X, RowOutput.POINTS, encoded)
 
     def decision_function(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Return scores in log-odds, by scikit-learn's convention.
@@ -163,15 +163,17 @@ class PolytopeNet(Structure):
         With `first`: the rule's printed number, or 0 for `otherwise`, shape (rows,).
         With `vote`: whether each rule fired, shape (rows, regions).
         """
-        return self._evaluator.run(X, Output.RULE if self.is_ordered else Output.MEMBERS, encoded)
+        return self._evaluator.run(
+            X, RowOutput.RULE if self.is_ordered else RowOutput.MEMBERS, encoded
+        )
 
     def members(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each region holds each row, whatever the order, shape (rows, regions)."""
-        return self._evaluator.run(X, Output.MEMBERS, encoded)
+        return self._evaluator.run(X, RowOutput.MEMBERS, encoded)
 
     def sides(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each plane fires on each row, shape (rows, planes)."""
-        return self._evaluator.run(X, Output.SIDES, encoded)
+        return self._evaluator.run(X, RowOutput.SIDES, encoded)
 
     def rule_probabilities(self) -> np.ndarray:
         """Return ordered rules' probabilities by rule number, shape (regions + 1, classes).

@@ -37,6 +37,16 @@ class Region:
         """The sums of its outcome; none if it gives a label."""
         return self.outcome.sums if isinstance(self.outcome, Scores) else ()
 
+    @property
+    def label(self) -> Label | None:
+        """Its outcome if that is a label; None if it gives scores."""
+        return self.outcome if isinstance(self.outcome, Label) else None
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether all its rows get the same outcome, which then has no terms or ramps."""
+        return not any(part.terms or part.ramps for part in self.sums)
+
 
 @dataclass(frozen=True)
 class Interval:
@@ -247,6 +257,11 @@ class Structure:
     def used_columns(self) -> tuple[int, ...]:
         """The positions of the columns that some plane or sum reads."""
         return tuple(sorted({source.column for source in self.inputs}))
+
+    @cached_property
+    def required_columns(self) -> tuple[int, ...]:
+        """The positions of the used columns that have no stand-in, and so must not be missing."""
+        return tuple(j for j in self.used_columns if self.columns[j].required)
 
     @cached_property
     def inputs(self) -> tuple[Input, ...]:

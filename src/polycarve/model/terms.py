@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from math import isnan
+from math import isnan, nan
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from polycarve.tables.schema import Column
+from polycarve.tables.schema import Column, Level
 
 
 class Input(ABC):
@@ -16,6 +16,13 @@ class Input(ABC):
     __slots__ = ()
     column: int
     is_indicator: ClassVar[bool] = True  # it is 0 or 1
+    is_number: ClassVar[bool] = False  # it is a number's own value, which can move by any amount
+    is_rank: ClassVar[bool] = False  # it is the position of an ordered level
+
+    @property
+    def cell(self) -> float:
+        """The encoded cell at which an indicator is 1: a level's position, a code, or NaN."""
+        return nan
 
     @abstractmethod
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
@@ -29,6 +36,10 @@ class Input(ABC):
     def suits(self, column: Column) -> bool:
         """Say whether the column can be read in this way."""
 
+    def level_in(self, column: Column) -> Level | None:
+        """Return the level that it tests for, or None if it is no test of a level."""
+        return column.levels[self.level] if isinstance(self, IsLevel) else None
+
     def on_column(self, column: int) -> Self:
         """Return the same input for a column that has moved to another position."""
         return replace(self, column=column)  # type: ignore[type-var]
@@ -40,6 +51,7 @@ class Value(Input):
 
     column: int
     is_indicator: ClassVar[bool] = False
+    is_number: ClassVar[bool] = True
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         absent = np.isnan(cells)
@@ -63,6 +75,7 @@ class Rank(Input):
 
     column: int
     is_indicator: ClassVar[bool] = False
+    is_rank: ClassVar[bool] = True
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return np.where(cells >= 0, cells, column.fill)
@@ -97,6 +110,10 @@ class IsLevel(Input):
     column: int
     level: int
 
+    @property
+    def cell(self) -> float:
+        return self.level
+
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return (cells == self.level).astype(float)
 
@@ -113,6 +130,10 @@ class IsCode(Input):
 
     column: int
     code: float
+
+    @property
+    def cell(self) -> float:
+        return self.code
 
     def read(self, column: Column, cells: np.ndarray) -> np.ndarray:
         return (cells == self.code).astype(float)

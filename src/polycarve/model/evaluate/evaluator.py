@@ -7,9 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from polycarve.model.evaluate.plain import Output, Reading
+from polycarve.model.evaluate.plain import RowOutput, Stages
 from polycarve.model.parts import Structure
-from polycarve.tables.encode import encode_column, infinity_error, locate, refuse_infinity
+from polycarve.tables.encode import (
+    encode_column,
+    infinity_error,
+    locate,
+    refuse_infinity,
+    refuse_missing,
+)
 from polycarve.tables.frames import Encoded, Frame, as_frame, is_sparse
 
 if TYPE_CHECKING:
@@ -30,6 +36,7 @@ class _Layout(NamedTuple):
 
     held: Sequence[int]
     places: np.ndarray
+    is_encoded: bool = False  # then a required column may be missing, and counts as 0
 
 
 class _Route(NamedTuple):
@@ -47,7 +54,8 @@ class _Route(NamedTuple):
 class Evaluator:
     """Runs one net.
 
-    An unused column cannot change the answer, but infinity in it is still bad input.
+    An unused column cannot change the answer, but infinity in it is still bad input. So is a
+    missing cell in a required column.
     """
 
     numpy_seconds = 0.0  # an estimate of what the NumPy evaluator has cost this process
@@ -59,9 +67,10 @@ class Evaluator:
         self._width = len(net.columns)
         self._all_numbers = all(column.verbatim for column in net.columns)
         self._whole = _Layout(range(self._width), np.array(net.used_columns, np.int64))
+        self._encoded = self._whole._replace(is_encoded=True)
         self._last_route: tuple[object, _Route] | None = None
 
-    def run(self, X: Any, wanted: Output, encoded: bool = False) -> np.ndarray:
+    def run(self, X: Any, wanted: RowOutput, encoded: bool = False) -> np.ndarray:
         """Return a row's output, or a row of outputs, for each row of the table."""
         if (
             type(X) is np.ndarray
@@ -70,9 +79,9 @@ class Evaluator:
             and X.shape[1] == self._width
             and X.dtype.kind in "fiub"
         ):
-            return self._matrix(X, self._whole, wanted)
+            return self._matrix(X, self._encoded if encoded else self._whole, wanted)
         if isinstance(X, Encoded) and X.width == self._width:
-            return self._matrix(X.data, self._whole, wanted)
+            return self._matrix(X.data, self._encoded, wanted)
         if is_sparse(X) and X.shape[1:] == (self._width,) and self._all_numbers:
             return _joined(self._sparse(X.tocsr(), wanted))
         return _joined(self._frame(as_frame(X), wanted))
@@ -102,7 +111,7 @@ class Evaluator:
         self._last_route = key, route
         return route
 
-    def _frame(self, frame: Frame, wanted: Output) -> Iterator[np.ndarray]:
+    def _frame(self, frame: Frame, wanted: RowOutput) -> Iterator[np.ndarray]:
         columns, route = self._net.columns, self._route(frame)
         for j in route.idle:
             if frame.content(route.position[j]) == "number":
@@ -117,7 +126,7 @@ class Evaluator:
                 cells = np.array(used, np.float64).T
             yield self._matrix(cells, route.layout, wanted, rows.start)
 
-    def _sparse(self, X: Any, wanted: Output) -> Iterator[np.ndarray]:
+    def _sparse(self, X: Any, wanted: RowOutput) -> Iterator[np.ndarray]:
         if (infinite := np.isinf(X.data)).any():
             row = int(np.searchsorted(X.indptr, infinite.argmax(), "right")) - 1
             raise infinity_error(self._net.columns[X.indices[infinite.argmax()]].name, row)
@@ -126,7 +135,7 @@ class Evaluator:
             yield self._matrix(used[rows].toarray(), layout, wanted, rows.start)
 
     def _matrix(
-        self, X: np.ndarray, layout: _Layout, wanted: Output, offset: int = 0
+        self, X: np.ndarray, layout: _Layout, wanted: RowOutput, offset: int = 0
     ) -> np.ndarray:
         rows, width = X.shape
         if not (X.dtype == _FLOAT64 and X.flags.forc):
@@ -138,8 +147,10 @@ class Evaluator:
         if compiled and (result := compiled.run(X, layout.places, wanted)) is not None:
             return result
         self._refuse_infinity(X, layout.held, offset)
+        if not layout.is_encoded:
+            self._refuse_missing(X, layout, offset)
         return _joined(
-            Reading(self._net, X[part], layout.places).output(wanted)
+            Stages(self._net, X[part], layout.places).output(wanted)
             for part in _chunks(rows, self._arrays, _NUMPY_CELLS)
         )
 
@@ -163,6 +174,11 @@ class Evaluator:
             row, k = np.argwhere(infinite)[0]
             raise infinity_error(self._net.columns[held[k]].name, offset + int(row))
 
+    def _refuse_missing(self, X: np.ndarray, layout: _Layout, offset: int) -> None:
+        for j in self._net.required_columns:
+            cells = X[:, layout.held.index(j)]
+            refuse_missing(self._net.columns[j], cells, lambda row: f"row {offset + row} (from 0)")
+
 
 def looked_up(labels: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Return `labels[positions]`, in the memory of `positions` if the labels fit there.
@@ -171,6 +187,8 @@ def looked_up(labels: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """
     if len(positions) < _CHUNK_CELLS or labels.dtype == object or labels.itemsize != 8:
         return labels.take(positions)
+    if labels.dtype == positions.dtype and (labels == np.arange(len(labels))).all():
+        return positions
     result = positions.view(labels.dtype)
     for part in _chunks(len(positions), labels.itemsize, _CHUNK_CELLS):
         result[part] = labels.take(positions[part])

@@ -14,7 +14,7 @@ from polycarve.model.planes import add_products
 from polycarve.model.terms import Input, Term
 
 
-class Output(IntEnum):
+class RowOutput(IntEnum):
     """What an evaluator can give for each row."""
 
     RULE = 0  # the number of the first rule that holds, or 0
@@ -24,7 +24,7 @@ class Output(IntEnum):
     SIDES = 4  # whether each plane fires
 
 
-class Reading:
+class Stages:
     """A net on some encoded rows. Each stage is computed once, when it is first asked for.
 
     `X` has shape (rows, any), and `places` gives its column for each of `net.used_columns`.
@@ -38,7 +38,7 @@ class Reading:
             for source in net.inputs
         }
 
-    def output(self, wanted: Output) -> np.ndarray:
+    def output(self, wanted: RowOutput) -> np.ndarray:
         """Return one of the outputs, with the rows along the first axis."""
         return getattr(self, wanted.name.lower()).T
 

@@ -41,7 +41,7 @@ def facts(column: Column, fills: bool) -> Phrase:
         fill = level_at(column, column.fill) or f"rank {fill}"
     elif column.limits:
         found.append([" to ".join(format_value(column, limit) for limit in column.limits)])
-    if fills or column.special:
+    if (fills or column.special) and not column.required:
         found.append(
             [" or ".join(["missing", *map(format_number, column.special)]) + f" as {fill}"]
         )
@@ -49,7 +49,7 @@ def facts(column: Column, fills: bool) -> Phrase:
 
 
 def has_fills(net: Structure, full: bool) -> bool:
-    """Say whether the text must state what missing cells count as."""
+    """Say whether the text must state each column's fill, since not all are 0."""
     return any(
         net.columns[j].fill for j in (range(len(net.columns)) if full else summed_columns(net))
     )
@@ -62,6 +62,7 @@ def plain_fills(net: Structure, full: bool) -> list[int]:
     """
     stated = range(len(net.columns)) if full else sorted(summed_columns(net))
     marked = {t.input.column for p in net.sums for t in p.terms if isinstance(t.input, IsMissing)}
+    marked.update(net.required_columns)
     numbers = (j for j in stated if net.columns[j].kind == "number" and j not in marked)
     return [j for j in numbers if not net.columns[j].special] if has_fills(net, full) else []
 
@@ -115,6 +116,12 @@ def column_lines(
         filled = (net.columns[j] for j in sorted(fills_apart))
         pairs = [[f"{format_name(c.name)} = {format_value(c, c.fill)}"] for c in filled]
         yield _list("missing counts as:", pairs)
+    amounts = {source.column for source in net.inputs if not source.is_indicator}
+    required = [[format_name(net.columns[j].name)] for j in net.required_columns]
+    if not fills and not all(net.columns[j].required or net.columns[j].special for j in amounts):
+        yield _list("missing counts as:", [["0"]])
+    if required:
+        yield _list("required:", required)
     yield from _spelling_lines([net.columns[j] for j in sorted(used)])
 
 

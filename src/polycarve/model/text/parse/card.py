@@ -46,7 +46,7 @@ def read_facts(statement: Statement, header: Declarations, sums: set[str]) -> No
         and tokens[-1].key == ")"
         and tokens[opening - 1].key not in ("if", "and", "or", "not", "in", "rank", "(")
     ):
-        facts = Statement(tokens[opening + 1 :], 0)
+        facts = Statement(tokens[opening + 1 :])
         header.read_facts(facts, column)
         facts.finish()
         del tokens[opening:]
@@ -119,11 +119,7 @@ class CardLine:
     def _ramp(self, weight: float, above: bool = True) -> float:
         """Read where a ramp begins, add the ramp, and return that place."""
         statement, column = self._statement, self._column
-        if column and column.ordered:
-            token, level = statement.peek(), statement.level(A_LEVEL, bare=True)
-            place = float(column.open_levels(token).code(token, level))
-        else:
-            place = statement.number()
+        place = column.read_place(statement) if column else statement.number()
         plane = self._reader.position(Plane(self._summed(), place))
         self._card.ramps.append(Ramp(plane, weight, above))
         return place

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from polycarve.errors import suggest
 from polycarve.model.text.parse.tokens import Statement, Token, fail
 from polycarve.model.text.spelling import format_level, format_name
-from polycarve.tables.schema import MAX_LEVELS, Level
+from polycarve.tables.schema import MAX_LEVELS, Column, Level, Spelling
 
 Kind = Literal["number", "category"]
 A_CLASS = 'a class, such as "approved"'
@@ -33,8 +33,8 @@ class Values:
         positive = None
         if self.declared:
             fail(statement.peek(), f"the {self._what} are listed twice. Remove one list.")
-        while not self.codes or statement.accept(joint):
-            token, value = statement.peek(), statement.level(wanted, bare=True)
+        for token in statement.items(joint):
+            value = statement.level(wanted, bare=True)
             if value in self.codes:
                 fail(token, f"{format_level(value)} is listed twice. Remove one.")
             self.code(token, value)
@@ -62,7 +62,7 @@ class DraftColumn:
     fill: float | None = None
     date: bool = False
     integer: bool = False
-    summed: bool = False
+    required: bool = False
     levels: Values | None = None
     ordered: bool = False
     special: list[float] = field(default_factory=list)
@@ -80,3 +80,26 @@ class DraftColumn:
         self.use_as("category", token)
         self.levels = self.levels or Values(f"levels of {format_name(self.name)}", MAX_LEVELS)
         return self.levels
+
+    def read_place(self, statement: Statement) -> float:
+        """Read a number, or for ordered levels one of them, as its position."""
+        if not self.ordered or statement.accept("rank"):
+            return statement.number()
+        token, level = statement.peek(), statement.level(A_LEVEL, bare=True)
+        return float(self.open_levels(token).code(token, level))
+
+    def finished(self, kind: Kind) -> Column:
+        """Return the column, which is of this kind unless the text shows another."""
+        return Column(
+            self.name,
+            self.kind or kind,
+            self.fill or 0.0,
+            tuple(self.levels.codes) if self.levels else (),
+            integer=self.integer,
+            date=self.date,
+            special=tuple(self.special),
+            limits=self.limits,
+            ordered=self.ordered,
+            spelling=Spelling(**self.spelling),
+            required=self.required,
+        )

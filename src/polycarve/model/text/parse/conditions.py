@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from polycarve.model.planes import negated
 from polycarve.model.terms import Condition, Plane
-from polycarve.model.text.parse.columns import A_LEVEL, DraftColumn
+from polycarve.model.text.parse.columns import DraftColumn
 from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.sums import (
     DraftSum,
@@ -115,9 +115,7 @@ class ConditionReader(SumReader):
         """Read `grade >= "C"`, whose plane lies halfway between two levels."""
         token, sign = statement.name(), statement.take().key
         column = self.header.column(token)
-        place, level = statement.peek(), statement.level(A_LEVEL, bare=True)
-        rank = column.open_levels(place).code(place, level)
-        threshold = rank + (0.5 if sign in (">", "<=") else -0.5)
+        threshold = column.read_place(statement) + (0.5 if sign in (">", "<=") else -0.5)
         return self._condition(Plane((amount(column, token),), threshold), sign in (">", ">="))
 
     def _comparisons(self, statement: Statement) -> Formula:

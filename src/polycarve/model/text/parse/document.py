@@ -6,17 +6,18 @@ from typing import Any
 from polycarve.errors import PolycarveError
 from polycarve.model.odds import even_odds_offsets, scale_of
 from polycarve.model.outcomes import Label, Outcome, Scores, Sum
-from polycarve.model.parts import Region
+from polycarve.model.parts import Region, Structure
 from polycarve.model.terms import Plane, Term
 from polycarve.model.text.parse.card import CardLine, is_card_line, read_facts
 from polycarve.model.text.parse.conditions import ConditionReader
 from polycarve.model.text.parse.header import Declarations
 from polycarve.model.text.parse.rules import Rule, RuleReader, Sums
 from polycarve.model.text.parse.scale import CutoffLine, is_verdict, read_heading, read_verdict
+from polycarve.model.text.parse.stand_ins import is_old_printout, needing_stand_ins
 from polycarve.model.text.parse.sums import DraftSum, total
 from polycarve.model.text.parse.tokens import HEADERS, Statement, fail, statements
 from polycarve.model.text.probabilities import spread
-from polycarve.tables.schema import Level
+from polycarve.tables.schema import Column, Level
 
 MAX_CHARACTERS = 2**24
 MAX_OUTCOMES = 10_000_000  # regions times classes
@@ -32,7 +33,10 @@ def read_text(text: str, fills: Mapping[str, float]) -> dict[str, Any]:
     found = list(statements(text))
     if not found:
         raise PolycarveError('Rule text, line 1: there are no rules. Add: otherwise "CLASS"')
-    return _Text(found).fields(fills)
+    read = _Text(found)
+    if is_old_printout(text, found, read.header):
+        read.header.fill = 0.0
+    return read.fields(fills)
 
 
 class _Text:
@@ -42,6 +46,7 @@ class _Text:
         self._rest, self._end = found, found[-1].tokens[-1]
         self.header = header = Declarations()
         self.reader = ConditionReader(header)
+        fill_lines = self._take(lambda line: line.is_header and line.peek().key == "missing")
         heads = self._take(lambda statement: statement.is_header)
         for statement in sorted(heads, key=lambda head: HEADERS.index(head.peek().key)):
             header.read(statement)
@@ -58,6 +63,8 @@ class _Text:
         names = {statement.peek().text for statement in definitions}
         for statement in filter(is_card_line, card):
             read_facts(statement, header, names)
+        for statement in fill_lines:  # only now is it known which columns are ordered
+            header.read(statement)
         for statement in definitions:
             self.reader.define(statement)
 
@@ -130,8 +137,7 @@ class _Text:
             regions += (Region(conditions, outcome) for conditions in rule.chains)
             if not rule.chains:
                 default = Region((), outcome)
-        return {
-            "columns": header.finished_columns(fills),
+        fields = {
             "classes": tuple(classes),
             "planes": tuple(
                 Plane(self._terms(terms), limit) for terms, limit in self.reader.planes
@@ -141,6 +147,25 @@ class _Text:
             "combine": "vote" if self.scores and not self.ordered else "first",
             **self._scale(classes),
         }
+        return fields | {"columns": self._columns(fields, fills)}
+
+    def _columns(self, fields: dict[str, Any], fills: Mapping[str, float]) -> tuple[Column, ...]:
+        """Return the columns, each with its stand-in, or else required if a rule needs one."""
+        header, drafts = self.header, self.header.column_order()
+        needing = needing_stand_ins(
+            Structure(tuple(d.finished("number") for d in drafts), **fields)
+        )
+        for j, draft in enumerate(drafts):
+            if draft.fill is None and draft.kind != "category" and draft.name in fills:
+                draft.kind, draft.fill = "number", float(fills[draft.name])
+            if draft.fill is None and not draft.required and header.fill is not None:
+                draft.fill = header.fill if draft.kind == "number" else 0.0
+            needed = j in needing and not draft.integer  # `+6 if 1` says that an empty cell gets 0
+            draft.required = draft.fill is None and (draft.required or needed)
+        # An undeclared column that is only tested for being missing may hold anything.
+        return tuple(
+            d.finished("number" if "columns" in header.given else "category") for d in drafts
+        )
 
     def _check_classes(self, classes: list[Level]) -> None:
         header, heading, verdict = self.header, self.heading, self.verdict

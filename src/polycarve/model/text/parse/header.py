@@ -1,7 +1,5 @@
 """The columns and classes of a rule text: what its header declares and what its rules imply."""
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,7 +9,6 @@ from polycarve.model.text.parse.columns import (
     A_CLASS,
     A_LEVEL,
     DraftColumn,
-    Kind,
     Values,
     spelling_hint,
 )
@@ -20,7 +17,6 @@ from polycarve.model.text.spelling import NUMBERED, format_name
 from polycarve.tables.schema import (
     MAX_CLASSES,
     MAX_COLUMNS,
-    Column,
     Level,
     Spelling,
     sorted_levels,
@@ -34,6 +30,7 @@ class Declarations:
     columns: dict[str, DraftColumn] = field(default_factory=dict)
     classes: Values = field(default_factory=lambda: Values("classes", MAX_CLASSES))
     positive: Level | None = None
+    fill: float | None = None  # of the columns that have none of their own
     point_scale: float = 1.0
     point_offsets: list[float] = field(default_factory=list)
     given: dict[str, Token] = field(default_factory=dict)
@@ -56,31 +53,32 @@ class Declarations:
             self._read_softmax(statement)
         elif token.key == "missing":
             self._read_fills(statement)
+        elif token.key == "required":
+            for _ in statement.items():
+                self.column(statement.name()).required = True
         else:
-            while not self.columns or statement.accept(","):
+            for _ in statement.items():
                 self._read_column(statement)
         statement.finish("a comma (a name with spaces goes in `backticks`)")
         self.given[token.key] = token
 
     def _read_fills(self, statement: Statement) -> None:
-        while True:
-            token = statement.name()
-            column = self.column(token)
-            column.use_as("number", token)
+        """Read `age = 40, debt = 0`, or one number for all columns."""
+        for token in statement.items():
+            if not statement.at_name():
+                self.fill = statement.number()
+                continue
+            column = self.column(statement.name())
             if column.fill is not None:
-                fail(token, f"{format_name(column.name)} already has a fill value. Remove one.")
+                fail(token, f"{format_name(column.name)} already has a stand-in. Remove one.")
             statement.expect("=")
-            column.fill = statement.number()
-            if not statement.accept(","):
-                return
+            _read_fill(statement, column, token)
 
     def _read_inputs(self, statement: Statement) -> None:
-        while True:
+        for _ in statement.items():
             column = self.column(statement.name())
             statement.expect("(")
             self.read_facts(statement, column)
-            if not statement.accept(","):
-                return
 
     def _read_spelling(self, statement: Statement) -> None:
         """Read `date_order = "dmy" in opened, closed`."""
@@ -92,10 +90,8 @@ class Declarations:
         except msgspec.ValidationError as error:
             fail(token, f"this is no valid spelling ({str(error)[:200]}).")
         statement.expect("in")
-        while True:
+        for _ in statement.items():
             self.column(statement.name()).spelling[name] = value
-            if not statement.accept(","):
-                return
 
     def _read_softmax(self, statement: Statement) -> None:
         statement.expect("softmax")
@@ -107,8 +103,7 @@ class Declarations:
         statement.expect("points")
         if statement.accept("+"):
             statement.expect("[")
-            while not self.point_offsets or statement.accept(","):
-                self.point_offsets.append(statement.number())
+            self.point_offsets = [statement.number() for _ in statement.items()]
             statement.expect("]")
         statement.expect(")")
 
@@ -124,8 +119,7 @@ class Declarations:
 
     def read_facts(self, statement: Statement, column: DraftColumn) -> None:
         """Read what follows the opening bracket of `(0 to 72, missing or -9 as 12)`."""
-        while True:
-            token = statement.peek()
+        for token in statement.items():
             if token.kind in ("number", "date") or token.key in ("+", "-"):
                 column.use_as("number", token)
                 low, _, high = statement.number(), statement.expect("to"), statement.number()
@@ -135,6 +129,11 @@ class Declarations:
             elif (
                 fact := statement.expect("category", "ordered", "number", "date", "missing")
             ) == "missing":
+                while statement.accept("or"):
+                    column.use_as("number", token)
+                    column.special.append(statement.number())
+                statement.accept("counts")
+                statement.accept("as", "=", ":")
                 _read_fill(statement, column, token)
             elif fact in ("number", "date"):
                 column.use_as("number", token)
@@ -145,8 +144,7 @@ class Declarations:
                 statement.accept(":")
                 if statement.peek().key not in (")", ","):
                     levels.declare(statement, A_LEVEL, "<" if fact == "ordered" else ",")
-            if statement.expect(")", ",") == ")":
-                return
+        statement.expect(")", ",")
 
     def _add(self, name: str, token: Token) -> DraftColumn:
         if len(self.columns) == MAX_COLUMNS:
@@ -181,63 +179,19 @@ class Declarations:
             return list(self.classes.codes)
         return list(sorted_levels(self.classes.codes))
 
-    def finished_columns(self, fills: Mapping[str, float]) -> tuple[Column, ...]:
-        drafts = self.column_order()
-        stated = any(draft.fill is not None for draft in drafts)
-        for draft in drafts:
-            if draft.fill is None and draft.kind != "category" and draft.name in fills:
-                draft.kind, draft.fill = "number", float(fills[draft.name])
-        unfilled = [
-            format_name(d.name) for d in drafts if d.summed and d.fill is None and not d.ordered
-        ]
-        if unfilled and stated:
-            warnings.warn(
-                f"A missing value counts as 0 in {', '.join(unfilled[:10])}. To choose another "
-                f"value, add a line like: missing: {unfilled[0]} = 12.5",
-                stacklevel=5,
-            )
-        # An undeclared column that is only tested for being missing may hold anything.
-        unknown: Kind = "number" if "columns" in self.given else "category"
-        return tuple(
-            Column(
-                draft.name,
-                draft.kind or unknown,
-                draft.fill or 0.0,
-                tuple(draft.levels.codes) if draft.levels else (),
-                integer=draft.integer,
-                date=draft.date,
-                special=tuple(draft.special),
-                limits=draft.limits,
-                ordered=draft.ordered,
-                spelling=Spelling(**draft.spelling),
-            )
-            for draft in drafts
-        )
-
 
 def _read_fill(statement: Statement, column: DraftColumn, token: Token) -> None:
-    """Read what follows the first word of `missing or -9 as 12`."""
-    while statement.accept("or"):
-        column.use_as("number", token)
-        column.special.append(statement.number())
-    statement.accept("counts")
-    statement.accept("as", "=", ":")
     if not column.ordered:
         column.use_as("number", token)
-    if column.ordered and not statement.accept("rank"):
-        place, level = statement.peek(), statement.level(A_LEVEL, bare=True)
-        column.fill = float(column.open_levels(place).code(place, level))
-    else:
-        column.fill = statement.number()
+    column.fill = column.read_place(statement)
 
 
 def _nested(statement: Statement, depth: int = 0) -> Any:
     """Read a value, or a list of values or of pairs."""
     if depth > 1 or not statement.accept("["):
         return statement.level("a word in quotes or a number")
-    items = [_nested(statement, depth + 1)]
-    while statement.expect(",", "]") == ",":
-        items.append(_nested(statement, depth + 1))
+    items = [_nested(statement, depth + 1) for _ in statement.items()]
+    statement.expect(",", "]")
     return items
 
 

@@ -162,7 +162,6 @@ def member(statement: Statement, column: DraftColumn) -> tuple[Token, Level | No
 
 def amount(column: DraftColumn, token: Token) -> Term:
     """Return the term for a number's value, or an ordered level's rank."""
-    column.summed = True
     if column.ordered:
         return Term(Rank(column.position), 1.0)
     column.use_as("number", token)

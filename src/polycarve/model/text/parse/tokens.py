@@ -14,7 +14,7 @@ from polycarve.model.text.spelling import EPOCH, ESCAPES, KEYWORDS, WORD
 from polycarve.tables.schema import Level
 
 MAX_TOKENS = 3_000_000
-HEADERS = ("columns", "inputs", "missing", "spelling", "classes", "probabilities")
+HEADERS = ("columns", "inputs", "missing", "required", "spelling", "classes", "probabilities")
 _HEADINGS = (("points", "for"), ("risk", "of"), ("formula", "for"), ("formula", ":"))
 _TOKEN = re.compile(
     rf"""\s*+(?:
@@ -93,9 +93,9 @@ def _unquoted(token: Token) -> Token:
 class Statement:
     """A header, a rule or the head of a block, read from left to right."""
 
-    def __init__(self, tokens: list[Token], indent: int) -> None:
-        self.tokens = tokens
-        self.indent = indent
+    def __init__(self, tokens: list[Token], indent: int = 0, is_numbered: bool = False) -> None:
+        self.tokens, self.indent, self.is_numbered = tokens, indent, is_numbered
+        self.line = tokens[0].line
         self._at = 0
 
     @property
@@ -148,6 +148,12 @@ class Statement:
             self._at += 1
             return key
         return ""
+
+    def items(self, joint: str = ",") -> Iterator[Token]:
+        """Yield the first token of each item of a list. The caller reads the item."""
+        yield self.peek()
+        while self.accept(joint):
+            yield self.peek()
 
     def expect(self, *keys: str) -> str:
         return self.accept(*keys) or self.unexpected(" or ".join(map(repr, keys)))
@@ -228,7 +234,7 @@ def statements(text: str) -> Iterator[Statement]:
         if not tokens:
             continue
         margin = source[: len(source) - len(source.lstrip())]
-        statement = Statement(tokens, len(margin.expandtabs(4)))
+        statement = Statement(tokens, len(margin.expandtabs(4)), bool(number))
         if current and not number and _continues(current, statement):
             current.tokens += tokens
             continue
