@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from polycarve import PolytopeClassifier
+from polycarve import PolytopeClassifier, PolytopeRegressor
 
 
 def two_long_sums(rng, rows):
@@ -90,6 +90,21 @@ def test_a_gap_between_twins_keeps_to_the_limits(combine):
     rising = PolytopeClassifier(20, combine, monotonic_cst=[0, 0, 1, 0, 0, 0, 0, 0]).fit(X, y)
     later = X + np.eye(8)[2] * 10
     assert (rising.predict_proba(later)[:, 1] >= rising.predict_proba(X)[:, 1]).all()
+
+
+@pytest.mark.parametrize("combine", ["auto", "first"])
+@pytest.mark.parametrize("trend", [0, 0.01])
+def test_a_gap_between_twins_is_read_in_later_years_and_held_to_its_range(combine, trend):
+    rng = np.random.default_rng(0)
+    X, _ = late_delivery(rng, 2000, columns=4)
+    days = X[:, 1] - X[:, 0]
+    y = 3 * days + 2 * np.maximum(days - 20, 0) + trend * (X[:, 0] - 19_000) + X[:, 3]
+    model = PolytopeRegressor(32, combine).fit(X, y + rng.normal(size=2000))
+    later = np.array([[25_000, 25_000 + gap, 25_015, 0] for gap in (10, 1e9, -1e9)])
+    ordinary, late, early = model.predict(later)
+    assert model.net_.size <= 32
+    assert ordinary == pytest.approx(30, abs=4)
+    assert y.min() - 10 < early < ordinary < late < y.max() + 10
 
 
 def test_twins_are_read_among_screened_terms():

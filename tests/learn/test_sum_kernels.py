@@ -11,10 +11,11 @@ from polycarve.learn.scores import scan, stepwise
 from polycarve.learn.scores.averaging import largest_mean
 from polycarve.learn.scores.blueprint import Blueprint
 from polycarve.learn.scores.digits import Scale, rounded
+from polycarve.learn.scores.inverse import inverted
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.rows import Rows
 from polycarve.learn.scores.space import Comparison, Covariate, Space
-from polycarve.learn.scores.tidy import with_largest_leads
+from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
 from polycarve.learn.scores.trainer import Trainer, evaluate, systematic_sample
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores
@@ -124,6 +125,17 @@ def quadratic(seed, n=8):
     return factor @ factor.T, rng.normal(size=n)
 
 
+@pytest.mark.parametrize("n", [0, 5, 250])
+def test_the_inverse_matches_numpys(n):
+    hessian, _ = quadratic(0, n)
+    np.testing.assert_allclose(inverted(hessian), np.linalg.inv(hessian), atol=1e-10)
+
+
+def test_a_singular_hessian_gets_a_positive_definite_inverse():
+    factor = np.random.default_rng(0).normal(size=(250, 150))
+    assert np.linalg.eigvalsh(inverted(factor @ factor.T)).min() > 0
+
+
 def free_costs(unit, n_units):
     return stepwise.Costs(unit, np.ones(len(unit)), np.zeros(len(unit)), *np.zeros((2, n_units)))
 
@@ -208,8 +220,10 @@ def test_two_steps_whose_cuts_were_rounded_together_add_up(objective):
 @each_objective
 def test_tidying_keeps_the_scores(objective):
     rows, net = example(objective)
-    tidy = with_largest_leads(net, np.arange(5) == 0)
-    assert tidy.units[4].lead == 3
+    knot = np.flatnonzero(net.links.unit == 3)[0]
+    net = net.with_weights(np.where(np.arange(len(net.links.unit)) == knot, 9, net.links.weights))
+    tidy = with_largest_leads(without_idle_knots(net, rows), np.arange(5) == 0)
+    assert tidy.units[3] == Unit((), 2) and tidy.units[4].lead == 3
     change = scores(tidy, rows) - scores(net, rows)
     np.testing.assert_allclose(change - change[-1] * (len(change) > 1), 0, atol=1e-5)
 

@@ -20,8 +20,8 @@ from polycarve.model.net import PolytopeNet
 class Candidate:
     """A family's model of one size, with its results on held-out rows.
 
-    The arrays have shape (rows,), in the training matrix's order, so that candidates can be
-    compared row for row. They are NaN for the rows that the family never held out.
+    `losses` and `errors` have shape (rows,), in the training matrix's order, so that candidates
+    can be compared row for row. They are NaN for the rows that the family never held out.
 
     Attributes
     ----------
@@ -38,7 +38,8 @@ class Candidate:
     state : any
         Whatever the family needs to carry on from here in `refit`.
     predictions : ndarray or None
-        For a number, each row's prediction. The intervals are fitted to these.
+        For a number, what each fold's model predicts for every row, held out or not, shape
+        (folds that were run, rows). The intervals are fitted to these.
     """
 
     family: "Family"

@@ -50,7 +50,7 @@ def learn(source: Source, options: Options, pool: ThreadPool) -> Fit:
     pool.say(f"refitting at size {chosen.size}")
     net = after_fixed(options.fixed, chosen.family.refit(chosen, final, options, pool))
     if chosen.predictions is not None:
-        net = replace(net, interval=fit_interval(matrix, chosen.predictions, set(net.inputs)))
+        net = replace(net, interval=fit_interval(net, matrix, chosen.predictions))
 
     pool.say("counting the rules' rows")
     points = tuple(PathPoint(entry.size, entry.error, entry.loss) for entry in path)

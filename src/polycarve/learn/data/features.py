@@ -7,7 +7,7 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.data.table import Table
-from polycarve.model.terms import Input, Rank, Value
+from polycarve.model.terms import Input
 
 
 class Feature(NamedTuple):
@@ -30,10 +30,10 @@ class Feature(NamedTuple):
 def make_feature(table: Table, input: Input) -> Feature:
     """Scale an input. Wild values, which would steer a plane, are pulled in; a long tail is not."""
     column = table.columns[input.column]
-    if isinstance(input, Rank):
+    if input.is_rank:
         even_spread = len(column.levels) / 12**0.5  # the standard deviation of equal shares
         return Feature(input, column.fill, even_spread)
-    if not isinstance(input, Value):
+    if not input.is_number:
         return Feature(input)
     low, high = column.low or 0.0, column.high or 0.0
     feature = Feature(input, min(max(column.fill, low), high), column.scale or 1.0)

@@ -59,7 +59,8 @@ def _run(
     strength: float,
 ) -> Run:
     """Part the rows, and fit a sum to each part. A last covariate holds the parts' numbers."""
-    parts = _parts(matrix, options, fold, size)
+    term_size = max(covariate.term_size for covariate in covariates)
+    parts = _parts(matrix, options, fold, size, term_size)
     last, count = len(covariates), len(parts.regions) + 1
     space = Space(
         covariates=[*covariates, Covariate()],
@@ -85,7 +86,9 @@ def _run(
     return run
 
 
-def _parts(matrix: TrainingMatrix, options: Options, fold: int | None, size: int) -> PolytopeNet:
+def _parts(
+    matrix: TrainingMatrix, options: Options, fold: int | None, size: int, term_size: int
+) -> PolytopeNet:
     """Return ordered rules that give nothing yet, and leave room for their constants."""
     nothing = Region(outcome=Scores())
     if options.init is not None and options.init.regions and not options.signs:
@@ -99,7 +102,8 @@ def _parts(matrix: TrainingMatrix, options: Options, fold: int | None, size: int
         return parts
     leaves = min((size - 1) // _SPLIT_SIZE, options.max_regions) + 1
     if options.outcomes == "sums":
-        leaves = min(leaves, max(round((size / tuning.TREE_SIZE_PER_LEAF) ** 0.5), 2))
+        balanced = round((size / term_size / tuning.TREE_SIZE_PER_LEAF) ** 0.5)
+        leaves = min(leaves, max(balanced, 2))
     # A cut on a constrained column could break its order, so only the sums read those.
     tried = [f for f in matrix.best_features(fold) if not options.sign_of(matrix.features[f])]
     parts = PolytopeNet(options.columns, matrix.table.classes, default=nothing)

@@ -39,21 +39,27 @@ class Sums(Family):
         few_rows = matrix.rows < tuning.MANY_FOLDS_BELOW_ROWS
         count = tuning.MANY_SUM_FOLDS if few_rows else tuning.FEW_SUM_FOLDS
         folds, climb = range(min(count, matrix.folds.count)), self.climber(matrix, options)
+        is_light = matrix.rows < tuning.THREADED_FROM_ROWS
         constants = max(matrix.n_classes - 1, 1)
         enough = max(tuning.LEAST_SUM_CLIMB, 4 * constants)
-        is_light = matrix.rows < tuning.THREADED_FROM_ROWS
+        pending = _sizes(constants, self.largest_size(matrix, options), options)
         candidates, demerits, strength = [], {}, 1.0
-        for size in _sizes(constants, self.largest_size(matrix, options), options):
+        while pending:
+            size, *pending = pending
             pool.say(f"trying sums of size {size}")
             runs = pool.map(lambda fold: climb(fold, size, strength), folds, is_light)  # noqa: B023
             candidate, change = pooled_candidate(self, runs, size)
             candidates.append(candidate)
             strength = float(np.clip(strength * change, *tuning.STRENGTHS))
+
             cost = matrix.mean(row_costs(candidate, options))
             demerits[size] = demerit(cost, size, matrix, options)
-            has_levelled_off = _last_doubling_gain(demerits) < tuning.LEAST_DOUBLING_GAIN
-            if size >= enough and has_levelled_off and not runs[0].has_spread_signal():
+            gain = _last_doubling_gain(demerits)
+            has_levelled_off = gain < tuning.LEAST_DOUBLING_GAIN and size >= enough
+            if has_levelled_off and not runs[0].has_spread_signal():
                 break
+            if gain < tuning.STEEP_GAIN and size < tuning.SKIPPING_BELOW and len(pending) > 1:
+                del pending[0]
         return candidates
 
 

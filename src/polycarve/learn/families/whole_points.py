@@ -11,10 +11,10 @@ from polycarve.learn.family import Candidate
 from polycarve.learn.options import UNLIMITED, Options
 from polycarve.learn.pool import ThreadPool
 from polycarve.learn.scores.digits import Scale, rounded
+from polycarve.learn.scores.inverse import inverted
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.run import Run
 from polycarve.learn.scores.thresholds import with_short_thresholds
-from polycarve.learn.scores.trainer import inverted
 from polycarve.learn.selection.choose import choose
 from polycarve.model.net import PolytopeNet
 from polycarve.model.odds import even_odds_offsets

@@ -5,13 +5,14 @@ import numpy as np
 from polycarve.learn import tuning
 from polycarve.learn.scores import stepwise
 from polycarve.learn.scores.descent import Penalty
+from polycarve.learn.scores.inverse import inverse_root, inverted
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.proposals import Proposals
 from polycarve.learn.scores.space import CONSTANT
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.stepwise import Costs
 from polycarve.learn.scores.tidy import with_largest_leads
-from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate, inverted
+from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
 
 
 def cycle(trainer: Trainer, stats: Statistics, net: Network, size: int) -> Fitted:
@@ -65,8 +66,8 @@ def _grown(trainer: Trainer, stats: Statistics, net: Network, room: int) -> Netw
     hessian.flat[:: len(moving) + 1] += penalty.curvature(reach)[moving]
     gradient = evaluate(trainer.rows, wide)[1] / trainer.dispersion
     gradient += penalty.gradient(links.weights)
-    coupling = hessian[n_old:, :n_old]
-    response = coupling @ inverted(hessian[:n_old, :n_old])
+    root = inverse_root(hessian[:n_old, :n_old])
+    coupling = hessian[n_old:, :n_old] @ root
 
     unit_sizes = [0] * len(net.units) + [net.unit_size(unit, False) for unit in proposals.units]
     costs = costs_of(
@@ -76,10 +77,10 @@ def _grown(trainer: Trainer, stats: Statistics, net: Network, room: int) -> Netw
     costs.unit_prices[:] += np.bincount(
         links.unit, costs.link_prices * waits * (links.endpoint > 0)
     )
-    picks, schur = np.zeros(len(new), int), hessian[n_old:, n_old:] - response @ coupling.T
+    picks, schur = np.zeros(len(new), int), hessian[n_old:, n_old:] - coupling @ coupling.T
     count, promised = stepwise.select(
         schur,
-        gradient[new] - response @ gradient[old],
+        gradient[new] - coupling @ (gradient[old] @ root),
         wide.required_signs()[new],
         Costs(links.unit[new], costs.link_sizes[new], costs.link_prices[new], *costs[3:]),
         room,

@@ -92,7 +92,7 @@ def rounded(
     for p in order.tolist():
         u, endpoint = int(links.unit[p]), int(links.endpoint[p])
         gate, lead = net.units[u].gate, covariates[net.units[u].lead]
-        drifts = bool(lead.terms) and lead.terms[0].input.column in net.drifting_columns
+        is_unlimited = lead.ends and lead.terms[0].input.column in net.drifting_columns
         low, high = lead.ends or (0.0, 0.0)
         if is_threshold[p]:
             threshold = rounder.constant(p, -lead.scale, _centre(in_planes[u]))
@@ -103,12 +103,12 @@ def rounded(
         elif net.units[u].is_ramp:
             weight = rounder.weight(p, scale.unit / lead.scale, pick)
             ramps[gate, endpoint].append(Ramp(list(planes).index(u), weight))
-            if drifts and lead.ends:
+            if is_unlimited:
                 rises = net.units[u].sign > 0
                 ramps[gate, endpoint].append(
                     ramp_from(high if rises else low, lead, -weight, rises)
                 )
-        elif drifts and lead.ends:
+        elif is_unlimited:
             weight = rounder.weight(p, scale.unit / lead.scale, pick)
             ramps[gate, endpoint] += ramp_from(low, lead, weight), ramp_from(high, lead, -weight)
             terms[gate, endpoint].append((Covariate(centre=lead.centre - low), weight))

@@ -105,7 +105,7 @@ class Network:
     def drifting_columns(self) -> set[int]:
         """The columns that get no limits, because it reads their gap; see `Covariate`."""
         used = (self.space.covariates[c] for c in self.used_covariates)
-        return {t.input.column for c in used if c.ends and len(c.terms) > 1 for t in c.terms}
+        return {t.input.column for c in used if c.drifts for t in c.terms}
 
     @cached_property
     def is_ramp(self) -> np.ndarray:
@@ -134,7 +134,7 @@ class Network:
         units, links = self.wiring.units, self.links
         scaled = np.where(units["is_ramp"], CONSTANT, units["lead"])[links.unit]
         sizes = self.space.term_sizes[np.where(links.is_output, scaled, links.endpoint)]
-        is_levelled = self.is_ramp & self.space.drifts[units["lead"]]  # by a second ramp
+        is_levelled = self.is_ramp & self.space.has_ends[units["lead"]]  # by a second ramp
         return sizes + (links.is_output & is_levelled[links.unit])
 
     @cached_property

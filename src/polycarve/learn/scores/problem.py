@@ -16,7 +16,6 @@ from polycarve.model.net import PolytopeNet
 from polycarve.model.odds import even_odds_offsets, scale_of
 from polycarve.model.outcomes import Scores
 from polycarve.model.parts import Region
-from polycarve.model.terms import Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +79,7 @@ def _limits(matrix: TrainingMatrix, options: Options) -> dict[int, tuple[float, 
     limits = {}
     for input, centre, scale, reach in matrix.features:
         column = options.columns[input.column]
-        if isinstance(input, Value) and input.column not in untouchable:
+        if input.is_number and input.column not in untouchable:
             low = min(max(column.low or 0.0, centre - reach * scale), column.fill)
             high = max(min(column.high or 0.0, centre + reach * scale), column.fill)
             limits[input.column] = rounded_outward(low, high, scale)

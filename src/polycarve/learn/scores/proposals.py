@@ -261,7 +261,7 @@ class Proposals:
                 self._add_ramp(Unit((), lead, side, True), k, plane)
 
     def _propose_plane_terms(self, values: np.ndarray) -> None:
-        can_tilt = ~self._net.space.drifts
+        can_tilt = ~self._net.space.has_ends
         ramps = (self._net.is_ramp & can_tilt[self._net.wiring.units["lead"]]).nonzero()[0]
         if not len(ramps):
             return

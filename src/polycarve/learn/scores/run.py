@@ -14,6 +14,7 @@ from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.problem import Problem
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.thresholds import with_short_thresholds
+from polycarve.learn.scores.tidy import without_idle_knots
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
 from polycarve.model.net import PolytopeNet
 
@@ -35,7 +36,6 @@ class HeldOut(NamedTuple):
 
     losses: np.ndarray
     errors: np.ndarray
-    predictions: np.ndarray
     loosening: np.ndarray  # how the loss changes when the penalty is loosened a little
 
 
@@ -45,7 +45,8 @@ class Run:
     def __init__(self, problem: Problem, fold: int | None, start: Checkpoint | None = None) -> None:
         matrix, self.problem = problem.matrix, problem
         train = np.ones(matrix.rows, bool) if fold is None else matrix.folds.train(fold)
-        rows = problem.rows.take(np.flatnonzero(train))
+        self._train = np.flatnonzero(train)
+        rows = problem.rows.take(self._train)
         # The seed has dealt the folds. It is kept out of here, so that refits agree more often.
         self.trainer = Trainer(rows, problem.objective, 0 if fold is None else fold + 1)
         is_usable = np.array([bool(c.terms) for c in problem.start.space.covariates])
@@ -71,9 +72,14 @@ class Run:
     def improve(self, size: int, cycles: int) -> None:
         """Run several cycles, and keep the best network within the size."""
         best = self.fitted = pruned(self.trainer, self.fitted, size)
+        idle = 0
         for _ in range(cycles):
             self.advance(size)
-            best = min(best, self.fitted, key=self._priced_loss)
+            gain = self._priced_loss(best) - self._priced_loss(self.fitted)
+            best = self.fitted if gain > 0 else best
+            idle = 0 if gain > tuning.REFIT_GAIN * self.trainer.evidence else idle + 1
+            if idle >= tuning.REFIT_PATIENCE:
+                break
         self.fitted = best
 
     def _priced_loss(self, fitted: Fitted) -> float:
@@ -90,9 +96,15 @@ class Run:
         loosening = evaluate(self._held_rows, net.with_weights(looser))[0].losses - losses
         target = self.problem.matrix.target[self.held]
         errors = objective.errors(fitted[:, :count], target, self.problem.options)
-        predictions = objective.centre + objective.scale * fitted[0, :count].astype(float)
         losses = losses[:count] if self.problem.matrix.n_classes else errors
-        return HeldOut(losses, errors, predictions, loosening[:count])
+        return HeldOut(losses, errors, loosening[:count])
+
+    def predictions(self) -> np.ndarray:
+        """Return the number that the network gives each row of the matrix, shape (rows,)."""
+        objective, scores = self.problem.objective, np.zeros(self.problem.matrix.rows)
+        for rows, places in ((self.trainer.rows, self._train), (self._held_rows, self.held)):
+            scores[places] = evaluate(rows, self.fitted.net)[0].fitted[0, : len(places)]
+        return objective.centre + objective.scale * scores
 
     def has_spread_signal(self) -> bool:
         """Say whether a step on all the covariates at once would help the held-out rows.
@@ -122,7 +134,7 @@ class Run:
         """Return the network as a net with short numbers."""
         trainer, blueprint = self.trainer, self.problem.blueprint
         net, thresholds = with_short_thresholds(trainer, self.fitted.net)
-        fitted = trainer.fit(net)
+        fitted = trainer.fit(without_idle_knots(net, trainer.rows))
         if not fitted.net.is_monotonic:
             fitted = pruned(trainer, fitted, size)
         net, covariance = fitted.net, fitted.covariance * trainer.rounding_variance
@@ -142,7 +154,7 @@ def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Ca
     results = np.full((len(HeldOut._fields), matrix.rows), np.nan)
     for run in runs:
         results[:, run.held] = run.held_out()
-    losses, errors, predictions, loosening = results
+    losses, errors, loosening = results
     evidence = matrix.mean(loosening) / (matrix.standard_error(loosening) + 1e-30)
     doublings = np.sign(evidence) * np.clip(abs(evidence) - 1, 0, 1)  # none within one error
     nets, trainer = tuple(run.fitted.net for run in runs), runs[0].trainer
@@ -155,6 +167,6 @@ def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Ca
         Checkpoint(
             matrix.can_teach, nets, size, trainer.strength, trainer.thrift, trainer.dispersion
         ),
-        None if matrix.n_classes else predictions,
+        None if matrix.n_classes else np.array([run.predictions() for run in runs]),
     )
     return candidate, float(2**doublings)

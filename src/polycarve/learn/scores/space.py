@@ -12,7 +12,7 @@ from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.finalise.rounding import shortest
 from polycarve.learn.options import Options
 from polycarve.learn.soft.twins import Twins
-from polycarve.model.terms import Plane, Term, Value
+from polycarve.model.terms import Plane, Term
 
 CONSTANT = 0  # the position of the covariate that is 1 in every row
 
@@ -23,15 +23,16 @@ class Covariate(NamedTuple):
     It is the constant, a feature, or the gap between two twin features. A covariate with
     `conditions` is instead 1 inside a region that the user gave, and 0 outside.
 
-    Some twins, such as two dates, drift: they will together leave the training range. Limits on
+    Some twins, such as two dates, `drift`: they will together leave the training range. Limits on
     their columns would then close their gap. So the twins and the gap have `ends` of their own,
-    in the user's units, beyond which the finished net stays flat by means of ramps.
+    in the user's units, beyond which ramps keep the finished net flat.
     """
 
     terms: tuple[Term, ...] = ()
     centre: float = -1.0
     scale: float = 1.0
     conditions: tuple[tuple[Plane, bool], ...] = ()
+    drifts: bool = False
     ends: tuple[float, float] | None = None
 
     @property
@@ -97,7 +98,7 @@ class Space:
         return np.array([covariate.term_size for covariate in self.covariates])
 
     @cached_property
-    def drifts(self) -> np.ndarray:
+    def has_ends(self) -> np.ndarray:
         """Which covariates have `ends`. They stay out of oblique planes."""
         return np.array([covariate.ends is not None for covariate in self.covariates])
 
@@ -123,7 +124,7 @@ def plain_covariates(
     free_numbers = {
         f: feature.scale
         for f, feature in enumerate(matrix.features)
-        if isinstance(feature.input, Value) and not signs[f + 1] and options.max_terms > 1
+        if feature.input.is_number and not signs[f + 1] and options.max_terms > 1
     }
     for a, b, slope, scale in zip(*Twins.among(matrix.values, free_numbers), strict=True):
         first, second = matrix.features[a], matrix.features[b]
@@ -131,9 +132,12 @@ def plain_covariates(
         weight = -shortest(slope * unit, 0.02 * scale * unit)  # moves the gap by 2% of its spread
         terms = (Term(second.input, 1.0), Term(first.input, weight))
         centre = second.centre + weight * first.centre
-        covariates.append(Covariate(terms, centre, float(scale * second.scale)))
+        if centre < 0:  # "end - start" reads better than "start - end"
+            terms, centre = tuple(Term(input, -own) for input, own in terms[::-1]), -centre
+        drifts = bool(scale < tuning.DRIFTING_GAP or options.columns[first.input.column].date)
+        covariates.append(Covariate(terms, centre, float(scale * second.scale), drifts=drifts))
         signs.append(0)
-        if scale < tuning.DRIFTING_GAP or options.columns[first.input.column].date:
+        if drifts and options.max_size >= tuning.LEAST_SIZE_FOR_ENDS:
             covariates[-1] = _with_ends(covariates[-1], _read_gap(covariates[-1], matrix))
             for f in (a, b):
                 covariates[f + 1] = _with_ends(covariates[f + 1], matrix.values[f])

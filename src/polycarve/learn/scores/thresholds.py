@@ -9,7 +9,6 @@ from polycarve.learn import tuning
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.space import Covariate, Gate
 from polycarve.learn.scores.trainer import Trainer
-from polycarve.model.terms import Value
 
 Thresholds = dict[tuple[int, float], float]  # in the user's units, by covariate and cut
 _MOST_DIGITS = 9
@@ -46,7 +45,7 @@ def with_short_thresholds(trainer: Trainer, net: Network) -> tuple[Network, Thre
 
 def _may_lie_on_rows(covariate: Covariate, threshold: float) -> bool:
     """Say whether a cell that equals the threshold stays equal to it if it is stored as float32."""
-    is_cell = len(covariate.terms) == 1 and isinstance(covariate.terms[0].input, Value)
+    is_cell = len(covariate.terms) == 1 and covariate.terms[0].input.is_number
     return is_cell and abs(threshold) < 2**24 and float(np.float32(threshold)) == threshold
 
 

@@ -3,7 +3,9 @@
 import numpy as np
 
 from polycarve.learn import tuning
-from polycarve.learn.scores.network import Network
+from polycarve.learn.scores.network import Network, Unit
+from polycarve.learn.scores.rows import Rows
+from polycarve.learn.scores.space import CONSTANT
 
 
 def with_largest_leads(net: Network, is_flag: np.ndarray) -> Network:
@@ -22,3 +24,24 @@ def with_largest_leads(net: Network, is_flag: np.ndarray) -> Network:
         weights[own] *= np.where(links.is_output[own], scale, 1 / scale)
         units[u] = units[u]._replace(lead=lead, sign=sign)
     return Network(net.space, tuple(units), links._replace(endpoint=endpoint, weights=weights))
+
+
+def without_idle_knots(net: Network, rows: Rows) -> Network:
+    """Make a term of each bend whose knot has slid past the rows."""
+    units, weights, starts = list(net.units), net.links.weights.copy(), net.wiring.starts
+    kept, is_constant = np.ones(len(weights), bool), net.is_constant
+    for u, unit in enumerate(net.units):
+        knot, outputs = starts[2 * u], slice(starts[2 * u + 1], starts[2 * u + 2])
+        is_bend = unit.is_ramp and not unit.gate and outputs.start == knot + 1
+        if not is_bend or net.links.endpoint[knot] != CONSTANT:
+            continue
+        is_flat = unit.sign * rows.values[unit.lead] + weights[knot] < 0
+        if np.count_nonzero(is_flat) < tuning.LEAST_CUT_ROWS / 4:
+            lifts = np.bincount(net.links.endpoint[outputs], weights[outputs], len(rows.target))
+            lifts -= np.delete(lifts, net.links.endpoint[is_constant]).sum()
+            weights[is_constant] += weights[knot] * lifts[net.links.endpoint[is_constant]]
+            weights[outputs] *= unit.sign
+            units[u], kept[knot] = Unit((), unit.lead), False
+    if kept.all():
+        return net
+    return Network(net.space, tuple(units), net.links._replace(weights=weights).take(kept))

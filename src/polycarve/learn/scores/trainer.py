@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from polycarve.jit import kernel
 from polycarve.learn import tuning
@@ -11,6 +10,7 @@ from polycarve.learn.kernels.lanes import WIDTH, aligned
 from polycarve.learn.objectives import SQUARED, Objective
 from polycarve.learn.pool import stop_if_asked
 from polycarve.learn.scores.descent import Penalty, minimise
+from polycarve.learn.scores.inverse import inverted
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.passes import Sample, Trace, jacobian, sweep, work_for
 from polycarve.learn.scores.rows import Rows, padded_count
@@ -18,7 +18,6 @@ from polycarve.learn.scores.space import CONSTANT
 
 _NO_TRACE = Trace(aligned(0, 0), aligned(0, 0), np.zeros(0, np.float32))
 _FLOAT32_JITTER = 2e-6  # keeps a Hessian that was summed in float32 positive definite
-_LARGEST_WHOLE_INVERSE = 100
 
 
 class Fitted(NamedTuple):
@@ -64,29 +63,6 @@ def _draw(masses: np.ndarray, start: float, drawn: np.ndarray) -> tuple[int, flo
             drawn[found], found = i, found + 1
             ahead -= gap * np.floor(ahead / gap)
     return found or 1, gap
-
-
-def inverted(hessian: np.ndarray) -> np.ndarray:
-    """Return the inverse of a positive definite matrix.
-
-    A large one is inverted by halves. NumPy's products are faster than SciPy's LAPACK, and they
-    let go of the interpreter lock, so that other folds can run meanwhile.
-    """
-    if len(hessian) > _LARGEST_WHOLE_INVERSE:
-        half, inverse = len(hessian) // 2, np.empty_like(hessian)
-        first, coupling = inverted(hessian[:half, :half]), hessian[:half, half:]
-        response = first @ coupling
-        inverse[half:, half:] = inverted(hessian[half:, half:] - coupling.T @ response)
-        inverse[:half, half:] = across = -response @ inverse[half:, half:]
-        inverse[half:, :half], inverse[:half, :half] = across.T, first - across @ response.T
-        return inverse
-    if not hessian.size:
-        return hessian
-    factor, failed = lapack.dpotrf(hessian)
-    if failed:
-        return inverted(hessian + np.diag(0.01 * np.abs(hessian.diagonal()) + 1e-9))
-    root = lapack.dtrtri(factor)[0]
-    return root @ root.T
 
 
 class Trainer:
