@@ -56,7 +56,7 @@ def adverse_net(net: PolytopeNet, against: int) -> PolytopeNet:
 
 def is_rule_list(net: PolytopeNet) -> bool:
     """Say whether the first rule that holds gives a row a constant."""
-    return net.is_ordered and not any(part.terms or part.ramps for part in net.sums)
+    return net.is_ordered and net.is_constant
 
 
 def _as_hurdles(net: PolytopeNet) -> PolytopeNet:

@@ -220,6 +220,16 @@ class Structure:
         return self.combine == "first"
 
     @property
+    def is_constant(self) -> bool:
+        """Whether each rule gives all its rows the same outcome, so that no score has a slope."""
+        return all(region.is_constant for region in self.numbered_regions)
+
+    @property
+    def numbered_regions(self) -> tuple[Region, ...]:
+        """The default and then the regions, so that each stands at its rule's number."""
+        return self.default, *self.regions
+
+    @property
     def n_outputs(self) -> int:
         """One for each class, or one for a number."""
         return len(self.classes) or 1
@@ -277,6 +287,12 @@ class Structure:
         fills = (self.columns[t.input.column].fill for t in terms if not t.input.is_indicator)
         numbers = (*(part.constant for part in self.sums), *(t.weight for t in terms), *fills)
         return self.gives_scores and not smooth and not any(number % 1 for number in numbers)
+
+    @property
+    def adds_exactly(self) -> bool:
+        """Whether all points are whole constants, so that the order of adding cannot matter."""
+        sizes = [abs(part.constant) for part in self.sums]
+        return self.is_constant and not any(size % 1 for size in sizes) and sum(sizes) < 2**53
 
     def lead(self, points: np.ndarray) -> np.ndarray:
         """Reduce the last axis, of outputs, to the one score of two classes or of a number.

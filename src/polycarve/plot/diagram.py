@@ -1,5 +1,6 @@
 """A network as units and arcs."""
 
+import re
 from itertools import combinations
 from typing import Any
 
@@ -29,7 +30,7 @@ def gives_sums(model: Any) -> bool:
     if _circuit(model) is not None:
         return False
     net = as_net(model)
-    return net.is_regressor or any(part.terms or part.ramps for part in net.sums)
+    return net.is_regressor or not net.is_constant
 
 
 def as_circuit(model: Any) -> ThresholdNet:
@@ -74,9 +75,10 @@ def network(model: Any, row: Any = None, *, ax: Axes | None = None) -> Axes:
         _layer(ax, net, depth, places[depth + 1], pitches[depth + 1], bits[depth] if bits else None)
     names = [canvas.fit(net.input_names[j], 34) + (inputs[j] if inputs else "") for j in read]
     wiring.inputs(ax, names, places[0], pitches[0])
-    titles = {0: "inputs", 1: "planes", 2: "rules (AND)", len(weights): "class"}
-    for depth, name in titles.items() if net.source else ():
-        wiring.write(ax, name, np.array([depth, 0]), (0, -10), 8.5, shade=MUTED)
+    if net.source:
+        wiring.name_layers(
+            ax, {0: "inputs", 1: "planes", 2: "rules (AND)", len(weights): "class"}.items()
+        )
     title = f"{canvas.counted(net.units, 'unit')} in {canvas.counted(len(weights), 'layer')}"
     wiring.finish(ax, title, bool(bits))
     return ax
@@ -91,19 +93,21 @@ def _layer(
     bits: np.ndarray | None,
 ) -> None:
     """Draw one layer's units, `pitch` points apart, with as many words as there is room for."""
-    layer, size = net.layers[depth], min(0.75 * pitch, 32)
-    roomy = pitch >= 35 and ax.bbox.height * 72 / ax.figure.dpi >= 52 * layer.units
-    wiring.units(ax, places, size, np.zeros(layer.units) if bits is None else bits)
-    for unit, (name, at) in enumerate(zip(net.unit_names[depth], places, strict=True)):
-        if net.source is not None and name.startswith(("plane ", "region ", "rule ")):
-            name = name.partition(" ")[2]
-        if not wiring.write_inside(ax, name, at, size) and layer is net.layers[-1] and pitch > 7:
-            wiring.write(ax, canvas.fit(name, 16, 2), at, (size / 2 + 4, 0), min(9, pitch), "left")
-        if roomy:
-            bias = f"bias {wiring.number(layer.biases[unit])}"
-            wiring.write(ax, bias, at, (0, -size / 2 - 7), 7.5, shade=MUTED)
-        if roomy and bits is not None:
-            wiring.write(ax, f"gives {wiring.number(bits[unit])}", at, (0, size / 2 + 7), 8)
+    layer, names = net.layers[depth], net.unit_names[depth]
+    if net.source is not None:
+        names = tuple(re.sub("^(plane|region|rule) ", "", name) for name in names)
+    lit, fitted = (
+        np.zeros(layer.units) if bits is None else bits,
+        [canvas.fit(n, 16, 2) for n in names],
+    )
+    size = wiring.layer(ax, places, pitch, lit, fitted, last=layer is net.layers[-1])
+    if pitch >= 35 and 72 * canvas.inches(ax)[1] >= 52 * layer.units:
+        for at, bias, bit in zip(places, layer.biases, lit, strict=True):
+            wiring.write(
+                ax, f"bias {wiring.number(bias)}", at, (0, -size / 2 - 7), 7.5, shade=MUTED
+            )
+            if bits is not None:
+                wiring.write(ax, f"gives {wiring.number(bit)}", at, (0, size / 2 + 7), 8)
 
 
 def _run(net: ThresholdNet, row: Any) -> tuple[list[str], list[np.ndarray]]:
@@ -130,7 +134,7 @@ def _ring(weights: np.ndarray, state: Any, ax: Axes | None) -> Axes:
     pairs = np.array([p for p in combinations(range(units), 2) if weights[p]], int).reshape(-1, 2)
     ax = wiring.blank(ax)
     wiring.arcs(ax, places[pairs], weights[*pairs.T], 0, False)
-    size = min(26, 1.8 * ax.bbox.height * 72 / ax.figure.dpi / units)
+    size = min(26, 1.8 * 72 * canvas.inches(ax)[1] / units)
     wiring.units(ax, places, size, np.zeros(units) if state is None else np.asarray(state))
     for unit, at in enumerate(places if size >= 12 else ()):
         wiring.write(ax, str(unit + 1), at, (0, 0), min(10, size / 2))

@@ -8,9 +8,7 @@ from matplotlib.axes import Axes
 
 from polycarve.circuits.unfold import input_names, input_terms
 from polycarve.model.net import PolytopeNet
-from polycarve.model.outcomes import Scores
 from polycarve.plot import canvas, wiring
-from polycarve.plot.palette import MUTED
 from polycarve.plot.rows import choose_row
 
 _Unit = tuple[int, int]  # a layer, and a position in it
@@ -30,7 +28,7 @@ def score_diagram(net: PolytopeNet, row: Any, ax: Axes | None) -> Axes:
     names = {
         _PLANES: [str(p + 1) for p in range(len(net.planes))],
         _RULES: ["else" if net.is_ordered else "base", *map(str, range(1, len(net.regions) + 1))],
-        _SCORES: [""] * len(scores),
+        _SCORES: scores,
     }
     lit = {layer: np.zeros(len(own)) for layer, own in names.items()}
     if row is not None:
@@ -45,7 +43,7 @@ def score_diagram(net: PolytopeNet, row: Any, ax: Axes | None) -> Axes:
         notes = (wiring.reading(net, source, cells[0]) for source in read)
         inputs = [name + note for name, note in zip(inputs, notes, strict=True)]
         points = zip(scores, net.points(cells, encoded=True)[0], strict=True)
-        scores = [f"{name}: {wiring.number(value)}" for name, value in points]
+        names[_SCORES] = [f"{name}: {wiring.number(value)}" for name, value in points]
 
     ax = wiring.blank(ax)
     places, pitches = wiring.layout(ax, [len(read), *map(len, names.values())])
@@ -53,14 +51,8 @@ def score_diagram(net: PolytopeNet, row: Any, ax: Axes | None) -> Axes:
     wiring.arcs(ax, ends, np.array([weight for *_, weight in arcs]), 0, False)
     wiring.inputs(ax, inputs, places[_INPUTS], pitches[_INPUTS])
     for layer, own in names.items():
-        size = min(0.75 * pitches[layer], 32)
-        wiring.units(ax, places[layer], size, lit[layer])
-        for name, at in zip(own, places[layer], strict=True):
-            wiring.write_inside(ax, name, at, size)
-    for name, at in zip(scores, places[_SCORES], strict=True) if pitches[_SCORES] > 7 else ():
-        wiring.write(ax, name, at, (size / 2 + 4, 0), min(9, pitches[_SCORES]), "left")
-    for layer, title in enumerate(("inputs", "planes", "rules", "scores")):
-        wiring.write(ax, title, np.array([layer, 0]), (0, -10), 8.5, shade=MUTED)
+        wiring.layer(ax, places[layer], pitches[layer], lit[layer], own, last=layer == _SCORES)
+    wiring.name_layers(ax, enumerate(("inputs", "planes", "rules", "scores")))
     counts = canvas.counted(len(net.planes), "plane"), canvas.counted(len(net.regions), "rule")
     wiring.finish(ax, " and ".join(counts), row is not None, _NOTE)
     return ax
@@ -75,8 +67,7 @@ def _arcs(net: PolytopeNet, place: dict) -> Iterator[tuple[_Unit, _Unit, float]]
         rule = _RULES, number
         for p, fires in region.conditions:
             yield (_PLANES, p), rule, 1 if fires else -1
-        assert isinstance(region.outcome, Scores)
-        for part in region.outcome.sums:
+        for part in region.sums:
             yield from (((_INPUTS, place[source]), rule, weight) for source, weight in part.terms)
             yield from (((_PLANES, ramp.plane), rule, ramp.weight) for ramp in part.ramps)
             yield rule, (_SCORES, part.output), 1 if part.terms or part.ramps else part.constant

@@ -13,10 +13,10 @@ from polycarve.model.contributions import typical_row
 from polycarve.model.evaluate.plain import RowOutput, Stages
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.planes import columns_of
-from polycarve.model.terms import Condition, Value
+from polycarve.model.terms import Condition
 from polycarve.reasons.arguments import Cell, one_row
-from polycarve.reasons.conditions import Check, Checker, against_usual, fact, shortened
-from polycarve.reasons.words import format_short, format_signed
+from polycarve.reasons.conditions import Checker, ConditionCheck, against_usual, fact, shortened
+from polycarve.reasons.words import format_part, format_short
 from polycarve.tables.schema import Level
 
 _FEW_RULES = 6  # more that add nothing would bury the points
@@ -54,7 +54,7 @@ class RuleCheck:
     number: int
     outcome: str
     holds: bool
-    conditions: tuple[Check, ...]
+    conditions: tuple[ConditionCheck, ...]
 
     def to_dict(self) -> dict[str, Any]:
         """Return plain values that JSON can hold."""
@@ -179,9 +179,9 @@ class Explanation:
         largest = max((abs(part.effect) for part in self.contributions), default=0.0)
         table = [("adds" if self.label is None else "points", "vs usual", "")]
         for part in self.contributions:
-            amounts = format_signed(part.points, largest), format_signed(part.effect, largest)
+            amounts = format_part(part.points, largest), format_part(part.effect, largest)
             table += [(*amounts, part.words)] if amounts != ("0", "0") else []
-        table.append((format_signed(self.base, largest), "", "base"))
+        table.append((format_part(self.base, largest), "", "base"))
         widths = [max(len(row[k]) for row in table) for k in (0, 1)]
         return [f"  {a:>{widths[0]}}  {b:>{widths[1]}}  {words}".rstrip() for a, b, words in table]
 
@@ -248,7 +248,7 @@ def _with_score(
     usual = np.where(np.eye(len(used), dtype=bool), typical_row(net), row[used])
     effects = lead(totals) - lead(Stages(net, usual, np.arange(len(used))).output(RowOutput.POINTS))
     shares = net.contributions(row[None], encoded=True)
-    valued = {source.column for source in net.inputs if isinstance(source, Value)}
+    valued = {source.column for source in net.inputs if source.is_number}
     parts = []
     for j, points, effect in zip(used, lead(shares.points)[0], effects, strict=True):
         column, cell = net.columns[j], cells[net.columns[j].name]

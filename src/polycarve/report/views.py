@@ -67,7 +67,7 @@ def _data_views(Z: np.ndarray, labels: np.ndarray) -> Iterator[View]:
 
 def _score_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> Iterator[View]:
     """Yield the view along the score, and for each ramp on several inputs, along that too."""
-    if not any(part.terms or part.ramps for part in net.sums):
+    if net.is_constant:
         return
     Z = axes.standard[:_ENOUGH_ROWS]
     points = net.points(data.cells[:_ENOUGH_ROWS], encoded=True)

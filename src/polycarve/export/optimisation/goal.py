@@ -17,7 +17,8 @@ from polycarve.reasons.arguments import number_range
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
 from polycarve.reasons.milp.program import Linear, Variable, total
-from polycarve.reasons.milp.standard_form import Problem
+from polycarve.reasons.milp.standard_form import NetProgram
+from polycarve.reasons.words import format_range
 
 USUAL_COVERAGE = 0.9
 OUTPUTS = ("prediction", "lower", "upper")  # a regressor's variables
@@ -43,11 +44,11 @@ class ClassGoal:
         """Return how it reads the columns, beyond what the net does."""
         return Outline()
 
-    def outputs(self, problem: Problem) -> dict[str, Linear]:
+    def outputs(self, problem: NetProgram) -> dict[str, Linear]:
         """Return the sums that a user may refer to, by name."""
         return {}
 
-    def impose(self, problem: Problem, outputs: dict[str, Linear]) -> None:
+    def impose(self, problem: NetProgram, outputs: dict[str, Linear]) -> None:
         """State it as constraints."""
         net = self.net
         if self.probability is None or len(net.classes) == 1:
@@ -62,13 +63,13 @@ class ClassGoal:
 
     def _if_sure(self, region: Region) -> Region:
         """Give a rule another label if its probability of the class is too low."""
-        assert isinstance(region.outcome, Label) and self.probability
-        shares = region.outcome.probabilities
+        assert region.label and self.probability
+        shares = region.label.probabilities
         if shares and shares[self.k] < self.probability:
             return replace(region, outcome=Label(int(self.k == 0)))
         return region
 
-    def _limit_odds(self, problem: Problem, probability: float) -> None:
+    def _limit_odds(self, problem: NetProgram, probability: float) -> None:
         """Ask that the rivals' odds against the class add up to at most (1 - p) / p.
 
         With one rival that is a plane. With more it is convex, and chords of the exponential state
@@ -112,12 +113,9 @@ class RangeGoal:
     coverage: float | None
 
     def __str__(self) -> str:
-        ends = [("at least", self.low), ("at most", self.high)]
-        texts = [f"{word} {format_number(end)}" for word, end in ends if math.isfinite(end)]
-        if not texts:
-            return "the model predicts any number"
         what = f"whole {100 * self.coverage:g}% interval" if self.coverage else "prediction"
-        return f"the {what} is {' and '.join(texts)}"
+        words = format_range(self.low, self.high)
+        return f"the {what} is {words}" if words else "the model predicts any number"
 
     def outline(self) -> Outline:
         """Return how it reads the columns, beyond what the net does."""
@@ -127,7 +125,7 @@ class RangeGoal:
             outline.add_inputs(View.of(self.net), (term.input for term in self.net.interval.terms))
         return outline
 
-    def outputs(self, problem: Problem) -> dict[str, Linear]:
+    def outputs(self, problem: NetProgram) -> dict[str, Linear]:
         """Return the sums that a user may refer to, by name."""
         prediction, interval = problem.outputs.lead, self.net.interval
         if interval is None:
@@ -138,11 +136,11 @@ class RangeGoal:
         lower, upper = (prediction + (spread + interval.floor) * end for end in ends)
         return dict(zip(OUTPUTS, (prediction, lower, upper), strict=True))
 
-    def impose(self, problem: Problem, outputs: dict[str, Linear]) -> None:
+    def impose(self, problem: NetProgram, outputs: dict[str, Linear]) -> None:
         """State it as constraints."""
         lower, upper = ("lower", "upper") if self.coverage else ("prediction", "prediction")
-        problem.outputs.require_range(outputs[lower], self.low, math.inf)
-        problem.outputs.require_range(outputs[upper], -math.inf, self.high)
+        problem.formulation.require_range(outputs[lower], self.low, math.inf)
+        problem.formulation.require_range(outputs[upper], -math.inf, self.high)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
         """Check encoded rows of shape (rows, columns). The result has shape (rows,)."""

@@ -10,10 +10,9 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from polycarve.model.outcomes import Label
 from polycarve.model.parts import Region
-from polycarve.model.terms import IsLevel, Term
-from polycarve.reasons.logic.demands import Demand, HasClass, RuleFires, require_outside
+from polycarve.model.terms import Term
+from polycarve.reasons.logic.demands import Demand, HasClass, RuleFires
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
@@ -38,7 +37,7 @@ class NumbersDiffer(_OnTwoNets):
 
     def impose(self, formulation: Formulation) -> None:
         gap = Outputs(formulation, self.first).lead - Outputs(formulation, self.second).lead
-        require_outside(formulation, gap, -self.within, self.within, apart=True)
+        formulation.require_outside(gap, -self.within, self.within, apart=True)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):
@@ -84,10 +83,10 @@ def disagreements(first: View, second: View, within: float) -> Iterator[list[Dem
         shared = {block[side] + step for block in blocks for step in range(block.size)}
         for r in sorted(set(range(len(keys[side]))) - shared):
             number = (r + 1) % len(keys[side])
-            outcome = view.net.numbered_region(number).outcome
+            label = view.net.numbered_region(number).label
             cases: Iterable[list[Demand]]
-            if isinstance(outcome, Label):
-                cases = [[HasClass.other_than(other, _twins(view, other)[outcome.index])]]
+            if label:
+                cases = [[HasClass.other_than(other, _twins(view, other)[label.index])]]
             else:
                 cases = _by_outcome(view, other, within)
             yield from ([RuleFires(view, number), *case] for case in cases)
@@ -129,8 +128,8 @@ def _rule_key(view: View, region: Region) -> Hashable:
         return _terms_key(view, net.planes[p].terms), net.planes[p].threshold
 
     conditions = frozenset((plane_key(p), fires) for p, fires in region.conditions)
-    if isinstance(region.outcome, Label):
-        return conditions, net.classes[region.outcome.index]
+    if region.label:
+        return conditions, net.classes[region.label.index]
     return conditions, tuple(
         (
             replace(part, terms=(), ramps=()),
@@ -145,8 +144,8 @@ def _terms_key(view: View, terms: Iterable[Term]) -> Hashable:
     keys: list[Hashable] = []
     for source, weight in terms:
         column, position = view.net.columns[source.column], view.positions[source.column]
-        if isinstance(source, IsLevel):
-            keys.append((position, column.levels[source.level], weight))
+        if (level := source.level_in(column)) is not None:
+            keys.append((position, level, weight))
         else:
             reading = column.fill, column.limits, column.special, column.ordered and column.levels
             keys.append((source.on_column(position), source.is_indicator or reading, weight))

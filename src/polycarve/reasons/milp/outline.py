@@ -10,7 +10,7 @@ import numpy as np
 
 from polycarve.model.net import PolytopeNet
 from polycarve.model.planes import columns_of, cut_point
-from polycarve.model.terms import Input, IsLevel, Plane, Rank, Term, Value
+from polycarve.model.terms import Input, Plane, Term
 from polycarve.tables.schema import UNSEEN, Column
 
 Reader = Callable[[float], float]  # any function of one encoded cell
@@ -48,6 +48,12 @@ class View:
         """Encode a cell of the net's column `j` as the net does."""
         return self._codes[j][int(cell)] if j in self._codes and cell >= 0 else cell
 
+    def cells_of(self, j: int, cell: float) -> list[float]:
+        """Return the problem's cells that the net reads as this cell of its column `j`."""
+        if j not in self._codes:
+            return [cell] if cell >= 0 else []
+        return [shared for shared, own in enumerate(self._codes[j]) if own == cell]
+
     def own_rows(self, rows: np.ndarray) -> np.ndarray:
         """Encode rows of shape (rows, columns) as the net does."""
         if self.columns is self.net.columns:
@@ -70,7 +76,7 @@ class View:
 
 def value_terms(terms: Iterable[Term]) -> list[Term]:
     """Return the terms that change with an amount."""
-    return [term for term in terms if isinstance(term.input, Value) and term.weight]
+    return [term for term in terms if term.input.is_number and term.weight]
 
 
 def is_on_one_column(plane: Plane) -> bool:
@@ -137,12 +143,11 @@ class Outline(defaultdict[int, ColumnOutline]):
     def add_inputs(self, view: View, inputs: Iterable[Input]) -> None:
         """Note that some inputs on a net's columns are read."""
         for source in inputs:
-            j, own = view.positions[source.column], view.net.columns[source.column]
-            levels = self[j].levels
-            if isinstance(source, IsLevel):
-                levels.add(view.columns[j].code(own.levels[source.level]))
-            elif isinstance(source, Rank):
-                levels.update(map(view.columns[j].code, own.levels))
+            j, levels = source.column, self[view.positions[source.column]].levels
+            for level in (
+                range(len(view.net.columns[j].levels)) if source.is_rank else [source.cell]
+            ):
+                levels.update(view.cells_of(j, level))
 
     def add_terms(
         self, view: View, terms: Iterable[Term], size: float = 1.0, sloped: bool = True

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from polycarve.model.outcomes import Label, Ramp, Scores, Sum
+from polycarve.model.outcomes import Ramp, Sum
 from polycarve.model.parts import Region
 from polycarve.model.planes import row_sum
-from polycarve.model.terms import Condition, Input, Plane, Term, Value
+from polycarve.model.terms import Condition, Input, Plane, Term
 from polycarve.reasons.milp.columns import ColumnVariables, Slope
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import View, is_on_one_column, value_terms
@@ -54,9 +54,7 @@ class Outputs:
             flags = {r: self._holds(region) for r, region in enumerate(regions)}
         parts: list[list[Linear]] = [[] for _ in range(self.net.n_outputs)]
         for r, flag in flags.items():
-            outcome = regions[r].outcome
-            assert isinstance(outcome, Scores)
-            for part in () if flag.equals(0) else outcome.sums:
+            for part in () if flag.equals(0) else regions[r].sums:
                 parts[part.output].append(self.formulation.product(flag, self._sum(part)))
         return [total(own) for own in parts]
 
@@ -71,21 +69,13 @@ class Outputs:
         """Return a constant plus some terms on the net's columns."""
         return weighted_sum(((weight, self._input(source)) for source, weight in terms), constant)
 
-    def require_range(self, value: Linear, low: float, high: float, when: Linear = ONE) -> None:
-        """Ask that `low <= value <= high`, where the value is a score or some other sum."""
-        if high < math.inf:
-            self.formulation.compare(value, high, False, when)
-        if low > -math.inf:
-            self.formulation.compare(-value, -low, False, when)
-
     def require_class(self, classes: Collection[int], when: Linear = ONE) -> None:
         """Ask that the label be one of the classes at these positions."""
         net, everyone = self.net, range(len(self.net.classes))
         if len(classes) == len(everyone):
             return
         if not net.gives_scores:
-            outcomes = (region.outcome for region in (*net.regions, net.default))
-            labels = [outcome.index for outcome in outcomes if isinstance(outcome, Label)]
+            labels = map(net.favoured_class, (*net.regions, net.default))
             self._deciding({r for r, label in enumerate(labels) if label in classes}, when)
             return
         # A class loses as soon as any one rival beats it.
@@ -156,7 +146,7 @@ class Outputs:
 
     def _input(self, source: Input) -> Linear:
         if source not in self._inputs:
-            j, sloped = source.column, isinstance(source, Value)
+            j, sloped = source.column, source.is_number
             slopes = [self._slope(j, 1.0, -math.inf, math.inf)] if sloped else []
             self._inputs[source] = self._column(j).function(self.view.reader(source), slopes)
         return self._inputs[source]
