@@ -97,6 +97,7 @@ def test_fast_math_is_refused(tmp_path):
         "gcc -fsingle-precision-constant",
         "gcc -mfpmath=both",
         "gcc -mfpmath=387",
+        "clang -fassociative-math -fno-signed-zeros -ffp-contract=fast",
     ],
 )
 def test_flags_that_change_arithmetic_are_harmless_or_refused(command):

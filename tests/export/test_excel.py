@@ -47,6 +47,7 @@ WORDS = formula(
     [Column('=HYPERLINK("x")', "category", levels=TEXTS)],
     [Term(IsLevel(0, k), k + 1.0) for k in range(len(TEXTS))],
 )
+NO_DATE = Spelling(date_form="yyyymmdd", missing_numbers=(99999999.0,))
 SPELT = [  # a column, the cell that a spreadsheet makes of its text, and the model's number
     (Column("day", date=True), datetime.datetime(1970, 2, 1, 6), 31.25),
     (Column("ymd", date=True, spelling=Spelling(date_form="yyyymmdd")), 19700211, 41),
@@ -54,6 +55,7 @@ SPELT = [  # a column, the cell that a spreadsheet makes of its text, and the mo
     (Column("clock", spelling=Spelling(time_unit="hours")), datetime.time(14, 30), 14.5),
     (Column("rate", spelling=Spelling(unit="%", percent="points")), 0.07, 7),
     (Column("code", fill=2.0, spelling=Spelling(missing_numbers=(-1.0,))), -1, 2),
+    (Column("never", fill=5.0, date=True, spelling=NO_DATE), 99999999, 5),
     (Column("flag"), True, 1),
 ]
 

@@ -40,6 +40,7 @@ def counted(column):
     return formula([column], [*terms, Term(IsMissing(0), 9.0)])
 
 
+@pytest.mark.filterwarnings("ignore:.*counts as unseen")
 @pytest.mark.parametrize(
     ("levels", "kind", "literals", "wanted"),
     [
@@ -50,6 +51,9 @@ def counted(column):
         ((False, True), "INTEGER", ["0", "1"], [1, 2]),
         ((False, True), "TEXT", ["'FALSE'", "'true'", "'t'", "'x'"], [1, 2, 2, 0]),
         ((0, 1), "BOOLEAN", ["FALSE", "TRUE"], [1, 2]),
+        ((0, 1), "DECIMAL(4, 2)", ["0", "1", "1.05", "NULL"], [1, 2, 0, 9]),
+        (("1", "20"), "DOUBLE PRECISION", ["1", "20", "1.05"], [1, 2, 0]),
+        (("1", "20"), "TEXT", ["'1'", "'20.0'"], [1, 0]),
         (("EU  ", "APAC"), "CHAR(4)", ["'EU'", "'APAC'", "'US'"], [1, 2, 0]),
         (("EU", "APAC"), "CHAR(4)", ["'EU'", "'Apac'", "' eu'", "'eU'", "'?'"], [1, 2, 1, 0, 9]),
         (("a", "a "), "TEXT", ["'a'", "'a '", "'a  '", "'A'", "'á'"], [1, 2, 1, 0, 0]),
@@ -96,7 +100,9 @@ def test_precision_at_a_boundary(database, dialect):
 def test_words_among_numbers_are_missing(database, dialect):
     column = Column("x", fill=5.0, spelling=Spelling(missing_numbers=(-1.0,)))
     net = formula([column], [value(0), Term(IsMissing(0), 100.0)])
-    gaps = ["NULL", "'NaN'", "'-1'"] + ["'NA'", "''"] * (dialect != "postgres")
+    gaps = ["NULL", "'NaN'", "'nan'", "'-1'"] + ["'NA'", "''", "'#DIV/0!'"] * (
+        dialect != "postgres"
+    )
     assert answers(database, dialect, net, "TEXT", ["'0'", *gaps]) == [0] + [105] * len(gaps)
 
 

@@ -290,7 +290,7 @@ class _FunctionWriter:
             self.do("top = shares[0]"),
             *self.each(count, *self.when("shares[k] > top", self.do("top = shares[k]"))),
             self.declare("real", "total", self.number(0)),
-            *self.each(count, self.do(f"shares[k] = {power}"), self.do("total += shares[k]")),
-            *self.each(count, self.do("shares[k] /= total")),
+            *self.each(count, self.do(f"shares[k] = {power}"), self.add("total", "shares[k]")),
+            *self.each(count, self.do("shares[k] = shares[k] / total")),
         ]
         self.define_answer(choice, softmax)

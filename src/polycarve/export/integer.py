@@ -10,7 +10,7 @@ import numpy as np
 from polycarve.errors import PolycarveError
 from polycarve.export.c.integer_source import write_integers
 from polycarve.export.c.layout import Layout
-from polycarve.export.c.scaling import HIGHEST, MISSING, Scale, choose_scaling
+from polycarve.export.c.scaling import HIGHEST, MISSING, InputScale, choose_scaling
 from polycarve.export.c.steps import IntegerProgram
 from polycarve.export.c.walk import Walked, walk
 from polycarve.export.lowering import lower
@@ -58,7 +58,7 @@ class QuantizedNet:
         return self.tables.bits
 
     @property
-    def scales(self) -> tuple[Scale, ...]:
+    def scales(self) -> tuple[InputScale, ...]:
         """Each column's `shift` and `zero`: its input is `round(x * 2**shift) - zero`, clamped."""
         return self.tables.scaling.scales
 

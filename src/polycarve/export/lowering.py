@@ -18,7 +18,7 @@ from polycarve.model.odds import with_scores
 from polycarve.model.outcomes import Label, Sum
 from polycarve.model.parts import Region, Structure
 from polycarve.model.terms import Input, IsCode, IsLevel, IsMissing, Rank, Term, Value
-from polycarve.tables.schema import UNSEEN
+from polycarve.tables.schema import UNSEEN, Column
 
 
 @dataclass(frozen=True)
@@ -188,16 +188,20 @@ def inclusive_form(threshold: float) -> float | None:
     return above if is_short else None
 
 
-def missing_flag(net: Structure, j: int) -> Flag:
-    """Return the flag that is set where column `j` is missing."""
-    # A date's numbers for "missing" are not in days, so whatever converts it must drop them.
-    spelling = net.columns[j].spelling
-    return Flag(j, None, () if spelling.date_form else spelling.missing_numbers)
+def missing_numbers(column: Column) -> tuple[float, ...]:
+    """Return the numbers that mean "missing" in an encoded cell."""
+    # A date's are not in days, so whatever converts it must drop them.
+    return () if column.spelling.date_form else column.spelling.missing_numbers
 
 
 def absent_flag(net: Structure, j: int) -> Flag:
     """Return the flag that is set where column `j` is missing or a special code."""
-    return Flag(j, None, net.columns[j].special + missing_flag(net, j).also_missing)
+    return Flag(j, None, net.columns[j].special + missing_numbers(net.columns[j]))
+
+
+def lacking_codes(column: Column) -> tuple[float, ...]:
+    """Return the encoded cells, besides NaN, for which a column needs its stand-in."""
+    return (UNSEEN,) if column.ordered else missing_numbers(column)
 
 
 def _answer(net: Structure) -> Literal["label", "margin", "highest", "value"]:
@@ -212,12 +216,12 @@ def _operand(net: Structure, source: Input) -> Number | Flag:
     column = net.columns[source.column]
     match source:
         case Value():
-            codes = absent_flag(net, source.column).also_missing
+            codes = column.special + missing_numbers(column)
             return Number(source.column, float(column.fill), codes, column.limits)
         case Rank():
             return Number(source.column, float(column.fill), (UNSEEN,))
         case IsMissing():
-            return missing_flag(net, source.column)
+            return Flag(source.column, None, missing_numbers(column))
         case IsLevel(level=value) | IsCode(code=value):
             return Flag(source.column, value)
     raise TypeError(f"{source!r} has no lowered form.")

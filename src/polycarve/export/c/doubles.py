@@ -6,10 +6,9 @@ from polycarve.export.c import double_templates as templates
 from polycarve.export.c.text import Constants, comment, string, table
 from polycarve.export.cells import level_texts
 from polycarve.export.imperative import TYPES, Syntax, write_functions
-from polycarve.export.lowering import lower, missing_flag
+from polycarve.export.lowering import lacking_codes, lower
 from polycarve.export.templates import features_of
 from polycarve.model.parts import Structure
-from polycarve.tables.schema import UNSEEN
 
 _TYPES = TYPES | {"reals": "const double *", "buffer": "double *", "flags": "unsigned char *"}
 
@@ -55,8 +54,7 @@ def _syntax(name: str) -> Syntax:
 
 def _lacks(names: Constants, j: int) -> list[str]:
     """Return the tests of whether a row needs the stand-in that column `j` does not have."""
-    net, cell = names.net, f"row[{names.columns[j]}]"
-    codes = (UNSEEN,) if net.columns[j].ordered else missing_flag(net, j).also_missing
+    cell, codes = f"row[{names.columns[j]}]", lacking_codes(names.net.columns[j])
     return [f"{names.name}_missing({cell})", *(f"{cell} == {float(code)!r}" for code in codes)]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from polycarve.export.c import integer_templates as templates
 from polycarve.export.c.layout import Field, Layout
 from polycarve.export.c.rounding import SUM_LIMIT
-from polycarve.export.c.scaling import HIGHEST, Scale, Scaling
+from polycarve.export.c.scaling import HIGHEST, InputScale, Scaling
 from polycarve.export.c.text import Constants, comment, table
 
 _ODDS_UNIT = 2**30  # odds of 1, as the C's probabilities hold them
@@ -155,7 +155,7 @@ def _encoding(names: Constants, scaling: Scaling) -> Iterator[str]:
     """Write the statements that scale the cells that are not inputs as they stand."""
     for j, constant in enumerate(names.columns):
         cell, (shift, zero) = f"row[{constant}]", scaling.scales[j]
-        if scaling.scales[j] != Scale():
+        if scaling.scales[j] != InputScale():
             yield f"{cell} = {names.name}_input(values + {constant}, {2.0**shift!r}, {zero}.0);"
         for code, reserved in scaling.codes(j).items():
             test = f"{cell} != {names.upper}_MISSING && values[{constant}] == {float(code)!r}"

@@ -24,7 +24,7 @@ _MOST_SPREADS = 250  # a class's outlier may be clamped here, to leave steps for
 Range = tuple[float, float]
 
 
-class Scale(NamedTuple):
+class InputScale(NamedTuple):
     """One column's input: `round(x * 2**shift) - zero`, clamped to 16 bits."""
 
     shift: int = 0
@@ -37,7 +37,7 @@ class Scaling(NamedTuple):
     Attributes
     ----------
     columns : tuple of Column
-    scales : tuple of Scale
+    scales : tuple of InputScale
     ranges : dict of int to (float, float)
         For each column in a sum, the range that the sum holds it within, in the column's units.
     whole : frozenset of int
@@ -47,7 +47,7 @@ class Scaling(NamedTuple):
     """
 
     columns: tuple[Column, ...]
-    scales: tuple[Scale, ...]
+    scales: tuple[InputScale, ...]
     ranges: dict[int, Range]
     whole: frozenset[int]
     lowest: int
@@ -96,7 +96,7 @@ def choose_scaling(program: Program, rows: np.ndarray | None) -> Scaling:
     net = program.net
     cuts, summed = _uses(program)
     lowest = MISSING + 1 + max((len(column.special) for column in net.columns), default=0)
-    scales, whole = [Scale()] * len(net.columns), set()
+    scales, whole = [InputScale()] * len(net.columns), set()
     ranges: dict[int, Range] = {}
     for j in sorted(summed | cuts.keys()):
         column, cells = net.columns[j], None if rows is None else rows[:, j]
@@ -168,7 +168,7 @@ def _reachable(column: Column, cuts: list[float], known: Range | None) -> list[f
     return kept
 
 
-def _scale(low: float, high: float, is_whole: bool, lowest: int) -> Scale:
+def _scale(low: float, high: float, is_whole: bool, lowest: int) -> InputScale:
     """Return a scale that spans `low` to `high`, with an input to spare at each end."""
     room, middle = -lowest - 2, low / 2 + high / 2
     half_width = high / 2 - low / 2
@@ -180,5 +180,5 @@ def _scale(low: float, high: float, is_whole: bool, lowest: int) -> Scale:
     for shift in [0] if is_whole and finest >= 0 else [finest, finest - 1]:
         for origin in (0, round(middle)):
             if max(high - origin, origin - low, half_width) * 2.0**shift <= room:
-                return Scale(shift, round(origin * 2.0**shift))
-    return Scale(finest, round(middle * 2.0**finest))
+                return InputScale(shift, round(origin * 2.0**shift))
+    return InputScale(finest, round(middle * 2.0**finest))

@@ -64,12 +64,11 @@ def read_cell(column: Column, cell: str, texts: Lookup, numbers: Lookup) -> str:
     """
     is_number = f"OR(ISNUMBER({cell}),ISLOGICAL({cell}))"
     if column.kind == "number":
-        amount = _in_own_units(column, cell)
-        if column.required:
-            tests = (f"{cell}<>{number(code)}" for code in column.spelling.missing_numbers)
-            return f"IF(AND({','.join([is_number, *tests])}),{amount},NA())"
+        amount, gap = _in_own_units(column, cell), "NA()" if column.required else '""'
+        if codes := [f"{cell}={number(code)}" for code in column.spelling.missing_numbers]:
+            amount = f"IF(OR({','.join(codes)}),{gap},{amount})"
         is_gap = f"SUMPRODUCT(EXACT(TRIM({cell}),{texts.cells})*1)>0"
-        return f'IF({is_number},{amount},IF({is_gap},"",NA()))'
+        return f"IF({is_number},{amount},IF({is_gap},{gap},NA()))"
     # Unlike MATCH, EXACT minds case and takes * and ? as they are.
     is_padded = f'OR(LEFT({cell})=" ",RIGHT({cell})=" ")'
     text = cell if padded_twins(column) else f"IF({is_padded},TRIM({cell}),{cell})"

@@ -21,6 +21,7 @@ _MAX_SIZE = 4_096
 _MAX_INPUTS = 1_500
 _MAX_SPELLINGS = 5_000  # of levels; a column itself counts as three
 _MAX_TABLE_LINES = 500
+_QUICK_START = "-XX:TieredStopAtLevel=1"  # a check ends before the optimising compiler pays
 _KEYWORDS = """abstract assert boolean break byte case catch char class const continue default do
 double else enum extends false final finally float for goto if implements import instanceof int
 interface java long native new null package permits private protected public record return sealed
@@ -46,6 +47,7 @@ _SYNTAX = Syntax(
 _FRAME = r"""
 $(package)import java.time.*;
 import java.util.*;
+import java.util.regex.Pattern;
 
 /** $(title). It has no dependency. */
 @SuppressWarnings("strictfp") // needed before Java 17
@@ -92,6 +94,7 @@ public static Prediction predict(Map<String, ?> row) {
     return answer;
 }
 
+private static final Pattern PADDING = Pattern.compile("^ +| +$");
 private static final List<String> GAPS = Arrays.asList(
 $(gaps));
 private static final Column[] COLUMNS = {
@@ -133,7 +136,8 @@ private static final class Column {
         if (cell == null || isFloat && Double.isNaN(toNumber(cell))) return $(missing);
         if (!isFloat) {
             String text = cell.toString();
-            Integer code = codes.getOrDefault(text, codes.get(text.replaceAll("^ +| +$", "")));
+            Integer code = codes.get(text);
+            if (code == null) code = codes.get(PADDING.matcher(text).replaceAll(""));
             if (code != null) return code;
             if (!kind.equals("category") && GAPS.contains(text.trim())) return $(missing);
         }
@@ -200,6 +204,7 @@ public class PolycarveCheck {
         if (word.equals("true") || word.equals("false")) return Boolean.valueOf(word);
         if (word.charAt(0) != '"') return Double.valueOf(word);
         String text = word.substring(0, word.length() - 1);
+        if (!text.contains("\\")) return text.substring(1);
         Properties reader = new Properties(); // it knows JSON's escapes, but for backspace
         reader.load(new StringReader("k=" + text.replace("\\\\", "\\u005c").replace("\\b", "\b")));
         return reader.getProperty("k").substring(1);
@@ -246,8 +251,8 @@ JAVA = Language(
     file="$(name).java",
     drivers={"PolycarveCheck.java": _DRIVER},
     commands=[
-        ["javac", "-d", ".", "$(name).java", "PolycarveCheck.java"],
-        ["java", "-cp", ".", "PolycarveCheck"],
+        ["javac", f"-J{_QUICK_START}", "-d", ".", "$(name).java", "PolycarveCheck.java"],
+        ["java", _QUICK_START, "-cp", ".", "PolycarveCheck"],
     ],
 )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.export.cells import MISSING, level_numbers, padded_texts
-from polycarve.export.lowering import Flag, Number, missing_flag
+from polycarve.export.lowering import Flag, Number, lacking_codes
 from polycarve.export.onnx.graph import Graph, column_of
 from polycarve.tables.schema import UNSEEN, Column
 
@@ -77,10 +77,8 @@ def _is_present(graph: Graph, cells: str, codes: Sequence[Sequence[float]]) -> s
 
 def _stop_without_required(graph: Graph, cells: str, line: dict[int, int]) -> str:
     """Return the cells, unless a column that has no stand-in needs one. The run then fails."""
-    net, required = graph.net, graph.net.required_columns
-    codes = [
-        (UNSEEN,) if net.columns[j].ordered else missing_flag(net, j).also_missing for j in required
-    ]
+    required = graph.net.required_columns
+    codes = [lacking_codes(graph.net.columns[j]) for j in required]
     present = _is_present(graph, graph.lines(cells, [line[j] for j in required]), codes)
     gaps = graph.node("ReduceSum", graph.cast(graph.node("Not", present), np.int64), keepdims=0)
     # A graph cannot raise an error, but an index out of range does, and names its operator.

@@ -15,7 +15,7 @@ from polycarve.tables.encode import encode_labels, unseen_level
 _BATCH = 4096
 
 
-def feed(graph: Any, net: PolytopeNet, rows: np.ndarray) -> dict[str, np.ndarray]:
+def _feed(graph: Any, net: PolytopeNet, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Return encoded rows, of shape (rows, columns), as the inputs of a graph from `to_onnx`."""
     if len(graph.graph.input[0].type.tensor_type.shape.dim) == 2:
         return {"X": np.ascontiguousarray(rows)}
@@ -41,7 +41,7 @@ def check_onnx(model: Any, X: Any, inputs: Literal["matrix", "columns"] = "matri
     runtime = require("onnxruntime", "onnx")
     content = graph.SerializeToString()
     session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    given = feed(graph, net, rows)
+    given = _feed(graph, net, rows)
     batches = [
         session.run(None, {name: cells[at : at + _BATCH] for name, cells in given.items()})
         for at in range(0, len(rows), _BATCH)

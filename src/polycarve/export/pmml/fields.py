@@ -5,6 +5,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from polycarve.export.cells import MISSING, NUMBER_GAPS, level_numbers, padded_texts
+from polycarve.export.lowering import missing_numbers
 from polycarve.tables.schema import UNSEEN, Column, Level
 
 
@@ -55,7 +56,8 @@ def data_field(column: Column) -> Element:
     known = spellings(column) if column.kind == "category" else {}
     gaps = [cell for cell, code in known.items() if code == MISSING]
     if cell_type(column) == "double":
-        gaps += (*NUMBER_GAPS, *column.spelling.missing, *column.spelling.missing_numbers)
+        gaps += (*NUMBER_GAPS, *column.spelling.missing)
+        gaps += missing_numbers(column)
     values = [element("Value", value=cell, property="missing") for cell in dict.fromkeys(gaps)]
     if column.required:  # once its levels are listed, any other is invalid
         values += [element("Value", value=cell) for cell in known if cell not in gaps]

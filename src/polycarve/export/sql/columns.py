@@ -16,7 +16,7 @@ from polycarve.export.cells import (
     unit_spelling,
 )
 from polycarve.export.identifiers import words
-from polycarve.export.lowering import Flag, Number, missing_flag
+from polycarve.export.lowering import Flag, Number, missing_numbers
 from polycarve.export.sql.dialects import Dialect
 from polycarve.export.sql.steps import Steps, joined
 from polycarve.model.parts import Structure
@@ -65,8 +65,11 @@ class ColumnReader:
         """Test that no column without a stand-in needs one. Empty if there is no such column."""
         tests = []
         for j in self.net.required_columns:
-            levels = [Flag(j, code) for code in range(len(self.net.columns[j].levels))]
-            tests.append(self.is_any(levels or [missing_flag(self.net, j)], inside=bool(levels)))
+            column = self.net.columns[j]
+            if column.ordered:
+                tests.append(self.is_any([Flag(j, code) for code in range(len(column.levels))]))
+            else:
+                tests.append(self.is_any([Flag(j, None, missing_numbers(column))], inside=False))
         return joined(tests, "AND ")
 
     def _value(self, number: Number) -> str:
@@ -107,11 +110,23 @@ class ColumnReader:
                 longer = dialect.concatenated(["'00:'", text])
                 name = f"(CASE WHEN {is_short} THEN {longer} ELSE {text} END)"
             return dialect.time_in_unit.format(name, dialect.double(SECONDS_IN[unit] * 1e6))
-        if column.kind == "number" or _compares_numbers(column):
+        if column.kind == "number":
             return self._number(column, name)
-        text = dialect.text.format(name)
+        return self._level(column, name)
+
+    def _level(self, column: Column, name: str) -> str:
+        dialect, text = self.dialect, self.dialect.text.format(name)
+        if _compares_numbers(column):
+            if not set(column.levels) <= {0, 1}:
+                return self._number(column, name)
+            truths = "WHEN 'true' THEN 1 WHEN 'false' THEN 0"  # the table may have a Boolean
+            return f"CASE lower({text}) {truths} ELSE {dialect.number.format(text)} END"
         if _is_boolean(column):
             text = f"lower({text})"
+        elif dialect.is_text and any(str(level).isdecimal() for level in column.levels):
+            # The double 2 is the level "2", although some engines write it as 2.0.
+            is_whole = f"NOT ({dialect.is_text.format(name)}) AND {text} LIKE '%.0'"
+            text = f"CASE WHEN {is_whole} THEN replace({text}, '.0', '') ELSE {text} END"
         cell = dialect.exact_text.format(dialect.trimmed.format(text))
         if twins := [dialect.literal(column.levels[code]) for code in padded_twins(column)]:
             whole = dialect.exact_text.format(text)
@@ -182,9 +197,9 @@ def _is_boolean(column: Column) -> bool:
 
 
 def _compares_numbers(column: Column) -> bool:
-    """Say whether the levels are doubles. A column of 0 and 1 may be a Boolean, so is text."""
+    """Say whether the levels are doubles."""
     exact = (isinstance(v, float) or (type(v) is int and abs(v) < 2**53) for v in column.levels)
-    return all(exact) and not set(column.levels) <= {0, 1}
+    return all(exact) and not _is_boolean(column)
 
 
 def check_names(net: Structure, dialect: Dialect) -> None:

@@ -139,18 +139,20 @@ class Postgres(Database):
     def read_file(self, path: Path, key: str, names: Sequence[str]) -> None:
         """COPY needs types, so give each column the first that the server reads it as."""
         super().read_file(path, key, names)
+        if changes := [self._retyped(self.dialect.name(name)) for name in names]:
+            self.run(f"ALTER TABLE {TABLE} {', '.join(changes)}")
+
+    def _retyped(self, name: str) -> str:
         gaps = ", ".join(map(self.dialect.literal, NUMBER_GAPS))
-        for name in map(self.dialect.name, names):
-            is_code = self.run(f"SELECT bool_or({name} ~ '^0[0-9]+$') FROM {TABLE}")[0][0]
-            kinds = () if is_code else ("bigint", "float8", "boolean", "time", "timestamp")
-            for kind in (*kinds, "text"):
-                absent = "''" if kind == "text" else gaps
-                cell = f"CASE WHEN {name} NOT IN ({absent}) THEN {name}::{kind} END"
-                if kind == "time":  # it would also take a timestamp, and drop the date
-                    cell = cell.replace(f"{name}::", f"replace({name}, '-', 'x')::")
-                with suppress(self.error):
-                    self.run(f"ALTER TABLE {TABLE} ALTER {name} TYPE {kind} USING {cell}")
-                    break
+        is_code = self.run(f"SELECT bool_or({name} ~ '^0[0-9]+$') FROM {TABLE}")[0][0]
+        for kind in () if is_code else ("bigint", "float8", "boolean", "time", "timestamp"):
+            # A time would also take a timestamp, and drop the date.
+            text = f"replace({name}, '-', 'x')" if kind == "time" else name
+            cell = f"CASE WHEN {name} NOT IN ({gaps}) THEN {text}::{kind} END"
+            with suppress(self.error):
+                self.run(f"SELECT count({cell}) FROM {TABLE}")
+                return f"ALTER {name} TYPE {kind} USING {cell}"
+        return f"ALTER {name} TYPE text USING NULLIF({name}, '')"
 
 
 class MySQL(Database):

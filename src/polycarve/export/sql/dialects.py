@@ -147,7 +147,7 @@ DIALECTS = {
         double=lambda number: f"CAST({format_number(number)} AS float8)",
         beside_double=format_number,
         # Through text, a REAL 1.1 is the 1.1 that clients show, and not 1.10000002.
-        number="NULLIF({0}::text, 'NaN')::float8",
+        number="NULLIF({0}::text::float8, 'NaN')",
         quick_number="NULLIF(CASE WHEN pg_typeof({0}) IN ('float8', 'int4', 'int8') "
         "THEN {0}::float8 ELSE {0}::text::float8 END, 'NaN')",
         text="{0}::text",
@@ -169,7 +169,7 @@ DIALECTS = {
         beside_double=_whole_or_exponent,
         duration="sec_to_time({0})",
         # Through text, as for PostgreSQL. A cast alone would turn '' and 'NA' into 0.
-        number="CASE WHEN {0} REGEXP '[0-9]' THEN CAST(concat({0}) AS DOUBLE) END",
+        number="CASE WHEN {0} REGEXP '^[ +.-]*[0-9]' THEN CAST(concat({0}) AS DOUBLE) END",
         text="CONVERT({0} USING utf8mb4)",
         exact_text="CAST({0} AS BINARY)",
         is_text="collation({0}) <> 'binary'",

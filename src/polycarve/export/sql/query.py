@@ -21,8 +21,8 @@ from polycarve.tables.schema import Level
 OUTPUTS = ("label", "score", "probability", "rule", "all")
 # Without steps, each class's probability repeats the other classes' sums.
 _MOST_REPEATED_NUMBERS = 5_000
-# The size from which a label among many sums names them. At 470, DuckDB is then 15 times as fast.
-_LONG = 200
+# The size from which a label among many sums names them. At 100, DuckDB is then 5 times as fast.
+_LONG = 64
 
 
 def choose_outputs(program: Program, output: str, of: Level | None) -> list[Output]:
