@@ -9,7 +9,7 @@ from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Label
 from polycarve.model.parts import Region
 from polycarve.model.terms import Condition, IsMissing, Plane, Term, Value
-from polycarve.reasons.milp.standard_form import Problem
+from polycarve.reasons.milp.standard_form import NetProgram
 from polycarve.tables.schema import Column
 
 
@@ -30,7 +30,7 @@ def either(columns, *regions):
 
 def class_constraints(net, label, *bounds, **options):
     """The standard form of "the net predicts this label"."""
-    problem = Problem(net, *bounds, **options)
+    problem = NetProgram(net, *bounds, **options)
     problem.outputs.require_class([net.classes.index(label)])
     return problem.standard_form()
 

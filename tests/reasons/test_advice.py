@@ -97,6 +97,7 @@ def test_ordered_levels_move_by_steps_and_one_way():
 
 PRICE = parse_rules(
     "Formula for price:\n  base 10\n  area +2 each  (0 to 50)\n  rooms +5 each  (1 to 4)"
+    "\nmissing counts as: 0"
 )
 
 

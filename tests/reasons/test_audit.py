@@ -5,7 +5,7 @@ import pytest
 from nets import random_net, random_rows
 from small_nets import either
 
-from polycarve import PolycarveError, audit, parse_rules
+from polycarve import PolycarveError, audit, counterfactual, parse_rules, to_lp
 from polycarve.model.parts import Training
 
 LOANS = parse_rules("""
@@ -113,3 +113,20 @@ def test_mistakes_are_errors_and_never_proofs():
             audit.always(fitted, "no", when)
     with pytest.raises(PolycarveError, match="no rule 4"):
         audit.never_fires(LOANS, 4)
+
+
+def test_levels_that_differ_only_in_case_are_told_apart():
+    one = parse_rules('1 if grade = "a"\notherwise 0')
+    two = parse_rules('0 if grade = "A"\n1 if grade = "a"\notherwise 0')
+    for first, second in (one, two), (two, one):
+        verdict = audit.agree(first, second)
+        assert bool(verdict) == (one.predict({"grade": "A"}) == two.predict({"grade": "A"}))
+
+
+def test_no_answer_empties_a_cell_that_the_model_needs():
+    net = parse_rules('"high" if x > 5\notherwise "low"')  # it has no stand-in for x
+    assert audit.always(net, "high", "x > 5")
+    assert net.predict(audit.always(net, "high").counterexample) == "low"
+    assert counterfactual(net, {"x": 100}, allow_missing=True).row == {"x": 5}
+    with pytest.raises(PolycarveError, match="x"):
+        to_lp(net, "low", {"x": (0, 9)}, missing=["x"])

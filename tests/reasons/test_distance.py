@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from nets import KINDS, boundary_rows, random_net, random_rows
@@ -100,3 +104,20 @@ def test_a_number_needs_to_know_how_far_it_must_move():
     assert found.exact.all() and found.upper == pytest.approx(2)
     with pytest.raises(PolycarveError, match="Give within"):
         distance(net, [0, 0])
+
+
+def test_a_model_tree_is_bounded_by_each_leaf_and_its_own_formula():
+    net = parse_rules("Formula:\n1. if x > 1 then 10 + 2 * x\notherwise 11 + x")  # no step at 1
+    found = distance(net, [0.0], within=5)
+    assert found.exact.all() and found.upper == pytest.approx(3)
+
+
+def test_the_bounds_are_the_same_without_the_compiler():
+    script = (
+        "import polycarve as p;"
+        "net = p.parse_rules('Formula:\\n  base 1\\n  a +3 each; +9 if > 1');"
+        "print(p.distance(net, [[0], [5]], within=6).upper.round(6).tolist())"
+    )
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+    assert done.stdout == "[1.0, 2.0]\n", done.stderr

@@ -10,7 +10,7 @@ import numpy as np
 from polycarve.errors import PolycarveError, suggest
 from polycarve.model.arguments import column_indices
 from polycarve.model.parts import Structure
-from polycarve.tables.encode import decode, encode, locate, unseen_level
+from polycarve.tables.encode import decode, encode, locate, stand_in_remedy, unseen_level
 from polycarve.tables.frames import Frame, as_frame, is_missing
 from polycarve.tables.schema import UNSEEN, Column, Level
 
@@ -91,6 +91,8 @@ def level_cells(column: Column, levels: Any) -> list[float]:
     for level in levels if several else [levels]:
         level = level.item() if isinstance(level, np.generic) else level
         cells.append(math.nan if is_missing(level) else float(column.code(level)))
+        if column.required and not cells[-1] >= 0:
+            raise PolycarveError(stand_in_remedy(column))
         if cells[-1] == UNSEEN and level != unseen_level(column):
             raise PolycarveError(
                 f"Column {column.name!r} has no level {level!r}. "

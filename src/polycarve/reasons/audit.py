@@ -7,7 +7,6 @@ Tests on one column are handled exactly. A proof leaves out only rows that are n
 border of a sum than about 1e-7 of a column's spread. The model checks each counter-example.
 """
 
-import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -24,13 +23,13 @@ from polycarve.reasons import arguments
 from polycarve.reasons.logic.demands import Demand, HasClass, InRange, RuleFires
 from polycarve.reasons.logic.disagreement import disagreements
 from polycarve.reasons.logic.pairing import on_common_columns, premise, with_twin
-from polycarve.reasons.milp.domains import MISSING, Bounds, Domain, distinct, read_domains
+from polycarve.reasons.milp.domains import AMOUNTS, Bounds, Domain, distinct, empty, read_domains
 from polycarve.reasons.milp.outline import View
 from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.question import Question
 from polycarve.reasons.search.rounding import rounded
 from polycarve.reasons.search.tree import Answer
-from polycarve.reasons.words import format_cell, format_short
+from polycarve.reasons.words import format_cell, format_range, format_short
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import UNSEEN, Column, Level
 
@@ -133,16 +132,12 @@ def always(
     broken: Demand
     if net.is_regressor:
         low, high = scope.ends = arguments.number_range(label)
-        ends = [("at least", low), ("at most", high)]
-        claims = (f"{word} {format_number(end)}" for word, end in ends if math.isfinite(end))
-        claim = f"the prediction is {' and '.join(claims)}"
+        claim = f"the prediction is {format_range(low, high)}"
         broken = InRange(views[0], low, high, inside=False)
     else:
         k = class_index(net, label)
-        claim, broken = (
-            f"the label is {format_level(net.classes[k])}",
-            HasClass.other_than(views[0], k),
-        )
+        claim = f"the label is {format_level(net.classes[k])}"
+        broken = HasClass.other_than(views[0], k)
     statement = f"{claim} whenever {when}" if when else f"{claim} for every row"
     return scope.verdict(statement, [[*given, broken]], views[:1])
 
@@ -235,24 +230,24 @@ class _Scope:
     ) -> None:
         self._columns, self._named = list(columns), len(columns)
         self._bounds = read_domains(Structure(tuple(columns), ()), bounds)
-        self._blank = (MISSING,) if missing else ()
+        self._missing = missing
         self._deadline = time.monotonic() + arguments.seconds(time_limit)
-        self._twin_of: int | None = None
         self.ends: Sequence[float] = ()  # that a printed prediction must stay beyond
 
     def add_twin(self, j: int) -> None:
         """Add a last column that is a second copy of column `j`."""
         self._columns.append(self._columns[j])
-        self._twin_of = j
+        if j in self._bounds:
+            self._bounds[self._named] = self._bounds[j]
 
     def _domain(self, j: int) -> Domain:
-        column, given = (
-            self._columns[j],
-            self._bounds.get(j if j < self._named else self._twin_of or 0),
-        )
+        column = self._columns[j]
+        given = self._bounds.get(j)
+        blank = empty(column) if self._missing else ()
         if column.kind == "category":
-            return given or Domain(distinct([*range(len(column.levels)), UNSEEN, *self._blank]))
-        domain = given or Domain(self._blank, -math.inf, math.inf)
+            unseen = () if column.required else (UNSEEN,)
+            return given or Domain(distinct([*range(len(column.levels)), *unseen, *blank]))
+        domain = given or AMOUNTS._replace(states=blank)
         codes = (code for code in column.special if domain.low <= code <= domain.high)
         return domain._replace(states=(*domain.states, *codes))
 
@@ -261,7 +256,7 @@ class _Scope:
     ) -> Verdict:
         """Look for a row that meets all the demands of some case. If none does, that is proof."""
         statement += " within the bounds" if self._bounds else ""
-        statement += "" if self._blank else ", if no cell is empty"
+        statement += "" if self._missing else ", if no cell is empty"
         # Starting from a typical row keeps a counter-example plausible.
         cost = Cost(self._columns, np.array(list(map(_typical_cell, self._columns)), float))
         proved, tolerance, late = True, 0.0, False
@@ -282,7 +277,7 @@ class _Scope:
         self, statement: str, question: Question, answer: Answer, views: Sequence[View]
     ) -> Verdict:
         row = rounded(question, answer, _ROUNDING_COST).row
-        if self._twin_of is None:
+        if len(self._columns) == self._named:
             rows = [decode(self._columns, row)]
         else:
             rows = [decode(view.net.columns, row[view.positions]) for view in views]

@@ -15,7 +15,7 @@ from polycarve.model.terms import Condition, Plane, Value
 from polycarve.reasons.arguments import Cell
 from polycarve.reasons.milp.domains import is_amount
 from polycarve.reasons.milp.outline import value_terms
-from polycarve.reasons.words import format_cell, format_short, format_signed
+from polycarve.reasons.words import format_cell, format_part, format_short
 from polycarve.tables.schema import UNSEEN, Column
 
 _FEW_COLUMNS = 3  # a sum of more gets a line for each
@@ -31,7 +31,7 @@ class Push:
 
 
 @dataclass(frozen=True)
-class Check:
+class ConditionCheck:
     """One condition, applied to one row.
 
     Attributes
@@ -75,7 +75,7 @@ class Check:
         lines = textwrap.wrap(
             whole + ":", text.WIDTH, subsequent_indent=deeper, break_on_hyphens=False
         )
-        amounts = [format_signed(push.amount) for push in shown]
+        amounts = [format_part(push.amount) for push in shown]
         width = max(map(len, amounts))
         lines += (f"{deeper}{a:>{width}}  {p.words}" for a, p in zip(amounts, shown, strict=True))
         rest = len(self.pushes) - len(shown)
@@ -88,7 +88,7 @@ class Checker:
     def __init__(self, net: PolytopeNet, row: np.ndarray, cells: dict[str, Cell]) -> None:
         self.net, self._row, self._cells = net, row.tolist(), cells
         self._fires = net.sides(row[None], encoded=True)[0].tolist()
-        self._checks: dict[Condition, Check] = {}
+        self._checks: dict[Condition, ConditionCheck] = {}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Checker) and (self._cells, self.net) == (other._cells, other.net)
@@ -97,7 +97,7 @@ class Checker:
         """Return the first condition that keeps the row out of a region, if one does."""
         return next((c for c in region.conditions if self._fires[c.plane] != c.fires), None)
 
-    def check(self, condition: Condition) -> Check:
+    def check(self, condition: Condition) -> ConditionCheck:
         if condition not in self._checks:
             holds = self._fires[condition.plane] == condition.fires
             self._checks[condition] = _check(self.net, condition, holds, self._row, self._cells)
@@ -106,7 +106,7 @@ class Checker:
 
 def _check(
     net: PolytopeNet, condition: Condition, holds: bool, row: list[float], cells: dict[str, Cell]
-) -> Check:
+) -> ConditionCheck:
     plane, _ = text.as_printed(net, condition)
     columns = {j: net.columns[j] for j in columns_of(plane.terms)}
     valued = columns_of(value_terms(plane.terms))
@@ -114,7 +114,7 @@ def _check(
     said = {j: fact(column, cells[column.name], j in valued) for j, column in columns.items()}
     facts, printed = ", ".join(said.values()), text.format_condition(net, condition)
     if len(columns) == 1 and not valued:
-        return Check(printed, holds, values, None, None, facts)
+        return ConditionCheck(printed, holds, values, None, None, facts)
     total = row_sum(net.columns, plane.terms, row)
     gap = abs(total - plane.threshold)
     plain = is_cut(plane) and plane.terms[0].weight == 1
@@ -124,9 +124,11 @@ def _check(
     shown, slack = format_short(total, plane.threshold), gap if holds else 0.0 - gap
     if len(columns) > _FEW_COLUMNS:
         pushes = _pushes(net, plane, row, said, rising=total > plane.threshold)
-        return Check(printed, holds, values, total, slack, f"the sum is {shown}, {room}", pushes)
+        return ConditionCheck(
+            printed, holds, values, total, slack, f"the sum is {shown}, {room}", pushes
+        )
     words = f"{facts}, {room}" if plain else f"the sum is {shown}, {room} ({facts})"
-    return Check(printed, holds, values, total, slack, words)
+    return ConditionCheck(printed, holds, values, total, slack, words)
 
 
 def _pushes(

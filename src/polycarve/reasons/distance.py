@@ -14,8 +14,6 @@ from polycarve.model.net import PolytopeNet, as_net
 from polycarve.reasons import arguments
 from polycarve.reasons.logic.demands import Demand, HasClass, InRange
 from polycarve.reasons.milp.outline import View
-from polycarve.reasons.radius.levers import Levers
-from polycarve.reasons.radius.walk import Walker
 from polycarve.reasons.restrictions import Restrictions
 from polycarve.reasons.search.cost import Cost
 from polycarve.tables.encode import encode, unseen_level
@@ -96,20 +94,17 @@ def distance(
             "This model predicts a number, so it has no other label. Give within (--within): the "
             "distance is then to a prediction that differs by more than that."
         )
-    held, used = column_indices(net, frozen), list(net.used_columns)
+    from polycarve.reasons.radius.walk import walk  # only now, since it imports Numba
+
+    held, view = column_indices(net, frozen), View.of(net)
     X = encode(net.columns, arguments.as_table(rows))
-    view = View.of(net)
-    answers = view.predict(X)
     cost = Cost(net.columns, np.empty(0), arguments.scales(net, scale), order)
-    witness = X.copy()
-    with np.errstate(all="ignore"):
-        walker = Walker(Levers(net, cost, set(used).difference(held)), within)
-        lower, upper, witness[:, used] = walker.walk(X[:, used], answers)
+    lower, upper, witness = walk(net, cost, set(net.used_columns).difference(held), X, within)
     unsettled = ~Distance(lower, upper, witness).exact & (lower < _FURTHEST)
     for i in np.flatnonzero(unsettled).tolist() if exact else ():
         rules = Restrictions(net, replace(cost, origin=X[i]), {})
         restrictions = [rules.no_emptying(), rules.no_codes(), *rules.frozen(held)]
-        question = rules.question([_other_answer(view, answers[i].item(), within)], restrictions)
+        question = rules.question([_other_answer(view, X[i], within)], restrictions)
         result = question.solve(time.monotonic() + seconds, ceiling=float(upper[i]))
         lower[i] = max(lower[i], result.bound)
         if result.answer:
@@ -117,7 +112,8 @@ def distance(
     return Distance(np.minimum(lower, upper), upper, _decoded(net, witness))
 
 
-def _other_answer(view: View, own: Any, within: float) -> Demand:
+def _other_answer(view: View, row: np.ndarray, within: float) -> Demand:
+    own = view.predict(row[None]).item()
     if view.net.is_regressor:
         return InRange(view, own - within, own + within, inside=False)
     return HasClass.other_than(view, own)

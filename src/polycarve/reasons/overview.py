@@ -16,6 +16,7 @@ from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.outcomes import Sum
 from polycarve.model.terms import Term
 from polycarve.model.text import format_conditions, format_level, format_name
+from polycarve.reasons.milp.outline import View
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import Encoded, is_missing
 from polycarve.tables.schema import Level
@@ -154,7 +155,7 @@ def overview(model: Any, X: Any, y: Any = None) -> Overview:
     if not len(cells):
         raise PolycarveError("The table has no rows. Pass at least one.")
     truth, known = _truth(net, y, len(cells))
-    predicted = _predicted(net, cells)
+    predicted = View.of(net).predict(cells)
     # A row's score is its squared error, or whether its label is right.
     scores = np.where(
         known, (predicted - truth) ** 2 if net.is_regressor else predicted == truth, 0
@@ -190,10 +191,6 @@ def _on_used_columns(net: PolytopeNet) -> PolytopeNet:
         training=None,
         interval=None,
     )
-
-
-def _predicted(net: PolytopeNet, cells: np.ndarray) -> np.ndarray:
-    return (net.predict if net.is_regressor else net.predict_index)(cells, encoded=True)
 
 
 def _truth(net: PolytopeNet, y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -235,12 +232,13 @@ def _importance(net: PolytopeNet, cells: np.ndarray) -> dict[str, float]:
     # Whole copies of a small table give every row the same weight.
     copies = np.tile(np.arange(len(cells)), max(1, _SHUFFLED_ROWS // len(cells)))
     sample = np.asfortranarray(cells[rng.permutation(copies)[:_SHUFFLED_ROWS]])
-    before, shuffle = _predicted(net, sample), rng.permutation(len(sample))
+    predict = View.of(net).predict
+    before, shuffle = predict(sample), rng.permutation(len(sample))
     sizes = {}
     for j, column in enumerate(net.columns):
         kept = sample[:, j].copy()
         sample[:, j] = kept[shuffle]
-        change = _predicted(net, sample) - before
+        change = predict(sample) - before
         sizes[column.name] = float(np.mean(np.abs(change) if net.is_regressor else change != 0))
         sample[:, j] = kept
     return sizes

@@ -5,10 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from polycarve.errors import PolycarveError
-from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Slab
 from polycarve.model.text import format_name, format_value
@@ -19,13 +17,15 @@ from polycarve.reasons.milp.domains import (
     MISSING,
     Domain,
     distinct,
+    empty,
     is_amount,
     offered_levels,
     same_cell,
+    training_ranges,
 )
 from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.question import Question
-from polycarve.reasons.words import format_cell
+from polycarve.reasons.words import format_cell, format_range
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Column
 
@@ -63,11 +63,9 @@ def _keeping(domain: Domain, keep: Callable[[float], bool]) -> Domain:
 
 
 def _range_words(column: Column, low: float, high: float) -> str:
-    if low == high:
-        return f"{format_name(column.name)} is {format_value(column, low)}"
-    ends = [("at least", low), ("at most", high)]
-    texts = [f"{word} {format_value(column, end)}" for word, end in ends if math.isfinite(end)]
-    return f"{format_name(column.name)} is {' and '.join(texts) or 'a number'}"
+    write = partial(format_value, column)
+    words = write(low) if low == high else format_range(low, high, write)
+    return f"{format_name(column.name)} is {words or 'a number'}"
 
 
 def bound_words(column: Column, given: Domain) -> str:
@@ -132,11 +130,13 @@ class Restrictions:
     def _widest(self, j: int) -> Domain:
         column = self.net.columns[j]
         if column.kind == "category":
-            return Domain(distinct([*self._asked(j), *offered_levels(self.net, column), MISSING]))
-        return Domain(distinct([MISSING, *column.special]), -math.inf, math.inf)
+            return Domain(
+                distinct([*self._asked(j), *offered_levels(self.net, column), *empty(column)])
+            )
+        return AMOUNTS._replace(states=distinct([*empty(column), *column.special]))
 
-    def _chosen(self, names: Any) -> list[int]:
-        return sorted(set(column_indices(self.net, names)).intersection(self.movable))
+    def _chosen(self, columns: Iterable[int]) -> list[int]:
+        return sorted(set(columns).intersection(self.movable))
 
     def _name(self, j: int) -> str:
         return format_name(self.net.columns[j].name)
@@ -155,10 +155,10 @@ class Restrictions:
 
         return Restriction("no cell may move to a special code", None, narrow)
 
-    def whole(self, names: Any) -> Iterator[Restriction]:
+    def whole(self, columns: Sequence[int]) -> Iterator[Restriction]:
         """Numbers change only to whole values."""
-        self._refuse_categories("integer", names, lambda column: column.kind == "number")
-        for j in self._chosen(names):
+        self._refuse_categories("integer", columns, lambda column: column.kind == "number")
+        for j in self._chosen(columns):
             words = f"{self._name(j)} is a whole number"
             yield Restriction(words, [j], lambda j, domain: domain._replace(whole=True))
 
@@ -167,15 +167,14 @@ class Restrictions:
 
         An end that the user bounds is left to that bound.
         """
-        for j in self.movable:
-            column, own = self.net.columns[j], self._row[j]
-            if column.kind == "number" and column.low is not None and column.high is not None:
-                given = self.bounds.get(j, AMOUNTS)
-                reached = [column.low, column.high, *filter(math.isfinite, (given.low, given.high))]
-                reached += [own] if is_amount(column, own) else []
-                low, high = min(reached), max(reached)
-                words = f"{_range_words(column, low, high)}, as in training"
-                yield Restriction(words, [j], partial(_between, low, high))
+        ranges = training_ranges(self.net)
+        for j in self._chosen(ranges):
+            column, own, given = self.net.columns[j], self._row[j], self.bounds.get(j, AMOUNTS)
+            reached = [*ranges[j], *filter(math.isfinite, (given.low, given.high))]
+            reached += [own] if is_amount(column, own) else []
+            low, high = min(reached), max(reached)
+            words = f"{_range_words(column, low, high)}, as in training"
+            yield Restriction(words, [j], partial(_between, low, high))
 
     def data_polytope(self) -> Iterator[Restriction]:
         """Numbers keep to the slabs."""
@@ -194,9 +193,9 @@ class Restrictions:
             domain = _keeping(domain, listed.__contains__)
         return _between(given.low, given.high, j, domain)
 
-    def one_way(self, argument: str, names: Any) -> Iterator[Restriction]:
+    def one_way(self, argument: str, columns: Sequence[int]) -> Iterator[Restriction]:
         """Numbers and ordered levels may only rise, or only fall: "rising" or "falling"."""
-        self._refuse_categories(argument, names, lambda c: c.kind == "number" or c.ordered)
+        self._refuse_categories(argument, columns, lambda c: c.kind == "number" or c.ordered)
 
         def narrow(j: int, domain: Domain) -> Domain:
             centre, ordered = self.cost.centre(j), self.net.columns[j].ordered
@@ -207,27 +206,27 @@ class Restrictions:
 
             return _between(low, high, j, _keeping(domain, keep))
 
-        for j in self._chosen(names):
+        for j in self._chosen(columns):
             way = "rise" if argument == "rising" else "fall"
             yield Restriction(f"{self._name(j)} may only {way}", [j], narrow)
 
     def _refuse_categories(
-        self, argument: str, names: Any, suits: Callable[[Column], bool]
+        self, argument: str, columns: Sequence[int], suits: Callable[[Column], bool]
     ) -> None:
-        for column in (self.net.columns[j] for j in column_indices(self.net, names)):
+        for column in (self.net.columns[j] for j in columns):
             if not suits(column):
                 raise PolycarveError(
                     f"{argument} does not apply to the category {column.name!r}. List the levels "
                     "that it may take in bounds."
                 )
 
-    def frozen(self, names: Any) -> Iterator[Restriction]:
+    def frozen(self, columns: Sequence[int]) -> Iterator[Restriction]:
         """Cells keep their values."""
 
         def narrow(j: int, domain: Domain) -> Domain:
             return domain.only(self.net.columns[j], self._row[j])
 
-        for j in self._chosen(names):
+        for j in self._chosen(columns):
             yield Restriction(f"{self._name(j)} is frozen", [j], narrow)
 
     def one_dummy_on(self) -> Iterator[Restriction]:

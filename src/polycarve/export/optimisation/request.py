@@ -15,9 +15,15 @@ from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Slab
 from polycarve.reasons.arguments import by_column, level_cells
-from polycarve.reasons.milp.domains import Bounds, named_bounds, read_domains
+from polycarve.reasons.milp.domains import (
+    Bounds,
+    Domain,
+    named_bounds,
+    read_domains,
+    training_ranges,
+)
 from polycarve.reasons.milp.program import Linear, Variable
-from polycarve.reasons.milp.standard_form import InputKey, NoSolution, Problem, state_key
+from polycarve.reasons.milp.standard_form import InputKey, NetProgram, NoSolution, state_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +55,11 @@ class Request:
         """What is asked of the model."""
         return read_goal(self.net, self.label, self.min_probability, self.coverage)
 
+    @cached_property
+    def domains(self) -> dict[int, Domain]:
+        """What the bounds allow, by position."""
+        return read_domains(self.net, self.bounds)
+
     @property
     def stays_in_polytope(self) -> bool:
         """Whether the net's data polytope limits the solutions."""
@@ -57,8 +68,7 @@ class Request:
     @cached_property
     def _no_amount(self) -> set[int]:
         """The positions of the numbers that are fixed at missing or at a code."""
-        domains = read_domains(self.net, self.bounds)
-        return {*self.empty, *(j for j, domain in domains.items() if domain.states)}
+        return {*self.empty, *(j for j, domain in self.domains.items() if domain.states)}
 
     @cached_property
     def slabs(self) -> tuple[Slab, ...]:
@@ -78,9 +88,9 @@ class Request:
         """The numbers' bounds, where the data narrow them."""
         if not (self.stays_in_polytope or self._hull):
             return {}
-        ranges = trust_region.training_ranges(self.net) | (self._hull.ranges if self._hull else {})
+        ranges = training_ranges(self.net) | (self._hull.ranges if self._hull else {})
         ranges = {j: ends for j, ends in ranges.items() if j not in self._no_amount}
-        return trust_region.narrowed(self.net, read_domains(self.net, self.bounds), ranges)
+        return trust_region.narrowed(self.net, self.domains, ranges)
 
     def program(self) -> NamedProgram:
         """Return the whole program, or say why the bounds alone leave no solution."""
@@ -101,7 +111,7 @@ class Request:
         bounds |= {net.columns[j].name: ends for j, ends in self.ranges.items()}
         flags = [j for j in self.ranges if net.columns[j].is_flag]
         whole = [*column_indices(net, self.integer), *flags]
-        problem = Problem(net, bounds, whole, self.missing, self.margin, goal.outline())
+        problem = NetProgram(net, bounds, whole, self.missing, self.margin, goal.outline())
         sums = goal.outputs(problem)
         if with_goal:
             goal.impose(problem, sums)
@@ -143,7 +153,7 @@ class Request:
         return {key: float(cost) for key, cost in wanted.items()}
 
 
-def _variable_for(problem: Problem, value: Linear) -> int:
+def _variable_for(problem: NetProgram, value: Linear) -> int:
     """Add a free variable that equals a sum, and return its position."""
     program = problem.formulation.program
     variable = program.add(Variable(-math.inf, math.inf, "real", program.unit(value)))

@@ -15,15 +15,22 @@ from polycarve.export.optimisation.goal import USUAL_COVERAGE
 from polycarve.export.optimisation.optimum import Optimum
 from polycarve.export.optimisation.program import NamedProgram
 from polycarve.export.optimisation.request import Request
-from polycarve.export.optimisation.trust_region import SLAB_ROOM, training_ranges
-from polycarve.model.arguments import column_indices
-from polycarve.model.data_polytope import excess
+from polycarve.export.optimisation.trust_region import SLAB_ROOM
+from polycarve.model.arguments import class_index, column_indices
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.parts import Slab
 from polycarve.model.text import format_name
 from polycarve.reasons.arguments import seconds
 from polycarve.reasons.logic.conflicts import conflict
-from polycarve.reasons.milp.domains import Bounds, Domain, named_bounds, read_domains
+from polycarve.reasons.logic.demands import in_slabs
+from polycarve.reasons.milp.domains import (
+    AMOUNTS,
+    Bounds,
+    Domain,
+    named_bounds,
+    read_domains,
+    training_ranges,
+)
 from polycarve.reasons.milp.standard_form import NoSolution, state_key
 from polycarve.reasons.restrictions import bound_words, slab_words
 from polycarve.tables.encode import decode, encode
@@ -111,8 +118,9 @@ def optimise(
     row = encode(net.columns, program.form.row(found.values))
     binding = tuple(_binding(request, row, found.objective, deadline))
     optimum = _described(request, program, _rounded(request, row))
-    status = "optimal" if found.status == "Optimal" else "feasible"
-    return replace(optimum, status=status, binding=binding)  # type: ignore[arg-type]
+    return replace(
+        optimum, status="optimal" if found.status == "Optimal" else "feasible", binding=binding
+    )
 
 
 def _whole_columns(net: PolytopeNet, given: Mapping[int, Domain]) -> list[int]:
@@ -135,7 +143,7 @@ def _solve(program: NamedProgram, deadline: float) -> _Solution:
 def _conflict(request: Request, deadline: float) -> tuple[str, ...]:
     """Name the restrictions that rule every row out."""
     net, goal = request.net, _Limit(str(request.goal))
-    bounds, domains = named_bounds(net, request.bounds), read_domains(net, request.bounds)
+    bounds, domains = named_bounds(net, request.bounds), request.domains
     names = [column.name for column in net.columns]
     limits = [
         *(_Limit(slab_words(net, slab), slab=slab) for slab in request.slabs),
@@ -168,20 +176,20 @@ def _conflict(request: Request, deadline: float) -> tuple[str, ...]:
 
 def _binding(request: Request, row: np.ndarray, least: float, deadline: float) -> Iterator[str]:
     """Yield the limits at which an encoded row lies. `least` is its objective, as minimised."""
-    net, given = request.net, read_domains(request.net, request.bounds)
+    net, given = request.net, request.domains
     # A step can carry a prediction well past its limit, so only a solve without the goal can tell.
     program = request.partial_program(request.slabs, with_goal=False)
     without = _solve(program, deadline)
     if "unbounded" in without.status.lower() or without.objective < least - _GAP * abs(least):
         yield str(request.goal)
-    tight = [slab for slab in request.slabs if excess(net, _narrower(slab), row.T)[0]]
+    tight = [slab for slab in request.slabs if not in_slabs(net, [_narrower(slab)], row)[0]]
     # A solver leaves a column that matters to nothing at one of its ends.
     priced = (program.form.variables[index].key for index, cost in program.costs.items() if cost)
     mattering = {*net.used_columns, *(key.column for key in priced if key)}
     seen = training_ranges(net)
     for j in sorted(mattering.union(*(slab.columns for slab in tight))):
         column = net.columns[j]
-        _, low, high, _ = given.get(j, Domain((), -math.inf, math.inf))
+        _, low, high, _ = given.get(j, AMOUNTS)
         ends = request.ranges.get(j, (low, high))
         for end, alone in zip(ends, [(ends[0], math.inf), (-math.inf, ends[1])], strict=True):
             if ends[0] < ends[1] and abs(row[0, j] - end) <= 1e-6 * (column.scale or 1.0):
@@ -197,17 +205,16 @@ def _narrower(slab: Slab) -> Slab:
 
 def _rounded(request: Request, row: np.ndarray) -> np.ndarray:
     """Give each number of an encoded row the fewest digits that change next to nothing."""
-    net, given = request.net, read_domains(request.net, request.bounds)
-    for j, column in enumerate(net.columns):
-        cell, (low, high) = row[0, j], request.ranges.get(j, given.get(j, Domain())[1:3])
-        if column.kind == "category" or math.isnan(cell) or low == high:
+    for j, column in enumerate(request.net.columns):
+        given = request.domains.get(j, AMOUNTS)
+        cell, (low, high) = row[0, j], request.ranges.get(j, (given.low, given.high))
+        if column.kind == "category" or math.isnan(cell) or low >= high:
             continue
         places = math.floor(math.log10(column.scale or abs(cell) or 1.0))
         for digits in range(_FEWEST_DIGITS, 16):
             trial = row.copy()
             trial[0, j] = round(cell, digits - 1 - places) + 0.0
-            is_within = low > high or low <= trial[0, j] <= high
-            if is_within and _does_as_well(request, trial, row):
+            if low <= trial[0, j] <= high and _does_as_well(request, trial, row):
                 row = trial
                 break
     return row
@@ -215,31 +222,30 @@ def _rounded(request: Request, row: np.ndarray) -> np.ndarray:
 
 def _does_as_well(request: Request, trial: np.ndarray, row: np.ndarray) -> bool:
     net = request.net
-    if any(excess(net, slab, trial.T)[0] for slab in request.slabs):
-        return False
     same_rules = np.array_equal(net.apply(trial, encoded=True), net.apply(row, encoded=True))
-    return same_rules and bool(request.goal.holds(trial)[0])
+    return same_rules and (in_slabs(net, request.slabs, trial) & request.goal.holds(trial))[0]
 
 
 def _described(request: Request, program: NamedProgram, row: np.ndarray) -> Optimum:
     """Return what the net itself says of an encoded row."""
     net, coverage = request.net, request.coverage or USUAL_COVERAGE
     (prediction,) = net.predict(row, encoded=True).tolist()
-    optimum = Optimum(
-        "optimal", decode(net.columns, row[0]), None, prediction, _columns=net.columns
-    )
-    outputs = {"prediction": prediction}
+    outputs, probability, interval = {"prediction": prediction}, None, None
     if not net.is_regressor:
-        optimum = replace(optimum, probability=_probability(net, row))
+        probability = net.predict_proba(row, encoded=True)[0, class_index(net, prediction)].item()
     elif net.interval:
         lower, upper = net.predict_interval(row, coverage, encoded=True)[0].tolist()
-        optimum = replace(optimum, interval=(lower, upper), coverage=coverage)
-        outputs |= {"lower": lower, "upper": upper}
-    return replace(optimum, objective=_objective(program, row[0].tolist(), outputs))
-
-
-def _probability(net: PolytopeNet, row: np.ndarray) -> float:
-    return float(net.predict_proba(row, encoded=True)[0, net.predict_index(row, encoded=True)[0]])
+        outputs, interval = outputs | {"lower": lower, "upper": upper}, (lower, upper)
+    return Optimum(
+        "optimal",
+        decode(net.columns, row[0]),
+        _objective(program, row[0].tolist(), outputs),
+        prediction,
+        probability,
+        interval,
+        coverage if interval else None,
+        _columns=net.columns,
+    )
 
 
 def _objective(program: NamedProgram, cells: Sequence[float], outputs: Mapping[str, Any]) -> float:

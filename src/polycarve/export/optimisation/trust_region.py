@@ -12,9 +12,9 @@ from polycarve.model.data_polytope import amounts
 from polycarve.model.net import PolytopeNet
 from polycarve.model.parts import Slab
 from polycarve.model.text import format_value
-from polycarve.reasons.milp.domains import Domain
+from polycarve.reasons.milp.domains import AMOUNTS, Domain
 from polycarve.reasons.milp.program import ONE, Linear, Variable, total, weighted_sum
-from polycarve.reasons.milp.standard_form import InputKey, NoSolution, Problem
+from polycarve.reasons.milp.standard_form import InputKey, NetProgram, NoSolution
 from polycarve.reasons.milp.tolerances import PRINTING
 from polycarve.tables.encode import encode
 
@@ -22,16 +22,6 @@ Ranges = dict[int, tuple[float, float]]  # by a number's position
 LIFT = "To go beyond the data, pass extrapolate=True (in the shell, --extrapolate)."
 SLAB_ROOM = 1e-4  # of a slab's width; a solver's tolerance must not carry a solution out
 _MOST_HULL_CELLS = 5_000_000
-_ANY_AMOUNT = Domain((), -math.inf, math.inf)
-
-
-def training_ranges(net: PolytopeNet) -> Ranges:
-    """Return each number's range in training."""
-    return {
-        j: (column.low, column.high)
-        for j, column in enumerate(net.columns)
-        if column.kind == "number" and column.low is not None and column.high is not None
-    }
 
 
 def narrowed(net: PolytopeNet, given: Mapping[int, Domain], ranges: Ranges) -> Ranges:
@@ -41,7 +31,7 @@ def narrowed(net: PolytopeNet, given: Mapping[int, Domain], ranges: Ranges) -> R
     """
     within = {}
     for j, (least, most) in ranges.items():
-        column, (_, low, high, _) = net.columns[j], given.get(j, _ANY_AMOUNT)
+        column, (_, low, high, _) = net.columns[j], given.get(j, AMOUNTS)
         if column.date:
             first = low if math.isfinite(low) else min(least, high)
             within[j] = first, high if math.isfinite(high) else max(most, low)
@@ -55,11 +45,11 @@ def narrowed(net: PolytopeNet, given: Mapping[int, Domain], ranges: Ranges) -> R
     return within
 
 
-def _value(problem: Problem, j: int) -> Linear:
+def _value(problem: NetProgram, j: int) -> Linear:
     return problem.inputs[InputKey("value", j)]
 
 
-def require_slab(problem: Problem, slab: Slab) -> None:
+def require_slab(problem: NetProgram, slab: Slab) -> None:
     """Keep a solution a little inside a slab."""
     values = (_value(problem, j) for j in slab.columns)
     own, width = weighted_sum(zip(slab.weights, values, strict=True)), slab.high - slab.low
@@ -68,7 +58,7 @@ def require_slab(problem: Problem, slab: Slab) -> None:
     problem.formulation.program.require(-own + (slab.high - room))
 
 
-def require_dummies(problem: Problem, columns: Iterable[int]) -> None:
+def require_dummies(problem: NetProgram, columns: Iterable[int]) -> None:
     """Keep one of each set of dummy columns on, or at most one if a level has no column."""
     groups, program = defaultdict(list), problem.formulation.program
     for j in columns:
@@ -103,7 +93,7 @@ class Hull:
         ends = zip(self._corners.min(0).tolist(), self._corners.max(0).tolist(), strict=True)
         self.ranges: Ranges = dict(zip(self._columns, ends, strict=True))
 
-    def require(self, problem: Problem) -> None:
+    def require(self, problem: NetProgram) -> None:
         """Ask that the numbers be a weighted mean of the rows."""
         program = problem.formulation.program
         shares = [program.add(Variable(kind="real")) for _ in self._corners]

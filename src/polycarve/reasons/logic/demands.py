@@ -1,6 +1,5 @@
 """Demands on a row. Each can be stated in a program, and checked in the net's own arithmetic."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from polycarve.model.parts import Slab
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
-from polycarve.reasons.milp.program import Linear, weighted_sum
+from polycarve.reasons.milp.program import weighted_sum
 
 
 class Demand(ABC):
@@ -38,17 +37,6 @@ class _OnNet(Demand):
 
     def note(self, outline: Outline) -> None:
         outline.add_net(self.view)
-
-
-def require_outside(
-    formulation: Formulation, value: Linear, low: float, high: float, apart: bool = False
-) -> None:
-    """Ask that a value be below `low` or above `high`. For `apart`, see `Formulation.compare`."""
-    ways = [
-        (value * sign, end * sign) for sign, end in [(1, high), (-1, low)] if math.isfinite(end)
-    ]
-    for (signed, end), flag in zip(ways, formulation.one_of(len(ways)), strict=True):
-        formulation.compare(signed, end, True, flag, apart)
 
 
 @dataclass(frozen=True)
@@ -80,11 +68,8 @@ class InRange(_OnNet):
     inside: bool = True
 
     def impose(self, formulation: Formulation) -> None:
-        outputs = Outputs(formulation, self.view)
-        if self.inside:
-            outputs.require_range(outputs.lead, self.low, self.high)
-        else:
-            require_outside(formulation, outputs.lead, self.low, self.high)
+        require = formulation.require_range if self.inside else formulation.require_outside
+        require(Outputs(formulation, self.view).lead, self.low, self.high)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
         numbers = self.view.predict(rows)
@@ -124,7 +109,7 @@ class InSlab(Demand):
         columns, weights, low, high = self.slab
         amounts = (formulation.columns[j].amount() for j in columns)
         value = weighted_sum(zip(weights, amounts, strict=True))
-        Outputs(formulation, View.of(self.net)).require_range(value, low, high)
+        formulation.require_range(value, low, high)
 
     def holds(self, rows: np.ndarray) -> np.ndarray:
         return in_slabs(self.net, [self.slab], rows)

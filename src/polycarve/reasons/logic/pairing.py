@@ -7,7 +7,7 @@ from polycarve.model.loading import parse_rules
 from polycarve.model.net import PolytopeNet
 from polycarve.reasons.arguments import level_cells
 from polycarve.reasons.milp.outline import View
-from polycarve.tables.schema import UNSEEN
+from polycarve.tables.schema import UNSEEN, Column, Level
 
 
 def on_common_columns(first: PolytopeNet, second: PolytopeNet) -> tuple[View, View]:
@@ -19,9 +19,10 @@ def on_common_columns(first: PolytopeNet, second: PolytopeNet) -> tuple[View, Vi
         if j == len(columns):
             columns.append(column)
         elif columns[j].kind == column.kind:
-            new = tuple(level for level in column.levels if columns[j].code(level) == UNSEEN)
+            new = tuple(level for level in column.levels if _is_new(level, column, columns[j]))
             special = tuple(dict.fromkeys(columns[j].special + column.special))
-            columns[j] = replace(columns[j], levels=columns[j].levels + new, special=special)
+            levels, required = columns[j].levels + new, columns[j].required or column.required
+            columns[j] = replace(columns[j], levels=levels, special=special, required=required)
         elif k in second.used_columns or j in first.used_columns:
             raise PolycarveError(
                 f"Column {column.name!r} is a {columns[j].kind} in one model and a {column.kind} "
@@ -29,6 +30,12 @@ def on_common_columns(first: PolytopeNet, second: PolytopeNet) -> tuple[View, Vi
             )
     positions = [at[column.name] for column in second.columns]
     return View(first, columns, range(len(first.columns))), View(second, columns, positions)
+
+
+def _is_new(level: Level, own: Column, shared: Column) -> bool:
+    """Say whether no shared level stands for one of a column's. "a" does not, if it has both."""
+    code = shared.code(level)
+    return code == UNSEEN or own.code(shared.levels[code]) != own.code(level)
 
 
 def with_twin(net: PolytopeNet, j: int) -> tuple[View, View]:

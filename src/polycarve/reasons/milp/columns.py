@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from polycarve.reasons.milp.domains import Domain, same_cell
 from polycarve.reasons.milp.outline import ColumnOutline, Reader
-from polycarve.reasons.milp.program import ONE, ZERO, Linear, Program, Variable, total
+from polycarve.reasons.milp.program import ONE, ZERO, IntegerProgram, Linear, Variable, total
 from polycarve.reasons.milp.tolerances import LEAK, LONGEST_SWITCH, PRINTING, cut_band
 from polycarve.tables.schema import Column
 
@@ -74,7 +74,7 @@ class ColumnVariables:
 
     Parameters
     ----------
-    program : Program
+    program : IntegerProgram
     position : int
         The column's place in the problem.
     column, domain, outline
@@ -89,7 +89,7 @@ class ColumnVariables:
 
     def __init__(
         self,
-        program: Program,
+        program: IntegerProgram,
         position: int,
         column: Column,
         domain: Domain,

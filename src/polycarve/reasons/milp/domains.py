@@ -64,6 +64,11 @@ def is_amount(column: Column, cell: float) -> bool:
     return column.kind == "number" and not math.isnan(cell) and cell not in column.special
 
 
+def empty(column: Column) -> tuple[float, ...]:
+    """Return the empty cell, unless `predict` refuses a row that has it."""
+    return () if column.required else (MISSING,)
+
+
 def offered_levels(net: Structure, column: Column) -> tuple[float, ...]:
     """Return the levels that an answer may use.
 
@@ -73,20 +78,27 @@ def offered_levels(net: Structure, column: Column) -> tuple[float, ...]:
     return distinct(listed if (net.training or column.ordered) and listed else [*listed, UNSEEN])
 
 
-def training_bounds(net: Structure) -> dict[str, tuple[float | None, float | None]]:
-    """Return each number column's range in training, for those that have one."""
-    numbers = (column for column in net.columns if column.kind == "number")
-    return {c.name: (c.low, c.high) for c in numbers if c.low is not None or c.high is not None}
+def training_ranges(net: Structure) -> dict[int, tuple[float, float]]:
+    """Return each number's range in training by its position, if it has one."""
+    return {
+        j: (column.low, column.high)
+        for j, column in enumerate(net.columns)
+        if column.kind == "number" and column.low is not None and column.high is not None
+    }
 
 
 def named_bounds(net: Structure, bounds: Bounds) -> dict[str, Any]:
     """Return the argument `bounds` as a dict by name, with "training" spelt out."""
+    return {net.columns[j].name: ends for j, ends in _by_position(net, bounds).items()}
+
+
+def _by_position(net: Structure, bounds: Bounds) -> dict[int, Any]:
     if not (isinstance(bounds, str) and bounds == "training"):
-        return {net.columns[j].name: ends for j, ends in by_column(net, bounds, "bounds").items()}
-    ranges = training_bounds(net)
+        return by_column(net, bounds, "bounds")
+    ranges = training_ranges(net)
     if not ranges and any(net.columns[j].kind == "number" for j in net.used_columns):
         raise PolycarveError("The model holds no training ranges. Give bounds by column.")
-    return dict(ranges)
+    return ranges
 
 
 def read_domains(net: Structure, bounds: Bounds) -> dict[int, Domain]:
@@ -95,7 +107,7 @@ def read_domains(net: Structure, bounds: Bounds) -> dict[int, Domain]:
     A range holds amounts only, unless both its ends are one special code.
     """
     domains = {}
-    for j, given in by_column(net, named_bounds(net, bounds), "bounds").items():
+    for j, given in _by_position(net, bounds).items():
         column = net.columns[j]
         if column.kind == "category":
             domains[j] = Domain(distinct(level_cells(column, given)))

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from polycarve.reasons.milp.columns import ColumnVariables
-from polycarve.reasons.milp.program import ONE, ZERO, Linear, Program, Variable, total
+from polycarve.reasons.milp.program import ONE, ZERO, IntegerProgram, Linear, Variable, total
 from polycarve.reasons.milp.tolerances import LEAK, LONGEST_SWITCH, PRINTING, TOLERANCE
 
 _ROUNDING = 1e-13  # far more than the share by which a float64 sum can be off
@@ -18,7 +18,7 @@ class Formulation:
 
     Parameters
     ----------
-    program : Program
+    program : IntegerProgram
     columns : dict of ColumnVariables
         By position in the problem.
     margin : float or None
@@ -27,12 +27,15 @@ class Formulation:
     """
 
     def __init__(
-        self, program: Program, columns: Mapping[int, ColumnVariables], margin: float | None = None
+        self,
+        program: IntegerProgram,
+        columns: Mapping[int, ColumnVariables],
+        margin: float | None = None,
     ) -> None:
         self.program, self.columns, self.margin = program, columns, margin
         self._made: dict[object, Linear] = {}
 
-    def finish(self) -> Program:
+    def finish(self) -> IntegerProgram:
         """Return the whole program. Add nothing that reads a column afterwards."""
         for column in self.columns.values():
             column.tie()
@@ -82,6 +85,19 @@ class Formulation:
                 room = self.margin * program.unit(value) + self._error(value)
                 room += PRINTING * abs(threshold - value.constant)
             program.require((value - threshold) * sign - room, when, border=True, strict=above)
+
+    def require_range(self, value: Linear, low: float, high: float) -> None:
+        """Ask that `low <= value <= high`."""
+        if high < math.inf:
+            self.compare(value, high, False)
+        if low > -math.inf:
+            self.compare(-value, -low, False)
+
+    def require_outside(self, value: Linear, low: float, high: float, apart: bool = False) -> None:
+        """Ask that a value be below `low` or above `high`. For `apart`, see `compare`."""
+        ways = [(sign, end) for sign, end in [(1, high), (-1, low)] if math.isfinite(end)]
+        for (sign, end), flag in zip(ways, self.one_of(len(ways)), strict=True):
+            self.compare(value * sign, end * sign, True, flag, apart)
 
     def _error(self, value: Linear) -> float:
         """Return how far off another solver may have a value."""

@@ -121,7 +121,7 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Program:
+class IntegerProgram:
     """Variables and rows. A *flag* is an expression that can only be 0 or 1.
 
     With a finite `budget`, only solutions matter whose columns' costs have at most that `norm`.

@@ -1,6 +1,6 @@
 """A net as a plain mixed-integer program, for another solver.
 
-    problem = Problem(net, bounds)
+    problem = NetProgram(net, bounds)
     problem.outputs.require_class([k])
     form = problem.standard_form()
 
@@ -20,6 +20,7 @@ from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.reasons.milp.columns import ColumnVariables
 from polycarve.reasons.milp.domains import (
+    AMOUNTS,
     MISSING,
     Bounds,
     Domain,
@@ -30,9 +31,9 @@ from polycarve.reasons.milp.domains import (
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
-from polycarve.reasons.milp.program import ONE, Linear, Program, Row, Variable, weighted_sum
+from polycarve.reasons.milp.program import ONE, IntegerProgram, Linear, Row, Variable, weighted_sum
 from polycarve.reasons.milp.tolerances import LEAK, LONGEST_SWITCH
-from polycarve.tables.encode import decode
+from polycarve.tables.encode import decode, stand_in_remedy
 from polycarve.tables.schema import Level
 
 _GEAR_RATIO = 1000.0  # the most that a gear can be, for each 1 of the one before
@@ -81,7 +82,7 @@ class Constraint(NamedTuple):
 
 @dataclass(frozen=True)
 class StandardForm:
-    """Variables and constraints. Those of the `Problem` keep their positions, and so its sums."""
+    """Variables and constraints. Those of the `NetProgram` keep their positions."""
 
     net: PolytopeNet
     variables: tuple[PlainVariable, ...]
@@ -103,7 +104,7 @@ class NoSolution(PolycarveError):
     """The bounds alone show that no row meets the constraints."""
 
 
-class Problem:
+class NetProgram:
     """A net's columns as variables, to which requirements can be added.
 
     Parameters
@@ -123,9 +124,9 @@ class Problem:
     Attributes
     ----------
     outputs : Outputs
-        The net's `scores`, and `require_class`, `require_range` and `terms`.
+        The net's `scores`, and `require_class` and `terms`.
     formulation : Formulation
-        Its `program.require(expression)` adds any other row.
+        Its `require_range` and `program.require` add other rows.
     inputs : dict
         By `InputKey`, the variables that stand for the cells, as expressions.
     """
@@ -141,7 +142,7 @@ class Problem:
     ) -> None:
         if not 0 < margin < math.inf:
             raise PolycarveError(f"margin is {margin!r}. Give a positive number.")
-        view, program = View.of(net), Program()
+        view, program = View.of(net), IntegerProgram()
         outline = Outline() if outline is None else outline
         outline.add_net(view)
         given = read_domains(net, bounds)
@@ -151,9 +152,11 @@ class Problem:
         columns = {}
         for j, column in enumerate(net.columns):
             if column.kind == "number":
-                domain = given.get(j, Domain((), -math.inf, math.inf))._replace(whole=j in whole)
+                domain = given.get(j, AMOUNTS)._replace(whole=j in whole)
             else:
                 domain = given.get(j, Domain(offered_levels(net, column)))
+            if j in optional and column.required:
+                raise PolycarveError(stand_in_remedy(column))
             if j in optional:
                 domain = domain._replace(states=distinct([*domain.states, MISSING]))
             columns[j] = ColumnVariables(
@@ -230,7 +233,7 @@ class Problem:
         )
 
 
-def _fix_forced_binaries(program: Program) -> None:
+def _fix_forced_binaries(program: IntegerProgram) -> None:
     """Fix each binary that some row leaves no choice, so that it needs no big-M."""
     variables, changed = program.variables, True
     rows = [row for row in program.rows if not row.when.terms and program.is_whole(row.expression)]
@@ -250,7 +253,7 @@ def _fix_forced_binaries(program: Program) -> None:
                     variables[index], changed = variable._replace(low=end, high=end), True
 
 
-def _without_fixed(program: Program, row: Row) -> Row:
+def _without_fixed(program: IntegerProgram, row: Row) -> Row:
     """Put the values of the fixed variables in their place."""
 
     def reduced(expression: Linear) -> Linear:
@@ -268,7 +271,7 @@ def _without_fixed(program: Program, row: Row) -> Row:
     return row._replace(expression=expression, when=when)
 
 
-def _switched(program: Program, row: Row) -> list[Linear]:
+def _switched(program: IntegerProgram, row: Row) -> list[Linear]:
     """Return sums that must be at least 0, which state a row that depends on a binary."""
     unit = program.unit(row.expression)
     if program.is_whole(row.expression):  # only a leak of a half could do harm
@@ -285,7 +288,7 @@ def _switched(program: Program, row: Row) -> list[Linear]:
     return [*sums, weighted_sum([(1.0, row.expression), (step + room, off)], -room)]
 
 
-def _constraint(program: Program, expression: Linear, equal: bool) -> Constraint:
+def _constraint(program: IntegerProgram, expression: Linear, equal: bool) -> Constraint:
     """Scale a row, so that a solver's tolerance on it is a small share of a unit."""
     factor = max(
         1 / program.unit(expression), _LEAST_WEIGHT / min(map(abs, expression.terms.values()))

@@ -1,1 +1,1 @@
-"""Distances from another label for whole tables, in NumPy and with no solver."""
+"""Distances from another label for whole tables, with no solver."""

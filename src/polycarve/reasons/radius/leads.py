@@ -1,144 +1,158 @@
-"""How far rows must move before a rival class can catch up, in a net that gives scores.
+"""Compiled: how far a row must move before a rival can catch up, in a net that gives scores.
 
 Near a row its class's lead is linear, so it falls no faster than its gradient allows. Further out
 are *events*: a level can switch, a ramp can turn against the class, a rule can flip. Each takes
 off at most a jump and a further slope. The bound is where their total first reaches the lead.
 """
 
-import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.reasons.radius.levers import length
-from polycarve.reasons.radius.margins import ROUNDING, Geometry, Margins
+from polycarve.reasons.radius.geometry import Levers, Points, Rules
+from polycarve.reasons.radius.levers import best_switch, combined, smooth_rate
+from polycarve.reasons.radius.margins import ROUNDING, Margins, part, positive
+
+# A row loses where one output's points less another's fall to some level.
+CONTEST = np.dtype([("winner", "i8"), ("loser", "i8"), ("level", "f8")])
 
 
-class Threat(NamedTuple):
-    """What is nearest to changing each row's label.
+class Standing(NamedTuple):
+    """One row's scores, and the events ahead of it.
 
     Attributes
     ----------
-    bound : ndarray of shape (rows,)
-        No cheaper change does.
-    rule : ndarray of int, shape (rows,)
-        The rule whose flip sets the bound, or -1.
-    gradient, need : ndarray of shape (rows, inputs), and (rows,)
-        Otherwise, the sum that must rise, and by how much.
+    features : ndarray of shape (features,)
+    totals, scores, errors : ndarray of shape (outputs, features), (outputs,) and (outputs,)
+        The weights of the rules that apply, their value, and how far off any score may be.
+    falling : ndarray of shape (inputs,)
+        The gradient along which a lead falls.
+    radii, events : ndarray of shape (events,)
+        Where each event can begin, and which it is: 0 for a switch, then the ramps, and then any
+        rules that add up. They are sorted only as far as they are needed.
+    n_sorted : ndarray of shape (1,)
     """
 
-    bound: np.ndarray
-    rule: np.ndarray
-    gradient: np.ndarray
-    need: np.ndarray
+    features: np.ndarray
+    totals: np.ndarray
+    scores: np.ndarray
+    errors: np.ndarray
+    falling: np.ndarray
+    radii: np.ndarray
+    events: np.ndarray
+    n_sorted: np.ndarray
 
 
-class Leads:
-    """Each rule's sums as a constant, terms, and ramps above the planes that have any."""
-
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry, net = geometry, geometry.net
-        self._ramped = sorted({ramp.plane for part in net.sums for ramp in part.ramps})
-        place, rules = {p: k for k, p in enumerate(self._ramped)}, (*net.regions, net.default)
-        self._constants = np.zeros((net.n_outputs, len(rules)))
-        self._terms = np.zeros((net.n_outputs, len(rules), len(net.inputs)))
-        self._ramps = np.zeros((net.n_outputs, len(rules), len(place)))
-        for r, region in enumerate(rules):
-            for part in region.sums:
-                at = part.output, r
-                self._constants[at], self._terms[at] = part.constant, geometry.gradient(part.terms)
-                for p, weight, above in part.ramps:
-                    self._ramps[(*at, place[p])] += weight
-                    if not above:  # max(-s, 0) = max(s, 0) - s
-                        self._terms[at] -= weight * geometry.normals[p]
-                        self._constants[at] += weight * geometry.thresholds[p]
-
-    def threat(self, margins: Margins, contests: Iterable[tuple[np.ndarray, np.ndarray]]) -> Threat:
-        """Find the nearest of some ways to lose.
-
-        Each is a sign for each output, shape (outputs,), and a level, shape (rows,). A row loses
-        where its signed sum of points falls to that level.
-        """
-        # The first event is the cheapest switch. Then come the ramps and the rules.
-        levers, count = self._geometry.levers, len(margins.cells)
-        prices = [min(s.price, 1.0) if s.ordered else s.price for s in levers.switches]
-        switch = np.full((1, count), min(prices, default=math.inf))
-        radii = np.vstack([switch, margins.radii[self._ramped], margins.flips]).T
-        order = np.argsort(radii, axis=1)
-        nearest = None
-        for signs, level in contests:
-            threat = self._against(margins, signs, level, radii, order)
-            if nearest:
-                nearer = threat.bound < nearest.bound
-                pairs = zip(threat, nearest, strict=True)
-                threat = Threat(*(np.where(nearer, new.T, old.T).T for new, old in pairs))
-            nearest = threat
-        assert nearest
-        return nearest
-
-    def _against(
-        self,
-        margins: Margins,
-        signs: np.ndarray,
-        level: np.ndarray,
-        radii: np.ndarray,
-        order: np.ndarray,
-    ) -> Threat:
-        geometry, levers, outputs = self._geometry, self._geometry.levers, np.flatnonzero(signs)
-        constants, terms, ramps = (
-            np.tensordot(signs[outputs], a[outputs], 1)
-            for a in (self._constants, self._terms, self._ramps)
-        )
-        applying, excess = margins.applying.T + 0.0, margins.excess[self._ramped].T
-        lead = sum(signs[k] * margins.reading.points[k] for k in outputs) - level
-        values = constants + margins.inputs @ terms.T + np.maximum(excess, 0.0) @ ramps.T
-        sizes = np.abs(margins.inputs) @ np.abs(terms).sum(axis=0) + np.abs(constants).sum()
-        error = ROUNDING * sizes + margins.errors[self._ramped].T @ np.abs(ramps).sum(axis=0)
-        kinks = applying @ ramps
-        falling = -(applying @ terms + (kinks * (excess > 0)) @ geometry.normals[self._ramped])
-
-        rates = [levers.smooth_rate(falling)]
-        for switch in levers.switches:
-            gains = levers.gains(switch, falling, margins.inputs)
-            worth = gains / levers.prices(switch, margins.cells[:, switch.place])
-            rates.append(np.nan_to_num(worth, posinf=0.0).max(axis=1, initial=0.0))
-        by_switches = length(np.column_stack(rates), levers.dual) - rates[0]
-        ramp_rates, against = geometry.any_rates[True][0][self._ramped], np.maximum(-kinks, 0.0)
-        rule_rates = levers.any_rate(terms, True)[0] + np.abs(ramps) @ ramp_rates
-        # Past its radius, an event has taken at most `offset + slope * distance` off the lead.
-        slopes = np.column_stack(
-            [by_switches, against * ramp_rates, np.tile(rule_rates, (len(lead), 1))]
-        )
-        rule_offsets = np.maximum(np.where(applying, values, -values), 0.0)
-        ramp_offsets = -against * margins.gaps[self._ramped].T
-        offsets = np.column_stack([np.zeros(len(lead)), ramp_offsets, rule_offsets])
-        bound, event = _first_reach(lead - error, rates[0], radii, slopes, offsets, order)
-        rule = np.maximum(event - 1 - len(self._ramped), -1)
-        return Threat(bound, rule, falling, lead + 2 * error)
+@part
+def prepare(
+    points: Points, levers: Levers, margins: Margins, inputs: np.ndarray, row: Standing
+) -> None:
+    """Fill in a row's features, errors and events."""
+    first, ramps = len(inputs), len(points.ramped)
+    for i in range(first):
+        row.features[i] = inputs[i]
+    row.features[-1], row.radii[0], row.n_sorted[0] = 1.0, levers.least_price, 0
+    for k, p in enumerate(points.ramped):
+        row.features[first + k] = max(margins.excess[p], 0.0)
+        row.radii[1 + k] = abs(margins.sides[p])
+    for e in range(len(row.events)):
+        row.events[e] = e
+        if e > ramps:
+            row.radii[e] = margins.flips[e - 1 - ramps]
+    for output, sizes in enumerate(points.sizes):
+        error = ROUNDING * sizes[-1]
+        for i in range(first):
+            error += ROUNDING * sizes[i] * abs(inputs[i])
+        for k, p in enumerate(points.ramped):
+            error += sizes[first + k] * margins.errors[p]
+        row.errors[output] = error
 
 
-def _first_reach(
-    lead: np.ndarray,
-    rate: np.ndarray,
-    radii: np.ndarray,
-    slopes: np.ndarray,
-    offsets: np.ndarray,
-    order: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the least distance at which the loss reaches the lead, and the event there or -1.
+@part
+def add_up(points: Points, margins: Margins, only: int, row: Standing) -> None:
+    """Fill in the totals and scores of one rule, or if `only` is -1, of all that hold."""
+    outputs, width = row.totals.shape
+    row.totals[:] = 0.0
+    for r in range(len(margins.depths)):
+        if r == only or (only < 0 and margins.depths[r] > 0):
+            for k in range(outputs):
+                for f in range(0 if points.is_sloped[r] else width - 1, width):
+                    row.totals[k, f] += points.weights[r, k, f]
+    for k in range(outputs):
+        row.scores[k] = _dot(row.totals[k], row.features)
 
-    `lead` and `rate` have shape (rows,), and the others (rows, events).
+
+@part
+def _dot(weights: np.ndarray, features: np.ndarray) -> float:
+    total = 0.0
+    for f in range(len(features)):
+        total += weights[f] * features[f]
+    return total
+
+
+@part
+def _sort_up_to(row: Standing, n: int) -> None:
+    if n == row.n_sorted[0]:
+        radii, events, nearest = row.radii, row.events, n
+        for e in range(n + 1, len(radii)):
+            nearest = e if radii[e] < radii[nearest] else nearest
+        radii[n], radii[nearest] = radii[nearest], radii[n]
+        events[n], events[nearest] = events[nearest], events[n]
+        row.n_sorted[0] += 1
+
+
+@part
+def first_loss(
+    rules: Rules,
+    points: Points,
+    levers: Levers,
+    margins: Margins,
+    row: Standing,
+    cells: np.ndarray,
+    contest: np.void,
+    ceiling: float,
+) -> tuple[float, int, float]:
+    """Bound the cost of losing a contest. A bound above `ceiling` says only that much.
+
+    Return the bound, the rule whose flip sets it or -1, and how far the lead must fall. Its
+    gradient is left in `row.falling`.
     """
-    radii, slopes, offsets = (np.take_along_axis(a, order, 1) for a in (radii, slopes, offsets))
-    slopes, left = rate[:, None] + slopes.cumsum(axis=1), lead[:, None] - offsets.cumsum(axis=1)
-    reach = np.where(left > 0, left / slopes, 0.0)
-    # The loss up to any event never exceeds the whole loss, so the least of these is where it is.
-    bounds = np.maximum(reach, radii)
-    rows, first = np.arange(len(lead)), bounds.argmin(axis=1)
-    smooth, bound = np.where(lead > 0, lead / rate, 0.0), bounds[rows, first]
-    jumps = (bound < smooth) & (reach[rows, first] <= radii[rows, first])
-    bound = np.where(np.isfinite(lead), np.minimum(bound, smooth), 0.0)
-    return np.nan_to_num(bound, posinf=math.inf) * (1 - ROUNDING), np.where(
-        jumps, order[rows, first], -1
-    )
+    winner, loser, inputs = contest["winner"], contest["loser"], len(row.falling)
+    lead = row.scores[winner] - row.scores[loser] - contest["level"]
+    error, planes = row.errors[winner] + row.errors[loser], rules.planes
+    for i in range(inputs):
+        row.falling[i] = row.totals[loser, i] - row.totals[winner, i]
+    for k, p in enumerate(points.ramped):
+        bend = row.totals[loser, inputs + k] - row.totals[winner, inputs + k]
+        if bend != 0 and margins.excess[p] > 0:
+            for e in range(planes.starts[p], planes.starts[p + 1]):
+                row.falling[planes.places[e]] += bend * planes.weights[e]
+    slope = smooth = smooth_rate(levers, row.falling)
+    left = lead - error if np.isfinite(lead) else 0.0
+    bound, flipped = positive(left / slope), -1
+    for n in range(len(row.events)):
+        _sort_up_to(row, n)
+        radius, k = row.radii[n], row.events[n] - 1
+        if not radius < min(bound, ceiling):
+            break
+        r = k - len(points.ramped)
+        if k < 0:
+            rate = smooth
+            for s in range(len(levers.switches)):
+                worth = best_switch(levers, s, row.falling, row.features, cells, np.inf)[0]
+                rate = combined(rate, worth, levers.dual)
+            slope += rate - smooth
+        elif r < 0:
+            p = points.ramped[k]
+            bend = positive(row.totals[loser, inputs + k] - row.totals[winner, inputs + k])
+            slope += bend * rules.rates.full[p]
+            left += bend * positive(abs(margins.excess[p]) - margins.errors[p])
+        else:
+            own = points.weights[r]
+            value = _dot(own[winner], row.features) - _dot(own[loser], row.features)
+            slope += points.rates[r, winner] + points.rates[r, loser]
+            left -= positive(value if margins.depths[r] > 0 else -value)
+        reach = positive(left / slope)
+        if max(reach, radius) < bound:
+            bound, flipped = max(reach, radius), max(r, -1) if reach <= radius else -1
+    return bound * (1 - ROUNDING), flipped, lead + 2 * error

@@ -5,103 +5,203 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.model.evaluate.plain import Stages, rule_labels
-from polycarve.reasons.radius.leads import Leads, Threat
-from polycarve.reasons.radius.levers import Levers
-from polycarve.reasons.radius.margins import Geometry, Margins
+from polycarve.jit import kernel
+from polycarve.model.net import PolytopeNet
+from polycarve.reasons.milp.outline import View
+from polycarve.reasons.radius import geometry, leads, levers, margins
+from polycarve.reasons.radius.geometry import Geometry, Levers, Points, Rules, length
+from polycarve.reasons.radius.leads import CONTEST, Standing, add_up, first_loss, prepare
+from polycarve.reasons.radius.levers import push
+from polycarve.reasons.radius.margins import Margins, measure, part, plane_in_the_way
+from polycarve.reasons.search.cost import Cost
 
 _STEPS = 10
-_CELLS = 2**18  # rows times planes, rules and inputs at a time, which keeps the arrays in cache
+_CELLS = 2**18  # rows times columns, inputs and classes at a time, which keeps arrays in cache
+_NOTHING = 1e-290  # a bound below this is that of a row on a plane
 
 
 class Walk(NamedTuple):
-    """Both bounds, of shape (rows,), and the cells at the upper one; infinite if there are none."""
+    """Both bounds, of shape (rows,), and the rows at the upper one; infinite if there are none."""
 
     lower: np.ndarray
     upper: np.ndarray
     witness: np.ndarray
 
 
-class Walker:
-    """Moves rows towards whatever sets their bound, again and again, until their labels change.
+def walk(net: PolytopeNet, cost: Cost, free: set[int], X: np.ndarray, within: float) -> Walk:
+    """Move encoded rows towards whatever sets their bound, until their labels change.
 
-    A predicted number has changed once it has moved by more than `within`.
+    Only the columns in `free` move. A predicted number has changed once it has moved by more
+    than `within`.
     """
+    lower, upper, witness = np.full(len(X), math.inf), np.full(len(X), math.inf), X.copy("C")
+    size = _CELLS // (len(net.columns) + len(net.inputs) + net.n_outputs) + 256
+    with np.errstate(all="ignore"):
+        layout = Geometry(net, cost, free)
+        for start in range(0, len(X) if len(net.classes) != 1 else 0, size):
+            rows = slice(start, start + size)
+            lower[rows], arrived = _walk(net, layout, witness[rows], within)
+            upper[rows] = np.where(arrived, _costs(net, cost, X[rows], witness[rows]), math.inf)
+    lost = ~np.isfinite(upper)
+    witness[lost], upper[lost] = X[lost], math.inf
+    return Walk(lower, upper, witness)
 
-    def __init__(self, levers: Levers, within: float) -> None:
-        self._levers, self._net, self._geometry = levers, levers.net, Geometry(levers)
-        self._leads = Leads(self._geometry) if self._net.gives_scores else None
-        self._within = within
 
-    def walk(self, cells: np.ndarray, answers: np.ndarray) -> Walk:
-        """Walk from encoded cells of shape (rows, used columns), with these labels or numbers."""
-        net, lower, witness = self._net, np.full(len(cells), math.inf), cells.copy()
-        arrived = np.zeros(len(cells), bool)
-        size = max(_CELLS // (len(net.planes) + len(net.regions) + len(net.inputs) + 1), 256)
-        groups = np.zeros(len(cells)) if net.is_regressor else answers
-        for group in np.unique(groups) if len(net.classes) != 1 else ():
-            alike = np.flatnonzero(groups == group)
-            for rows in np.array_split(alike, len(alike) // size + 1):
-                lower[rows], witness[rows], arrived[rows] = self._walk(cells[rows], answers[rows])
-        upper = np.where(arrived, self._levers.distance(cells, witness), math.inf)
-        lost = ~np.isfinite(upper)
-        witness[lost], upper[lost] = cells[lost], math.inf
-        return Walk(lower, upper, witness)
-
-    def _walk(self, cells: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Walk from rows that all have one label, or any numbers."""
-        rows, arrived = np.arange(len(cells)), np.zeros(len(cells), bool)
-        for step in range(_STEPS):
-            margins = Margins(self._geometry, np.asfortranarray(cells[rows]))
-            threat = self._threat(margins, own[rows])
-            if step == 0:
-                lower = np.where(threat.bound > 1e-290, threat.bound, 0.0)
-            # Going further each time gets out of the corner between two planes.
-            gradient, need = self._aim(margins, threat)
-            need = need * (1 + 1e-9 + step // 2 / 4) + 1e-300
-            moved = np.asfortranarray(
-                self._levers.push(margins.cells, margins.inputs, gradient, need)
-            )
-            cells[rows], arrived[rows] = moved, self._differs(moved, own[rows])
-            rows = rows[~arrived[rows] & (threat.bound < math.inf)]
-            if not len(rows):
-                break
-        return lower, cells, arrived
-
-    def _differs(self, cells: np.ndarray, own: np.ndarray) -> np.ndarray:
-        reading = Stages(self._net, cells, np.arange(cells.shape[1]))
-        if not self._net.is_regressor:
-            return reading.label != own
-        return (reading.points[0] < own - self._within) | (reading.points[0] > own + self._within)
-
-    def _contests(self, own: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Return the ways to lose a label or leave a range, as `Leads.threat` takes them."""
-        net = self._net
-        if net.is_regressor:
-            return [(np.array([sign]), sign * own - self._within) for sign in (1.0, -1.0)]
-        k, classes = own[0], np.eye(net.n_outputs)
-        cutoff = net.cutoff if len(net.classes) == 2 else 0.0
-        level = np.full(len(own), cutoff if k == net.positive else -cutoff)
-        return [(classes[k] - rival, level) for rival in np.delete(classes, k, axis=0)]
-
-    def _threat(self, margins: Margins, own: np.ndarray) -> Threat:
-        if self._leads:
-            return self._leads.threat(margins, self._contests(own))
-        others = np.roll(rule_labels(self._net), -1) != own[0]
-        costs = np.where(others[:, None], margins.flips, math.inf)
-        nothing = np.zeros(margins.inputs.shape)
-        return Threat(costs.min(axis=0), costs.argmin(axis=0), nothing, np.zeros(len(nothing)))
-
-    def _aim(self, margins: Margins, threat: Threat) -> tuple[np.ndarray, np.ndarray]:
-        """Return the sum that each row should raise, and by how much."""
-        if not self._net.planes:
-            return threat.gradient, threat.need
-        planes = margins.plane_in_the_way(np.maximum(threat.rule, 0))
-        crossing = (threat.rule >= 0) & (planes < len(self._net.planes))
-        planes, rows = np.where(crossing, planes, 0), np.arange(len(planes))
-        excess = margins.excess[planes, rows]
-        towards = self._geometry.normals[planes] * np.where(excess > 0, -1.0, 1.0)[:, None]
-        need = np.abs(excess) + 2 * margins.errors[planes, rows]
-        return np.where(crossing[:, None], towards, threat.gradient), np.where(
-            crossing, need, threat.need
+def _walk(
+    net: PolytopeNet, layout: Geometry, X: np.ndarray, within: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move the rows of `X` in place. Return their first bounds, and whether they arrived."""
+    view, rows, arrived = View.of(net), np.arange(len(X)), np.zeros(len(X), bool)
+    own = view.predict(X)
+    labels = np.zeros(len(X), np.int64) if net.is_regressor else own.astype(np.int64)
+    contests, complete = _contests(net, own, within), _has_position(net, X).all(axis=1)
+    for step in range(_STEPS):
+        cells, inputs = X[rows], np.empty((len(rows), len(net.inputs)))
+        for i, source in enumerate(net.inputs):
+            inputs[:, i] = source.read(net.columns[source.column], cells[:, source.column])
+        overshoot = 1e-9 + step // 2 / 4  # gets out of the corner between two planes
+        bounds = _step(
+            *(layout.rules, layout.points, layout.levers),
+            *(cells, inputs, complete[rows], labels[rows], contests[rows], overshoot),
         )
+        if step == 0:
+            lower = np.where(bounds > _NOTHING, bounds, 0.0)
+        X[rows], now = cells, view.predict(cells)
+        arrived[rows] = (now < own[rows] - within) | (now > own[rows] + within)
+        rows = rows[~arrived[rows] & (bounds < math.inf)]
+        if not len(rows):
+            break
+    return lower, arrived
+
+
+def _contests(net: PolytopeNet, own: np.ndarray, within: float) -> np.ndarray:
+    """Return the ways for each row to lose its label or leave its range, shape (rows, ways)."""
+    ways = 2 if net.is_regressor else (len(net.classes) - 1) * net.gives_scores
+    contests = np.zeros((len(own), ways), CONTEST)
+    if net.is_regressor:
+        contests["winner"], contests["loser"] = (0, 1), (1, 0)
+        contests["level"] = np.column_stack([own, -own]) - within
+        return contests
+    own = own[:, None]
+    contests["winner"], contests["loser"] = own, np.arange(ways) + (np.arange(ways) >= own)
+    if len(net.classes) == 2:
+        contests["level"] = np.where(own == net.positive, net.cutoff, -net.cutoff)
+    return contests
+
+
+def _has_position(net: PolytopeNet, X: np.ndarray) -> np.ndarray:
+    """Say which used cells are amounts or known levels, shape (rows, used columns)."""
+    cells = X[:, list(net.used_columns)]
+    known = ~np.isnan(cells)
+    for k, column in enumerate(net.columns[j] for j in net.used_columns):
+        if column.kind == "category":
+            known[:, k] &= cells[:, k] >= 0
+        elif column.special:
+            known[:, k] &= ~np.isin(cells[:, k], column.special)
+    return known
+
+
+def _costs(net: PolytopeNet, cost: Cost, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Return the cost from some encoded rows to others, as `Cost` counts it, shape (rows,)."""
+    used = list(net.used_columns)
+    columns, scales = [net.columns[j] for j in used], np.array([cost.scale(j) for j in used])
+    on_scale = np.array([c.kind == "number" or c.ordered for c in columns], bool)
+    was_placed, is_placed = (_has_position(net, rows) & on_scale for rows in (start, end))
+    start, end, fills = start[:, used], end[:, used], [column.fill for column in columns]
+    moves = (np.where(was_placed, start, fills) - np.where(is_placed, end, fills)) / scales
+    changed = (start != end) & ~(np.isnan(start) & np.isnan(end))
+    switches = (changed & ~(was_placed & is_placed)) * np.where(on_scale, 1.0, 1 / scales)
+    return length(np.hstack([moves, switches]), cost.norm)
+
+
+@part
+def _nearest_label(rules: Rules, where: Margins, label: int) -> tuple[float, int, float]:
+    bound, rule = np.inf, -1
+    for r in range(len(rules.labels)):
+        if rules.labels[r] != label and where.flips[r] < bound:
+            bound, rule = where.flips[r], r
+    return bound, rule, 0.0
+
+
+@part
+def _nearest_loss(
+    rules: Rules,
+    points: Points,
+    levers: Levers,
+    where: Margins,
+    row: Standing,
+    cells: np.ndarray,
+    contests: np.ndarray,
+    gradient: np.ndarray,
+) -> tuple[float, int, float]:
+    """Return the least of `first_loss` over the contests, with its gradient in `gradient`.
+
+    An ordered rule gives another answer only to a row that both reaches it and loses by its sums.
+    """
+    bound, rule, need = np.inf, -1, 0.0
+    cases, deciding = len(where.flips) if rules.is_ordered else 1, np.argmin(where.flips)
+    for case in range(cases):
+        only = (deciding + case) % cases if rules.is_ordered else -1
+        entry = where.flips[only] if rules.is_ordered else 0.0
+        if entry >= bound:
+            continue
+        add_up(points, where, only, row)
+        for contest in contests:
+            loss, flipped, fall = first_loss(
+                rules, points, levers, where, row, cells, contest, bound
+            )
+            if max(loss, entry) < bound:
+                bound, rule, need = max(loss, entry), only if entry > loss else flipped, fall
+                for i in range(len(gradient)):
+                    gradient[i] = row.falling[i]
+    return bound, rule, need
+
+
+@kernel(uses=[geometry, leads, levers, margins])
+def _step(
+    rules: Rules,
+    points: Points,
+    levers: Levers,
+    X: np.ndarray,
+    inputs: np.ndarray,
+    complete: np.ndarray,
+    labels: np.ndarray,
+    contests: np.ndarray,
+    overshoot: float,
+) -> np.ndarray:
+    """Return each row's bound, and move the row in `X` towards what sets it."""
+    planes, n_rules = len(rules.thresholds), len(rules.own.starts) - 1
+    by_plane, by_rule = np.empty((3, planes)), np.empty((2, n_rules))
+    where = Margins(by_plane[0], by_plane[1], by_plane[2], by_rule[0], by_rule[1])
+    outputs, features = points.sizes.shape
+    events = 1 + len(points.ramped) + (0 if rules.is_ordered else n_rules)
+    row = Standing(
+        np.empty(features),
+        np.empty((outputs, features)),
+        np.empty(outputs),
+        np.empty(outputs),
+        np.empty(inputs.shape[1]),
+        np.empty(events),
+        np.empty(events, np.int64),
+        np.empty(1, np.int64),
+    )
+    bounds, gradient = np.empty(len(X)), np.empty(inputs.shape[1])
+    for i in range(len(X)):
+        measure(rules, rules.rates_if_complete if complete[i] else rules.rates, inputs[i], where)
+        if len(rules.labels):
+            bounds[i], rule, need = _nearest_label(rules, where, labels[i])
+        else:
+            prepare(points, levers, where, inputs[i], row)
+            bounds[i], rule, need = _nearest_loss(
+                rules, points, levers, where, row, X[i], contests[i], gradient
+            )
+        if bounds[i] == np.inf:
+            continue
+        if rule >= 0:
+            p = plane_in_the_way(rules, where, rule)
+            sign, need = -np.sign(where.sides[p]), abs(where.excess[p]) + 2 * where.errors[p]
+            gradient[:] = 0.0
+            for e in range(rules.planes.starts[p], rules.planes.starts[p + 1]):
+                gradient[rules.planes.places[e]] += sign * rules.planes.weights[e]
+        push(levers, gradient, need * (1 + overshoot) + 1e-300, inputs[i], X[i])
+    return bounds

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.reasons.milp.program import Program
+from polycarve.reasons.milp.program import IntegerProgram
 from polycarve.reasons.search.relaxation import FEASIBILITY, Relaxation, Solution
 
 _WHOLE = 1e-11  # in units; a value that is this near a whole number is one
 
 
-class Branch(NamedTuple):
+class Split(NamedTuple):
     """One child has the variable at most `below`, and the other above that."""
 
     variable: int
@@ -25,14 +25,14 @@ class Review(NamedTuple):
     """
 
     rounded: np.ndarray
-    branch: Branch | None
+    branch: Split | None
     promising: bool
 
 
 class Brancher:
     """Branches where rounding either way breaks the rows that hold the cost up."""
 
-    def __init__(self, program: Program, relaxation: Relaxation) -> None:
+    def __init__(self, program: IntegerProgram, relaxation: Relaxation) -> None:
         self._lp = relaxation
         self.integer = np.array([variable.kind != "real" for variable in program.variables], bool)
         self._binary = self.integer & (relaxation.high - relaxation.low <= 1)
@@ -69,7 +69,7 @@ class Brancher:
             scores = np.abs(lp.costs * (rounded - values)) * unsettled
             scores = scores if scores.any() else (doubt + 1) * unsettled
         v = int(scores.argmax())
-        return Review(rounded, Branch(v, float(below[v]), bool(up[v])), promising)
+        return Review(rounded, Split(v, float(below[v]), bool(up[v])), promising)
 
     def _harm(self, slacks: np.ndarray, steps: np.ndarray, importance: np.ndarray) -> np.ndarray:
         """Return by how much each variable's step alone would break the rows."""
@@ -77,7 +77,7 @@ class Brancher:
         broken = np.maximum(np.where(self._equal, np.abs(after), -after) - 2 * FEASIBILITY, 0.0)
         return np.bincount(self._columns, broken * importance[self._rows], len(steps)) + 0.0
 
-    def tie(self, rows: np.ndarray, values: np.ndarray, free: np.ndarray) -> Branch | None:
+    def tie(self, rows: np.ndarray, values: np.ndarray, free: np.ndarray) -> Split | None:
         """Return a branch on a binary of some row whose sum has only binaries, if one is free.
 
         Whether such a sum is above its threshold or on it is for the net's arithmetic to say.
@@ -87,5 +87,5 @@ class Brancher:
             own = lp.columns[lp.rows == r]
             if self._binary[own].all() and free[own].any():
                 v = int(own[free[own]][0])
-                return Branch(v, float(lp.low[v]), bool(values[v] < lp.low[v] + 0.5))
+                return Split(v, float(lp.low[v]), bool(values[v] < lp.low[v] + 0.5))
         return None

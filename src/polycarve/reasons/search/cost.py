@@ -38,7 +38,7 @@ class Square(NamedTuple):
     square: int
 
 
-class Objective(NamedTuple):
+class StatedCost(NamedTuple):
     """An expression that equals `(cost / size) ** power`, if `squares` are held to."""
 
     expression: Linear
@@ -110,7 +110,7 @@ class Cost:
         high = min(domain.high, math.nextafter(centre + reach, math.inf))
         return Domain(states, low, high, domain.whole)
 
-    def objective(self, formulation: Formulation, size: float) -> Objective:
+    def objective(self, formulation: Formulation, size: float) -> StatedCost:
         """State the cost, in multiples of `size`. Call it after the demands are imposed."""
         program, power = formulation.program, 2 if self.norm == 2 else 1
 
@@ -134,9 +134,9 @@ class Cost:
                 part = square
             parts.append(part)
         if self.norm != math.inf:
-            return Objective(total(parts), size, power, squares)
+            return StatedCost(total(parts), size, power, squares)
         largest = program.add(Variable(0.0, math.inf, "real"))
         for part in parts:
             if not part.equals(0):
                 program.require(largest - part)
-        return Objective(largest, size, power)
+        return StatedCost(largest, size, power)

@@ -19,7 +19,7 @@ from polycarve.reasons.milp.columns import ColumnVariables
 from polycarve.reasons.milp.domains import Domain
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline
-from polycarve.reasons.milp.program import Program, Variable
+from polycarve.reasons.milp.program import IntegerProgram, Variable
 from polycarve.reasons.milp.tolerances import TOLERANCE
 from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.tree import GAP, Answer, Tree
@@ -167,7 +167,7 @@ class Question:
 
     def _tree(self, ceiling: float) -> tuple[Tree | None, float]:
         """Build the search within a budget, or None if it is plain that it holds no row."""
-        cost, program = self.cost, Program(budget=ceiling * (1 + GAP), norm=self.cost.norm)
+        cost, program = self.cost, IntegerProgram(budget=ceiling * (1 + GAP), norm=self.cost.norm)
         columns = {}
         for j, domain in self._searched.items():
             column, outline, centre = cost.columns[j], self._outline[j], cost.centre(j)

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.reasons.milp.program import Program
-from polycarve.reasons.search.branching import Branch, Brancher
-from polycarve.reasons.search.cost import Objective
+from polycarve.reasons.milp.program import IntegerProgram
+from polycarve.reasons.search.branching import Brancher, Split
+from polycarve.reasons.search.cost import StatedCost
 from polycarve.reasons.search.relaxation import Relaxation, Solution, Unsolved
 
 GAP = 1e-6  # a node must promise to be cheaper by this share
@@ -49,8 +49,8 @@ class Tree:
 
     def __init__(
         self,
-        program: Program,
-        objective: Objective,
+        program: IntegerProgram,
+        objective: StatedCost,
         check: Callable[[list[float]], Answer | None],
         ceiling: float,
         least_gain: float,
@@ -188,7 +188,7 @@ class Tree:
             self._offer(solution.values)
 
 
-def _split(node: Node, branch: Branch, low: np.ndarray, high: np.ndarray) -> list[Node]:
+def _split(node: Node, branch: Split, low: np.ndarray, high: np.ndarray) -> list[Node]:
     v, below = branch.variable, branch.below
     halves = [(low[v], below), (max(below + 1, math.nextafter(below, math.inf)), high[v])]
     children = [node._replace(limits={**node.limits, v: half}) for half in halves]
