@@ -17,7 +17,7 @@ from polycarve.model.net import as_net
 from polycarve.plot import canvas, marks, polygons
 from polycarve.plot.diagram import as_circuit, gives_sums
 from polycarve.plot.key import Key
-from polycarve.plot.palette import INK, colour, marker
+from polycarve.plot.palette import INK, colour
 from polycarve.plot.rows import read_labels, sample
 from polycarve.tables.encode import encode
 from polycarve.tables.schema import Column
@@ -93,7 +93,7 @@ def cells(
     names = [_inequality(net, j) for j in range(len(handles))]
     kept = sample(labels, marks.MAX_POINTS)
     marks.scatter(ax, points[kept], labels[kept], Key(classes))
-    handles += [canvas.dot(colour(k), marker(k)) for k in range(len(classes))]
+    handles += Key(classes).dots(range(len(classes)))
     names += [f"output {c}" if layered and not net.classes else str(c) for c in classes]
     if handles:
         canvas.side_legend(ax, handles, names, width=28)

@@ -14,6 +14,7 @@ from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.text import format_value
 from polycarve.plot import canvas, columns, marks
 from polycarve.plot.effects import Shape, find_shape
+from polycarve.plot.key import Key
 from polycarve.plot.palette import COLOURS, FAINT, INK, MUTED, colour, marker
 from polycarve.plot.rows import read_rows, trial_rows
 
@@ -57,7 +58,7 @@ def shape(model: Any, column: str | int, X: Any = None, *, ax: Axes | None = Non
     note = draw_shape(ax, net, j, found, cells[:, j])
     if found.mean.shape[1] > 1:
         drawn = drawn_lines([found])
-        handles = [canvas.dot(colour(k), marker(k)) for k in drawn]
+        handles = Key(net.classes).dots(drawn)
         start = 1.05 + _SLOT * len(found.apart) if len(found.amounts) else 1.01
         canvas.side_legend(ax, handles, [net.classes[k] for k in drawn], start=start)
     canvas.heading(ax, net.columns[j].name, note)
@@ -98,7 +99,7 @@ def shapes(model: Any, X: Any = None, *, figure: Figure | None = None) -> Figure
         note = draw_shape(ax, net, j, own, cells[:, j], scale, drawn)
         canvas.heading(ax, net.columns[j].name, note)
     if found[0].mean.shape[1] > 1:
-        handles = [canvas.dot(colour(k), marker(k)) for k in drawn]
+        handles = Key(net.classes).dots(drawn)
         names = [" " + canvas.fit(net.classes[k], 16, 2) for k in drawn]
         style: dict[str, Any] = {"frameon": False, "fontsize": 8.5, "handletextpad": 0}
         figure.legend(handles, names, loc="outside lower center", ncols=2 * across, **style)

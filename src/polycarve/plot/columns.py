@@ -9,27 +9,15 @@ from polycarve.model.terms import Term
 from polycarve.tables.encode import unseen_level
 from polycarve.tables.schema import UNSEEN, Column
 
-# Two places in a range at which to read a line. No special code is likely to fall on them.
-_PROBES = np.array([np.pi / 10, np.sqrt(0.5)])
-
 
 def amounts(column: Column, cells: np.ndarray) -> np.ndarray:
     """Return a number column's cells without the missing ones and the special codes."""
     return cells[~np.isnan(cells) & ~np.isin(cells, column.special)]
 
 
-def slope(net: PolytopeNet, terms: Iterable[Term], j: int, ends: Sequence[float]) -> float:
-    """Return how fast a sum of terms rises with number column `j`, between two ends.
-
-    No limit of the column may lie between the ends.
-    """
-    at = ends[0] + _PROBES * (ends[1] - ends[0])
-    total = 0.0
-    for term in terms:
-        if term.input.column == j:
-            first, second = term.input.read(net.columns[j], at)
-            total += term.weight * ((second - first) / (at[1] - at[0]))
-    return total
+def slope(terms: Iterable[Term], j: int) -> float:
+    """Return how fast a sum of terms rises with number column `j`, within its limits."""
+    return sum(weight for source, weight in terms if source.column == j and source.is_number)
 
 
 def known_range(net: PolytopeNet, j: int) -> tuple[float, float]:
@@ -39,7 +27,7 @@ def known_range(net: PolytopeNet, j: int) -> tuple[float, float]:
         return column.low, column.high
     if column.limits is not None:
         return column.limits
-    slopes = ((plane.threshold, slope(net, plane.terms, j, (0, 1))) for plane in net.planes)
+    slopes = ((plane.threshold, slope(plane.terms, j)) for plane in net.planes)
     cuts = [threshold / rise for threshold, rise in slopes if rise] or [column.fill]
     reach = (max(cuts) - min(cuts)) / 2 or abs(cuts[0]) or 1.0
     return min(cuts) - reach, max(cuts) + reach

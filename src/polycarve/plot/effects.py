@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polycarve.model.net import PolytopeNet
-from polycarve.model.planes import columns_of, plane_sums
+from polycarve.model.planes import columns_of
 from polycarve.plot import columns, marks
 from polycarve.plot.rows import trial_rows
 from polycarve.tables.schema import UNSEEN
@@ -51,7 +51,7 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
     """Return the shape of column `j`, averaged over encoded rows, or made-up ones if none."""
     column, rows = net.columns[j], trial_rows(net, cells, _ROWS)
     if column.kind == "number":
-        amounts = _corners(net, j, columns.amounts(column, cells[:, j]), pooled, rows[0])
+        amounts = _corners(net, j, columns.amounts(column, cells[:, j]), pooled)
         apart = columns.told_apart(net, j)
         anchor = float(np.clip(column.fill, amounts[0], amounts[-1]))
     else:
@@ -76,22 +76,16 @@ def find_shape(net: PolytopeNet, j: int, cells: np.ndarray, pooled: bool = False
     return Shape(amounts, apart, mean, None if alike else mean + spread)
 
 
-def _corners(
-    net: PolytopeNet, j: int, seen: np.ndarray, pooled: bool, row: np.ndarray
-) -> np.ndarray:
+def _corners(net: PolytopeNet, j: int, seen: np.ndarray, pooled: bool) -> np.ndarray:
     """Return the values of a number at which its shape may bend, and both sides of each step.
 
     They span the bulk of the `seen` values, and any of the column's own cuts in a long tail.
     """
-    limits = net.columns[j].limits
-    inner = limits or (0.0, 1.0)  # where the column is not held at a limit
-    probe = row[None].copy()
-    probe[0, j] = inner[0] + (inner[1] - inner[0]) / np.pi
-    cuts, mixed = [], False
-    for terms, threshold in net.planes if inner[0] < inner[1] else ():
-        rise = columns.slope(net, terms, j, inner)
+    limits, cuts, mixed = net.columns[j].limits, [], False
+    for terms, threshold in net.planes:
+        rise = columns.slope(terms, j)
         if rise and columns_of(terms) == (j,):
-            cuts.append(probe[0, j] + (threshold - plane_sums(net.columns, terms, probe)[0]) / rise)
+            cuts.append(threshold / rise)
         elif rise:
             mixed = True
     bulk = marks.trimmed(seen, pooled)

@@ -1,11 +1,13 @@
 """What a picture's colours stand for: a classifier's classes, or bands of a predicted number."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from polycarve.model.net import PolytopeNet
@@ -29,6 +31,10 @@ class Key:
 
     def background(self, label: int) -> tuple[float, float, float]:
         return canvas.tint(self.colour(label))
+
+    def dots(self, labels: Iterable[int]) -> list[Line2D]:
+        """Return the legend entries of some labels."""
+        return [canvas.dot(self.colour(k), self.marker(k)) for k in labels]
 
     def predict(self, net: PolytopeNet, cells: np.ndarray) -> np.ndarray:
         """Return the label that the net gives each encoded row, shape (rows,)."""

@@ -44,8 +44,7 @@ def paint(ax: Axes, view: Slice, data: Rows, pooled: bool, legend: bool) -> str:
     name_areas(ax, view)
     if legend:
         shown = sorted(labels.union(np.unique(data.labels).tolist()))
-        handles = [canvas.dot(key.colour(k), key.marker(k)) for k in shown]
-        canvas.side_legend(ax, handles, [key.names[k] for k in shown])
+        canvas.side_legend(ax, key.dots(shown), [key.names[k] for k in shown])
     _frame(ax, view)
     return note
 

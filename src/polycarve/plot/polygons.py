@@ -13,7 +13,7 @@ from polycarve.errors import PolycarveError
 TOLERANCE = 1e-9
 MAX_POLYGONS = 200_000
 
-_Corners = list[tuple[float, float]]
+_Corners = list[list[float]]
 _Needs = list[tuple[int, int]]  # for each region, masks of the lines to be below and above
 
 
@@ -30,15 +30,18 @@ def normalise(lines: np.ndarray) -> np.ndarray:
 
 
 def _clip(corners: _Corners, values: list[float]) -> _Corners:
-    """Return the part of a convex polygon where a line, with these corner values, is positive."""
+    """Return the part of a convex polygon where a line, with these corner values, is positive.
+
+    A corner may carry further coordinates, which are interpolated too.
+    """
     kept = []
     ends = zip(corners, values, corners[1:] + corners[:1], values[1:] + values[:1], strict=True)
-    for (x, y), u, (X, Y), v in ends:
+    for corner, u, following, v in ends:
         if u >= -TOLERANCE:
-            kept.append((x, y))
+            kept.append(corner)
         if u < -TOLERANCE < TOLERANCE < v or v < -TOLERANCE < TOLERANCE < u:
             t = u / (u - v)
-            kept.append((x + t * (X - x), y + t * (Y - y)))
+            kept.append([a + t * (b - a) for a, b in zip(corner, following, strict=True)])
     return kept
 
 
@@ -126,9 +129,10 @@ def split_by_highest(
     pieces, borders = [], []
     for k in range(scores.shape[1]):
         # The lead over each rival is clipped along with the corners, as further coordinates.
-        piece = np.c_[polygon, scores[:, [k]] - scores]
+        corners = np.c_[polygon, scores[:, [k]] - scores].tolist()
         for rival in range(scores.shape[1]):
-            piece = _clip_array(piece, piece[:, 2 + rival])
+            corners = _clip(corners, [corner[2 + rival] for corner in corners])
+        piece = np.array(corners)
         if len(piece) > 2 and area_and_centre(piece[:, :2])[0] > TOLERANCE**2:
             pieces.append(piece[:, :2])
             for tied in (np.abs(piece[:, 3 + k :]) <= TOLERANCE).T:
@@ -137,21 +141,12 @@ def split_by_highest(
     return pieces or [polygon], borders
 
 
-def _clip_array(corners: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Do what `_clip` does, more slowly, for corners with any number of coordinates."""
-    after, ahead = np.roll(corners, -1, axis=0), np.roll(values, -1)
-    crosses = (np.minimum(values, ahead) < -TOLERANCE) & (np.maximum(values, ahead) > TOLERANCE)
-    share = np.divide(values, values - ahead, out=np.zeros(len(values)), where=crosses)
-    both = np.stack([corners, corners + share[:, None] * (after - corners)], axis=1)
-    return both[np.c_[values >= -TOLERANCE, crosses]]
-
-
 def chord(window: np.ndarray, line: np.ndarray) -> np.ndarray:
     """Return the two ends of a line inside a convex window, or no ends if it misses."""
     values = window @ line[:2] + line[2]
     if values.min() >= -TOLERANCE or values.max() <= TOLERANCE:
         return np.empty((0, 2))
-    part = _clip_array(window, values)
+    part = np.array(_clip(window.tolist(), values.tolist()))
     return part[np.argsort(np.abs(part @ line[:2] + line[2]))[:2]]
 
 

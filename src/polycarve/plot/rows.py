@@ -12,6 +12,7 @@ from polycarve.model.arguments import check_labels, column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.plot.columns import amounts, known_range, shown_levels
 from polycarve.plot.key import Bands, Key
+from polycarve.reasons.arguments import one_row
 from polycarve.tables.encode import encode, encode_labels, label_frame
 from polycarve.tables.schema import Column, Level
 
@@ -144,11 +145,6 @@ def choose_row(net: PolytopeNet, row: Any, cells: np.ndarray) -> np.ndarray:
             (j,) = column_indices(net, [key])
             base[j] = encode(net.columns[j : j + 1], [[cell]])[0, 0]
         return base
-    if hasattr(row, "to_frame") and hasattr(row, "index"):  # a pandas row keeps its names
-        row = row.to_frame().T
     if not np.shape(row):
         raise PolycarveError(f"Give the row as a position, a dict or a list of cells, not {row!r}.")
-    table = encode(net.columns, row if len(np.shape(row)) == 2 else [list(row)])
-    if len(table) != 1:
-        raise PolycarveError(f"Expected one row, got {len(table)}. Choose one.")
-    return table[0]
+    return one_row(net, row)[0]

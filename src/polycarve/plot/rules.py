@@ -119,7 +119,7 @@ def rule(
     present = {*np.unique(data.labels[in_play]).tolist(), *([] if label is None else [label])}
     if legend and present:
         order = sorted(present, key=lambda k: (k == REST, k))
-        handles = [canvas.dot(key.colour(k), key.marker(k)) for k in order]
+        handles = key.dots(order)
         names = ["other classes" if k == REST else key.names[k] for k in order]
         if idle.any() and not pooled and len(shown) == 2:
             handles, names = [*handles, canvas.dot(FAINT)], [*names, "out of play"]

@@ -115,19 +115,21 @@ class Slice:
     def _slopes(self, axis: Axis) -> np.ndarray:
         """Return each plane's rise over the whole axis, shape (the axis's parts, planes)."""
         parts, (low, high) = axis.parts(self.net), axis.limits
-        slopes = np.zeros((len(parts), len(self.net.planes)))
-        if axis.column is not None and not axis.codes:
-            for (k, part), (p, plane) in product(enumerate(parts), enumerate(self.net.planes)):
-                ends = [low + share * (high - low) for share in part]
-                slopes[k, p] = columns.slope(self.net, plane.terms, axis.column, ends)
-        return slopes * (high - low)
+        if axis.column is None or axis.codes:
+            return np.zeros((len(parts), len(self.net.planes)))
+        least, most = self.net.columns[axis.column].limits or (low, high)
+        middles = low + np.mean(parts, axis=1) * (high - low)
+        rises = [
+            columns.slope(plane.terms, axis.column) * (high - low) for plane in self.net.planes
+        ]
+        return np.outer((least < middles) & (middles < most), rises)
 
     @cached_property
     def _cut(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Polygons of one label each, and the borders at which one score overtakes another."""
         net = self.net
         regions = [region.conditions for region in net.regions]
-        ramps = [[(plane, True)] for plane in {r.plane for part in net.sums for r in part.ramps}]
+        ramps = [[(plane, True)] for plane in net.ramp_planes]
         linear = [
             piece
             for window, lines in self.panels
@@ -158,11 +160,12 @@ class Slice:
         """Return the lines to draw over the tiles."""
         edges = Edges([], [], list(self._cut[1]))
         ends = np.reshape(edges.labels, (-1, 2))
-        tested = {condition.plane for region in self.net.regions for condition in region.conditions}
         for window, lines in self.panels:
             chords = {p: polygons.chord(window, line) for p, line in enumerate(lines)}
             crossing = {p: chord for p, chord in chords.items() if len(chord)}
-            edges.planes.extend(chord for p, chord in crossing.items() if p in tested)
+            edges.planes.extend(
+                chord for p, chord in crossing.items() if p in self.net.tested_planes
+            )
             # A plane may also cut exactly at a column's limit, which is the side of a panel.
             right, top = window[1:3], window[2:]
             sides = zip(self.axes, (right, top), window[2] < 1, strict=True)

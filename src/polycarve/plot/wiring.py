@@ -1,6 +1,6 @@
 """The parts of a network's diagram: units, arcs and their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,12 +63,24 @@ def write(
     )
 
 
-def write_inside(ax: Axes, name: str, at: np.ndarray, size: float) -> bool:
-    """Write a name in a unit that is `size` points across, and say whether there was room."""
-    fits = 0 < len(name) <= 4 and size >= 10
-    if fits:
-        write(ax, canvas.fit(name), at, (0, 0), min(10, 0.55 * size, 1.3 * size / len(name)))
-    return fits
+def layer(
+    ax: Axes, places: np.ndarray, pitch: float, bits: np.ndarray, names: Sequence[str], last: bool
+) -> float:
+    """Draw units `pitch` points apart, and return their size. Only the `last` have long names."""
+    size = min(0.75 * pitch, 32)
+    units(ax, places, size, bits)
+    for name, at in zip(names, places, strict=True):
+        if 0 < len(name) <= 4 and size >= 10:
+            write(ax, name, at, (0, 0), min(10, 0.55 * size, 1.3 * size / len(name)))
+        elif last and pitch > 7:
+            write(ax, name, at, (size / 2 + 4, 0), min(9, pitch), "left")
+    return size
+
+
+def name_layers(ax: Axes, titles: Iterable[tuple[int, str]]) -> None:
+    """Write titles under some layers, given by depth."""
+    for depth, title in titles:
+        write(ax, title, np.array([depth, 0]), (0, -10), 8.5, shade=MUTED)
 
 
 def layout(ax: Axes, counts: Sequence[int]) -> tuple[list[np.ndarray], list[float]]:
