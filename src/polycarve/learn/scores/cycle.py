@@ -8,10 +8,11 @@ from polycarve.learn.scores.descent import Penalty
 from polycarve.learn.scores.inverse import inverse_root, inverted
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.proposals import Proposals
+from polycarve.learn.scores.sliding import with_best_cuts
 from polycarve.learn.scores.space import CONSTANT
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.stepwise import Costs
-from polycarve.learn.scores.tidy import with_largest_leads
+from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
 
 
@@ -19,8 +20,10 @@ def cycle(trainer: Trainer, stats: Statistics, net: Network, size: int) -> Fitte
     """Return a better network of at most `size`."""
     room = round(tuning.OVERGROWTH * size) - net.size
     if room > 0:
+        net = without_idle_knots(net, trainer.rows, tuning.IDLE_KNOT_SHARE)
         net = with_largest_leads(net, stats.is_flag)
         net = _grown(trainer, stats, net, max(room, tuning.LEAST_ROOM))
+    net = with_best_cuts(trainer, net, stats.is_usable & ~stats.is_flag)
     fitted = pruned(trainer, trainer.fit(net), size)
     trainer.measure_noise(fitted)
     return fitted

@@ -7,7 +7,8 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.scores.network import Network
-from polycarve.learn.scores.space import Covariate, Gate
+from polycarve.learn.scores.sliding import with_tests_moved
+from polycarve.learn.scores.space import Covariate
 from polycarve.learn.scores.trainer import Trainer
 
 Thresholds = dict[tuple[int, float], float]  # in the user's units, by covariate and cut
@@ -35,7 +36,7 @@ def with_short_thresholds(trainer: Trainer, net: Network) -> tuple[Network, Thre
                 moved += blur
             if not x.min() < moved < x.max():
                 continue
-            trial = _moved(net, c, cut, moved)
+            trial = with_tests_moved(net, {(c, cut): (c, moved)})
             trial_loss = loss if below < moved < above else trainer.loss(trial)
             if trial_loss <= loss + allowed:
                 net, loss, thresholds[c, moved] = trial, trial_loss, threshold
@@ -56,10 +57,3 @@ def _short_numbers(exact: float, scale: float) -> Iterator[float]:
         nearer = round(exact, digits) + 0.0
         yield nearer
         yield round(nearer + math.copysign(10.0**-digits, exact - nearer), digits) + 0.0
-
-
-def _moved(net: Network, c: int, cut: float, moved: float) -> Network:
-    def gate(old: Gate) -> Gate:
-        return tuple(t._replace(cut=moved) if (t.covariate, t.cut) == (c, cut) else t for t in old)
-
-    return Network(net.space, tuple(u._replace(gate=gate(u.gate)) for u in net.units), net.links)

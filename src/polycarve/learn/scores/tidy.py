@@ -26,8 +26,8 @@ def with_largest_leads(net: Network, is_flag: np.ndarray) -> Network:
     return Network(net.space, tuple(units), links._replace(endpoint=endpoint, weights=weights))
 
 
-def without_idle_knots(net: Network, rows: Rows) -> Network:
-    """Make a term of each bend whose knot has slid past the rows."""
+def without_idle_knots(net: Network, rows: Rows, share: float = 0.0) -> Network:
+    """Make a term of each bend whose knot has slid past all but a few rows, or a `share`."""
     units, weights, starts = list(net.units), net.links.weights.copy(), net.wiring.starts
     kept, is_constant = np.ones(len(weights), bool), net.is_constant
     for u, unit in enumerate(net.units):
@@ -36,7 +36,7 @@ def without_idle_knots(net: Network, rows: Rows) -> Network:
         if not is_bend or net.links.endpoint[knot] != CONSTANT:
             continue
         is_flat = unit.sign * rows.values[unit.lead] + weights[knot] < 0
-        if np.count_nonzero(is_flat) < tuning.LEAST_CUT_ROWS / 4:
+        if np.count_nonzero(is_flat) < max(tuning.LEAST_CUT_ROWS / 4, share * len(is_flat)):
             lifts = np.bincount(net.links.endpoint[outputs], weights[outputs], len(rows.target))
             lifts -= np.delete(lifts, net.links.endpoint[is_constant]).sum()
             weights[is_constant] += weights[knot] * lifts[net.links.endpoint[is_constant]]

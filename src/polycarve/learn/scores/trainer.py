@@ -90,6 +90,7 @@ class Trainer:
         self.strength, self.dispersion, self.noise_share = 1.0, 1.0, 1.0
         self.damping, self.thrift = tuning.FIRST_DAMPING, 1.0
         self._scratch = aligned(len(rows.values), WIDTH)
+        self._sorted: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     @property
     def rounding_variance(self) -> float:
@@ -100,6 +101,13 @@ class Trainer:
             rare = float(np.minimum(totals, self.evidence - totals).min())
             excess = min(excess, rare / tuning.SUM_ROUNDING_RARE_ROWS)
         return max(excess, 1.0) / self.noise_share
+
+    def sorted_by(self, c: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows, without the padding, in rising order of a covariate, and its values."""
+        if c not in self._sorted:
+            order = self.rows.values[c, : np.count_nonzero(self.rows.weights)].argsort()
+            self._sorted[c] = order, self.rows.values[c, order]
+        return self._sorted[c]
 
     def loss(self, net: Network) -> float:
         """Return the loss in nats, without the penalty."""
