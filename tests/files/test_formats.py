@@ -251,3 +251,10 @@ def test_old_and_open_workbooks(name):
         (-2.5, 5, "O'Fallon", datetime.date(2024, 2, 29), True),
     ]
     assert "header is row 3" in notes
+
+
+@pytest.mark.parametrize("unit", ["M", "Q", "W"])
+def test_periods_that_pandas_saved_are_dates(tmp_path, unit):
+    periods = pd.Series(pd.PeriodIndex(["2024-05-08", None], freq=unit), name="at")
+    periods.to_frame().to_parquet(tmp_path / "t.parquet")
+    assert read(tmp_path / "t.parquet")[0]["at"].to_list() == [periods[0].start_time, None]

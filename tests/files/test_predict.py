@@ -15,7 +15,7 @@ import pytest
 from nets import random_net, random_rows, reference_index
 from table_files import as_csv, for_model, save
 
-from polycarve import PolycarveError
+from polycarve import PolycarveError, parse_rules
 from polycarve.cli import main
 from polycarve.evaluation.predictions import Predictions
 from polycarve.files.formats.text import delimited
@@ -249,3 +249,10 @@ def test_standard_input_and_lean_imports(tmp_path):
         [sys.executable, "-c", code], input=data, capture_output=True, cwd=tmp_path
     )
     assert (done.stdout, done.stderr) == (b"prediction\n+1\nset()\n", b"")
+
+
+def test_an_empty_cell_that_typed_rules_cannot_take_is_named_by_its_row(predict, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 2000)
+    net = parse_rules('"a" if pay > 5\notherwise "b"')
+    status, _, error = predict("pay,k\n" + "1,no\n" * 2000 + ",no\n", net=net)
+    assert status == 1 and "no value in row 2002 of" in error

@@ -16,6 +16,7 @@ from polycarve.files.formats import jsonl, parquet
 from polycarve.files.formats.text import delimited
 from polycarve.files.options import FileOptions
 from polycarve.files.training import TrainingSource
+from polycarve.tables.notes import Findings
 
 BIG = shop(3000)
 pytestmark = pytest.mark.filterwarnings("ignore::polycarve.files.notes.TableNote")
@@ -63,7 +64,7 @@ FILES = {
 def test_parts_add_up_to_the_table(tmp_path, form):
     path = FILES[form](tmp_path)
     stream = stream_of(path)
-    assert stream.estimate_rows() == pytest.approx(3000, rel=0.15)
+    assert stream.source.estimate_rows() == pytest.approx(3000, rel=0.15)
     packed = [pickle.dumps(part) for part in stream.parts()]
     assert max(map(len, packed)) < 5000
     assert (len(packed) == 1) == (form in ("gzip", "utf-16", "jsonl"))
@@ -120,7 +121,8 @@ def test_a_late_byte_of_another_encoding_is_refused(tmp_path):
 def test_counts_add_up_over_parts(tmp_path):
     holes = BIG.with_columns(BIG["churn"].scatter(range(0, 3000, 100), None))
     stream = stream_of(save(tmp_path, holes.write_csv()))
-    assert noted(list, stream.tables())[1] == "Rows with no label, left out: 30."
+    findings = sum((batch.findings for batch in stream.tables()), Findings())
+    assert noted(findings.report)[1] == "Rows with no label, left out: 30."
 
 
 def test_folder_names_are_columns(tmp_path):

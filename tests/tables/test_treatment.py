@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from table_files import as_csv, cells_of, for_model, names, prepared, rows_of, save, train
+from table_files import as_csv, cells_of, for_model, names, noted, prepared, rows_of, save, train
 
 import polycarve
 from polycarve import PolycarveError, PolytopeNet
@@ -191,3 +191,14 @@ def test_a_stray_column_with_the_other_mark_does_not_multiply_a_number(tmp_path,
 )
 def test_python_is_told_of_parameters_and_not_of_flags(flags, parameters):
     assert str(TableNote(flags)) == parameters
+
+
+def test_a_constant_fraction_is_refused_as_a_number(tmp_path):
+    with pytest.raises(PolycarveError, match="is constant: it is 3.5 in all 2 rows"):
+        train(save(tmp_path, "a,y\n1,3.5\n2,3.5\n"))
+
+
+def test_a_pyarrow_table_keeps_its_names():
+    X = pa.table({"pay": [1.5, 2.5] * 10, "tags": [[1], []] * 10})
+    model = polycarve.PolytopeClassifier(max_size=2)
+    assert noted(model.fit, X, [0, 1] * 10)[0].feature_names_in_.tolist() == ["pay", "tags"]

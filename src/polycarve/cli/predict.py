@@ -4,7 +4,9 @@ import argparse
 import sys
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+
+import polars as pl
+from tqdm import tqdm
 
 from polycarve.cli import note
 from polycarve.cli.measure_options import (
@@ -21,15 +23,17 @@ from polycarve.cli.table_options import (
     table_options,
 )
 from polycarve.errors import PolycarveError
+from polycarve.evaluation.costs import cost_threshold
+from polycarve.evaluation.predictions import Predictions
+from polycarve.files.matching import ModelSource
+from polycarve.files.model_table import ModelTable
+from polycarve.files.stream import TablePart, TableStream
+from polycarve.files.write import keeps_types, write_table
+from polycarve.large.cluster import connect, in_order_on
+from polycarve.model.loading import load
+from polycarve.tables.notes import Findings
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from polycarve.evaluation.predictions import Predictions
-    from polycarve.files.model_table import ModelTable
-    from polycarve.files.stream import TablePart, TableStream
-    from polycarve.tables.notes import Findings
-
+Answer = tuple[pl.DataFrame, Findings]  # some rows of the output, and what reading them counted
 _OUTPUT_CELLS = 2_000_000  # at a time: a row may have a thousand probabilities
 
 
@@ -70,19 +74,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Write one row for each row of the table, in its order."""
-    from polycarve.evaluation.costs import cost_threshold
-    from polycarve.evaluation.predictions import Predictions
-    from polycarve.files.matching import ModelSource
-    from polycarve.files.write import write_table
-    from polycarve.model.loading import load
-
     check_output(args.output, args.model, args.file, args.wording)
     net, threshold = load(args.model), args.threshold
     if args.costs is not None:
         if threshold is not None or args.positive is not None:
             raise PolycarveError("--costs sets the threshold and its class. Give it alone.")
         threshold = cost_threshold(net, args.costs)
-    name = str(args.output).lower().removesuffix(".gz")
     predictions = Predictions(
         net,
         threshold=threshold,
@@ -95,18 +92,14 @@ def run(args: argparse.Namespace) -> None:
         reasons=args.reasons,
         wording=read_wording(args.wording),
         against=args.against,
-        typed=name.endswith((".parquet", ".pq", ".parq", ".jsonl", ".ndjson", ".xlsx")),
+        typed=keeps_types(args.output),
     )
     carry = args.keep_all or args.keep or ()
     stream = ModelSource(args.file, net, table_options(args), carry=carry).stream()
     write_table(_outputs(predictions, stream, args), args.output)
 
 
-def _label(
-    predictions: "Predictions", tables: "Iterable[ModelTable]"
-) -> Iterator[tuple["pl.DataFrame", "Findings"]]:
-    from polycarve.tables.notes import Findings
-
+def _label(predictions: Predictions, tables: Iterable[ModelTable]) -> Iterator[Answer]:
     step = _OUTPUT_CELLS // predictions.width + 1
     for table in tables:
         for start in range(0, max(table.features.height, 1), step):
@@ -115,37 +108,29 @@ def _label(
             yield frame, Findings() if start else table.findings
 
 
-def _label_part(
-    predictions: "Predictions", part: "TablePart[ModelTable]"
-) -> list[tuple["pl.DataFrame", "Findings"]]:
+def _label_part(predictions: Predictions, part: TablePart[ModelTable]) -> list[Answer]:
     return list(_label(predictions, part.read()))
 
 
 def _answers(
-    predictions: "Predictions", stream: "TableStream[ModelTable]", scheduler: str | None
-) -> Iterator[tuple["pl.DataFrame", "Findings"]]:
+    predictions: Predictions, stream: TableStream[ModelTable], scheduler: str | None
+) -> Iterator[Answer]:
     # A file that cannot be split would come back from its worker all at once.
     if scheduler is None or len(stream.parts()) == 1:
-        yield from _label(predictions, stream.tables(report=False))
+        yield from _label(predictions, stream.tables())
         return
-    from polycarve.large.cluster import connect, in_order_on
-
     with connect(scheduler) as client:
         for answers in in_order_on(client, partial(_label_part, predictions), stream.parts()):
             yield from answers
 
 
 def _outputs(
-    predictions: "Predictions", stream: "TableStream[ModelTable]", args: argparse.Namespace
-) -> Iterator["pl.DataFrame"]:
-    from tqdm import tqdm
-
-    from polycarve.tables.notes import Findings
-
+    predictions: Predictions, stream: TableStream[ModelTable], args: argparse.Namespace
+) -> Iterator[pl.DataFrame]:
     findings, rows = Findings(), 0
     # A bar would break into the rows if both went to one terminal.
     shown = sys.stderr.isatty() and (args.output not in (None, "-") or not sys.stdout.isatty())
-    total = stream.estimate_rows() if shown else None
+    total = stream.source.estimate_rows() if shown else None
     style = {"unit": " rows", "unit_scale": True, "delay": 1, "leave": False}
     with tqdm(total=total, disable=not shown, **style) as bar:
         for frame, found in _answers(predictions, stream, args.scheduler):

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from polycarve.files.model_table import ModelTable
     from polycarve.files.training import TrainingSource
     from polycarve.model.net import PolytopeNet
-    from polycarve.tables.training import TrainingTable
 
 
 def add_table_options(
@@ -101,11 +100,6 @@ def open_training(path: str, args: argparse.Namespace) -> "TrainingSource":
     from polycarve.files.training import TrainingSource
 
     return TrainingSource(path, table_options(args))
-
-
-def read_training(path: str, args: argparse.Namespace) -> "TrainingTable":
-    """Read a whole table to learn from. `path` may be `-` for standard input."""
-    return open_training(path, args).read()
 
 
 def read_for_model(

@@ -8,8 +8,8 @@ from polycarve.cli.rules import read_model
 from polycarve.cli.table_options import (
     add_table_options,
     check_output,
+    open_training,
     read_for_model,
-    read_training,
 )
 from polycarve.errors import PolycarveError
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.file, args.model)
     options = {"max_rows": args.max_rows, "title": args.title or f"Tour of {file_name(args.file)}"}
     if args.model is None:
-        training = read_training(args.file, args)
+        training = open_training(args.file, args).read()
         page, rows = tour(training, **options), training.rows
     else:
         for flag in _COLUMN_FLAGS:

@@ -154,15 +154,15 @@ class ModelSource:
 
     def stream(self) -> TableStream[ModelTable]:
         """Return the table in pieces. Its first rows show how it spells numbers and dates."""
-        chunk = next(self._source.chunks())
-        plan = self._plan(chunk)
-        return TableStream(self._source, plan.apply, plan.apply(chunk.head(100)))
+        return TableStream(self._source, self._plan(next(self._source.chunks())).apply)
 
     def _plan(self, chunk: Chunk) -> ModelPlan:
         source, options = self._source, self._options
         frame, position = chunk.frame(source.origin), self._position
         features = []
-        for column, name in zip(self._net.columns, self._columns, strict=True):
+        for j, (column, name) in enumerate(zip(self._net.columns, self._columns, strict=True)):
+            if column.required and j not in self._net.required_columns:  # no rule reads it
+                column = replace(column, required=False)
             if name is None:
                 features.append(Planned(column.name, None, None))
                 continue

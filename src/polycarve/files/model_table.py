@@ -7,7 +7,7 @@ import polars as pl
 
 from polycarve.files.series import as_series, natural_series
 from polycarve.files.source import Chunk
-from polycarve.tables.encode import refuse_infinity
+from polycarve.tables.encode import refuse_infinity, refuse_missing
 from polycarve.tables.frames import Frame, Origin
 from polycarve.tables.notes import Findings
 from polycarve.tables.options import TableOptions
@@ -66,10 +66,8 @@ class ModelPlan:
             labels = _read(self.target, frame, findings, typed=True).alias(self.target.name)
         elif self.target:
             target, kept = read_target(self.target, frame, None, findings)
-            frame, labels = (
-                frame.keep(kept),
-                as_series(target.data[0], True).alias(self.target.name),
-            )
+            labels = as_series(target.data[0], typed=True).alias(self.target.name)
+            frame = frame.keep(kept)
         if self.weight:
             weights = read_weights(self.weight, frame)
         if self.by:
@@ -92,6 +90,9 @@ def _read(column: Planned, frame: Frame, findings: Findings, typed: bool = False
     cells = column.reading.read(frame, column.position, findings)
     if not isinstance(cells, tuple):
         refuse_infinity(frame.names[column.position], cells, frame.place)
+        refuse_missing(column.reading.column, cells, frame.place)
+    elif (own := column.reading.column).required:  # new levels come after its own
+        refuse_missing(own, np.where(cells[0] < len(own.levels), cells[0], -1), frame.place)
     return as_series(cells, typed)
 
 

@@ -43,10 +43,6 @@ class Chunk:
         frame.origin, frame.place = origin, self.place
         return frame
 
-    def head(self, count: int) -> "Chunk":
-        """Return the first rows."""
-        return replace(self, cells=self.cells.head(count), rows=self.rows[:count])
-
     def filter(self, keep: np.ndarray) -> "Chunk":
         """Return the rows where `keep` is true."""
         if keep.all():
@@ -81,14 +77,19 @@ def in_order(
 ) -> Iterator[Result]:
     """Map on threads, with only a few results waiting at a time."""
     ahead = ahead or min(os.cpu_count() or 1, 4)
-    waiting: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(ahead) as pool:
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > ahead:
-                yield waiting.popleft().result()
-        while waiting:
+        yield from results_of((pool.submit(work, item) for item in items), ahead)
+
+
+def results_of(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """Yield the results in order, drawing only so many futures ahead of them."""
+    waiting: deque[Future[Result]] = deque()
+    for future in futures:
+        waiting.append(future)
+        if len(waiting) > ahead:
             yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
 
 
 class Part(Protocol):
@@ -172,11 +173,17 @@ class Loaded(TableFile):
     """A table in a format that can only be read whole. It is its own single part."""
 
     def __init__(
-        self, name: str, names: Iterable[str], columns: Iterable[pl.Series], typed: bool = True
+        self,
+        name: str,
+        names: Iterable[str],
+        columns: Iterable[pl.Series],
+        rows: np.ndarray | None = None,
+        typed: bool = True,
     ) -> None:
+        """`rows` are the records' numbers in the file, if they do not simply count from 1."""
         super().__init__(name, names, typed)
         cells = pl.DataFrame(dict(zip(self.names.all, columns, strict=True)))
-        self.chunk = Chunk(cells, np.arange(1, cells.height + 1), {0: name})
+        self.chunk = Chunk(cells, np.arange(cells.height) + 1 if rows is None else rows, {0: name})
 
     def estimate_rows(self) -> int:
         return self.chunk.cells.height

@@ -34,7 +34,7 @@ def _read_batch(plan: Plan, origin: Origin, chunk: Chunk) -> Batch:
 class TrainingSource:
     """An open table to learn from. Opening it reads only its first rows.
 
-    Look at `estimate_rows()` and `width`, and then call either `read()` or `stream()`.
+    Look at `estimate_rows()`, and then call either `read()` or `stream()`.
     `path` is a file, a folder of Parquet files, or `-` for standard input.
     """
 
@@ -46,7 +46,6 @@ class TrainingSource:
         names = source.names.all
         roles = Roles(names, self._options, source.names)
         source.keep_text([target, *(names[j] for j in roles.categorical)])
-        self.width = len(names)
 
     def _find_target(self, given: str | None) -> str:
         source = self._source
@@ -81,16 +80,15 @@ class TrainingSource:
         levels = (f.name for f in plan.features if f.reading and f.reading.levels)
         source.keep_text(levels)
         read = partial(_read_batch, plan, source.origin)
-        sample = read(chunk)
-        note_leaks_in(plan, sample)
-        return TrainingStream(source, read, sample, plan)
+        note_leaks_in(plan, read(chunk))
+        return TrainingStream(source, read, plan)
 
 
 def open_table(path: str | os.PathLike[str], **options: Any) -> TrainingSource:
     """Open a file to learn from, as `polycarve fit` does.
 
     It takes the options of `read_table`, and also `weight`, `group`, `time`, `task`, `special`
-    and `ordered`. Pass its `read()` to an estimator's `fit`, or its `stream()` to `fit_stream`.
+    and `ordered`. Pass its `read()` to an estimator's `fit`, or the table itself to `scan_table`.
 
     Examples
     --------

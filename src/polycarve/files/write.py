@@ -20,6 +20,7 @@ from polycarve.tables.cells.parse import as_text
 _FORMULA = r"^(\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r])"
 _NUMBER = r"^ *[-+]\p{Sc}?[0-9.,' \u00a0]*([0-9.][eE][-+]?[0-9]+)? ?[%\p{Sc}]?$"
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]{1,2})?$"
+_JSON_LINES = (".jsonl", ".ndjson")
 _ONLY_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json", ".dta", ".sav", ".sas7bdat")
 
 
@@ -29,6 +30,15 @@ def defuse(cells: pl.Series) -> pl.Series:
     if not risky.any():
         return cells
     return ("'" + cells).zip_with(risky & ~cells.str.contains(_NUMBER), cells).alias(cells.name)
+
+
+def keeps_types(path: str | None) -> bool:
+    """Say whether the file's format tells numbers from text."""
+    return _suffix(path or "-") in (*SUFFIXES, *_JSON_LINES, ".xlsx")
+
+
+def _suffix(path: str) -> str:
+    return PurePath(path.lower().removesuffix(".gz")).suffix
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
@@ -41,7 +51,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
         _write_text(frames, sys.stdout.buffer, ".csv")
         sys.stdout.buffer.flush()
         return
-    suffix = PurePath(path.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if suffix in _ONLY_READ:
         raise PolycarveError(
             f"Cannot write {suffix} files. Use .csv, .tsv, .jsonl, .parquet or .xlsx."
@@ -67,7 +77,7 @@ def write_table(frames: Iterable[pl.DataFrame], path: str | None) -> None:
 def _write_text(frames: Iterable[pl.DataFrame], file: Any, suffix: str) -> None:
     separator = "\t" if suffix in (".tsv", ".tab") else ","
     for count, frame in enumerate(frames):
-        if suffix in (".jsonl", ".ndjson"):
+        if suffix in _JSON_LINES:
             file.write(frame.write_ndjson().encode())
             continue
         if not count:
@@ -127,9 +137,7 @@ def _for_sheet(column: pl.Series) -> pl.Series:
     text = as_text(column)
     few_digits = text.str.count_matches("[0-9]") <= SHEET_DIGITS
     if (text.str.contains(_PLAIN_NUMBER) & (few_digits | text.str.contains("[.]"))).all():
-        return text.cast(
-            pl.Float64
-        )  # a text file's numbers, which are carried as they were written
+        return text.cast(pl.Float64)  # a text file's numbers are carried as text
     if (text.str.len_chars() > SHEET_TEXT).any():
         raise PolycarveError(
             f"Column {column.name!r} has a cell of over {SHEET_TEXT:,} characters, which a sheet "

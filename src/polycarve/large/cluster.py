@@ -1,11 +1,11 @@
 """Passes that Dask runs."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from polycarve.errors import PolycarveError, require
+from polycarve.files.source import results_of
 from polycarve.files.stream import TablePart
 from polycarve.large.parts import Job, OnThreads, Parts, Read, Say, merge_pairwise
 
@@ -91,10 +91,5 @@ def file_parts(
 def in_order_on(client: Any, work: Callable[[Any], T], pieces: Iterable[Any]) -> Iterator[T]:
     """Map on a cluster, with a bounded number of results waiting."""
     shared = client.compute(opaque(work))
-    waiting: deque[Any] = deque()
-    for piece in pieces:
-        waiting.append(client.submit(_call, shared, piece, pure=False))
-        if len(waiting) > _MOST_WAITING:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
+    futures = (client.submit(_call, shared, piece, pure=False) for piece in pieces)
+    return results_of(futures, _MOST_WAITING)

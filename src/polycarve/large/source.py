@@ -166,6 +166,4 @@ def scan_table(
         Show progress.
     """
     stream = source.stream()
-    parts, plan = file_parts(stream.parts(), scheduler, n_jobs), stream.plan
-    del stream  # its sample takes tens of megabytes
-    return LongTable(parts, plan, verbose)
+    return LongTable(file_parts(stream.parts(), scheduler, n_jobs), stream.plan, verbose)

@@ -9,7 +9,7 @@ from polycarve.errors import PolycarveError, suggest
 from polycarve.tables.cells.dates import days_from_numbers
 from polycarve.tables.cells.words import missing_words
 from polycarve.tables.frames import Encoded, Frame, Typed, as_frame
-from polycarve.tables.notes import note, quoted
+from polycarve.tables.notes import CORRECT_IT, note, quoted
 from polycarve.tables.options import TableOptions
 from polycarve.tables.schema import UNSEEN, Column, Level
 
@@ -143,8 +143,7 @@ def convert_numbers(column: Column, frame: Frame, j: int) -> np.ndarray:
         apart = np.nan_to_num(np.abs(days - column.fill), nan=_FAR_DAYS)
         days = np.where(np.abs(cells - column.fill) < apart, cells, days)
     if (bad := np.isnan(days) & ~np.isnan(cells)).any():
-        remedy = "Correct the cell, or pass it to --missing."
-        raise frame.cell_error(j, bad, "which is not a date", remedy)
+        raise frame.cell_error(j, bad, "which is not a date", CORRECT_IT)
     return days
 
 

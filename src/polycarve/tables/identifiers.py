@@ -38,6 +38,8 @@ _FEW_ROWS = 10  # in fewer, any column may be all different
 _FEW_PEOPLE = 5  # fewer cannot fill five folds
 _FEW_LEVELS = 20  # as many may well be a category, whatever their name
 _MANY_ROWS_EACH = 50  # with more, an `id` is likelier a kind of thing than one thing
+_SPACES = 4  # in a cell, from which it is a sentence
+_STOCK_SENTENCES = 200  # as many may be the answers on a form
 _PAIRS = 300
 
 
@@ -109,8 +111,9 @@ def why_not_text(frame: Frame, j: int, missing: frozenset[str]) -> str | None:
     """Return what a text column is, if it is identifiers or free text."""
     counts = {cell: n for cell, n in frame.sample_counts(j).items() if cell not in missing}
     rows, name = sum(counts.values()), _words(frame.names[j])
-    sentences = sum(str(cell).count(" ") for cell in counts) >= 4 * len(counts)
-    if (rows >= _FEW_ROWS and share_seen_once(counts) > 0.5) or (sentences and len(counts) > 200):
+    sentences = sum(str(cell).count(" ") for cell in counts) >= _SPACES * len(counts)
+    mostly_new = rows >= _FEW_ROWS and share_seen_once(counts) > 0.5
+    if mostly_new or (sentences and len(counts) > _STOCK_SENTENCES):
         return "free text" if sentences else "identifiers"
     return "identifiers" if _ID.fullmatch(name) and len(counts) == rows else None
 

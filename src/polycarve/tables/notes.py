@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+CORRECT_IT = "Correct the cell, or pass it to --missing."
 _MOST_NOTES = 20
 _VALUES = (
     "(?<=--special ).+?=none",

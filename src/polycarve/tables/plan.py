@@ -1,6 +1,6 @@
 """How to read any rows of one training table. `planning` decides; this only converts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -162,10 +162,6 @@ class Plan:
                 cells.append(reading.read(frame, j or 0, findings))
         names = [feature.name for feature in self.features] if frame.named else None
         return frame.with_cells(Typed(cells, names, frame.rows))
-
-    def with_features(self, features: list[Planned], group: Planned | None) -> "Plan":
-        """Return the plan with its features, and with a group if it had none."""
-        return replace(self, features=tuple(features), group=self.group or group)
 
 
 def read_target(

@@ -70,7 +70,7 @@ def plan_table(
             f"{frame.origin.name} has no column to learn from besides the target. "
             "Add some, or name those to use with --columns."
         )
-    plan = plan.with_features(features, group)
+    plan = replace(plan, features=tuple(features), group=plan.group or group)
     used = [column for column in (plan.target, plan.weight, plan.time, *features) if column]
     if names is not None:
         names.check_single(column.name for column in used)
@@ -249,7 +249,8 @@ class _Chooser:
         if reading.levels is not None:
             if roles.special.get(j):
                 raise PolycarveError(f"Column {name!r} is a category, so --special cannot name it.")
-            order = roles.ordered.get(j) or self._frame.order(j) or roles.ordered.get(j)
+            given = roles.ordered.get(j)  # empty if the column is named without its levels
+            order = given or self._frame.order(j) or given
             return Planned(name, j, reading, order and _as_listed(order, reading))
         plain = not (column.date or column.spelling.time_unit)
         codes = roles.special.get(j, roles.special.get(None) if plain else ())

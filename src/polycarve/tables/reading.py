@@ -13,7 +13,7 @@ from polycarve.tables.cells.levels import LevelReader, as_truth, list_levels, te
 from polycarve.tables.cells.words import CURRENCY_CODES, GAP_WORDS, gist, missing_words, tidy
 from polycarve.tables.encode import convert_numbers, holds_words, read_numbers
 from polycarve.tables.frames import Factors, Frame, as_frame
-from polycarve.tables.notes import Findings
+from polycarve.tables.notes import CORRECT_IT, Findings
 from polycarve.tables.options import TableOptions
 from polycarve.tables.schema import Column, Spelling
 
@@ -26,6 +26,8 @@ _DIGIT = re.compile(r"\d")
 _RANGE = re.compile(r"[<>=]|^\d{1,3}-\d+$")  # as in 0<=x<200 and 18-24
 _NUMERAL = re.compile(rf"\W*((US|R|A|C|NZ|HK)\W|{CURRENCY_CODES})?\W*\d")
 _RECENT_SERIALS = 36_526, 49_310  # a spreadsheet's numbers for the years 2000 to 2034
+_FEW_SERIALS = 20  # so few numbers may lie in that range by chance
+_DATES_BY_NAME = 0.9  # the share of cells in the range of dates, if only the name suggests dates
 _FEATURE_REMEDY = (
     "Correct the cell, pass it to --missing if it means no value, "
     "or pass the column to --categorical or --drop."
@@ -53,7 +55,7 @@ class Reading:
     column: Column
     levels: LevelReader | None = None
     missing: frozenset[str] | None = None
-    remedy: str = "Correct the cell, or pass it to --missing."
+    remedy: str = CORRECT_IT
     notes: tuple[str, ...] = ()
 
     def read(self, frame: Frame, j: int, findings: Findings) -> np.ndarray | Factors:
@@ -156,14 +158,19 @@ def _maybe_dates(reading: Reading, numbers: np.ndarray, options: TableOptions) -
         return reading
     if dates.DATE_NAME.search(column.name):
         known = numbers[~np.isin(numbers, options.missing_numbers)]
-        if form := dates.number_form(known, 0.9):
-            column = replace(column, date=True, spelling=replace(column.spelling, date_form=form))
-            said = f"The numbers in column {column.name!r} are read as dates ({form})."
-            return replace(reading, column=column, notes=(said,))
-    if len(numbers) > 20 and _is_serial(numbers):
+        if form := dates.number_form(known, _DATES_BY_NAME):
+            return _as_dates(reading, form)
+    if len(numbers) > _FEW_SERIALS and _is_serial(numbers):
         said = f"Column {column.name!r} may be a spreadsheet's dates. If so, pass it to --drop."
         return replace(reading, notes=(*reading.notes, said))
     return reading
+
+
+def _as_dates(reading: Reading, form: Any) -> Reading:
+    column = reading.column
+    column = replace(column, date=True, spelling=replace(column.spelling, date_form=form))
+    said = f"The numbers in column {column.name!r} are read as dates ({form})."
+    return replace(reading, column=column, notes=(said,))
 
 
 def _is_serial(numbers: np.ndarray) -> bool:
@@ -193,10 +200,8 @@ def as_trained(column: Column, frame: Frame, j: int, options: TableOptions, unse
         spelling = replace(spelling, missing_numbers=options.missing_numbers)
     column = replace(column, spelling=spelling)
     if column.date and not spelling.date_form and frame.content(j) == "number":
-        form = dates.number_form(frame.numbers(j), 0.5)
-        said = (f"The numbers in column {column.name!r} are read as dates ({form}).",)
-        column = replace(column, spelling=replace(spelling, date_form=form))
-        return Reading(column, notes=said if form else ())
+        form = dates.number_form(frame.numbers(j))
+        return _as_dates(Reading(column), form) if form else Reading(column)
     if not holds_words(frame, j):
         return Reading(column)
     from polycarve.tables.cells.spelling import TextSample

@@ -48,6 +48,8 @@ def find_task(frame: Frame, j: int, options: TableOptions) -> str:
         fractions = sample.count_fractions() > 0
     else:
         return "classification"
+    if len(values) == 1 and fractions:
+        return "regression"  # and is refused as a constant, not as a lone class
     if len(values) <= 2:
         return "classification"
     if fractions:

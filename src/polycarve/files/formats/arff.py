@@ -7,7 +7,6 @@ comments after them, and most date formats.
 import datetime
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,8 +150,7 @@ def read_arff(file: Stored) -> TableFile:
         raise PolycarveError(
             f"{file.name} is not valid ARFF: {str(error)[:200]}. Correct it, or pass --format."
         ) from None
-    source = Loaded(file.name, (attribute.name for attribute in attributes), columns)
-    source.chunk = replace(source.chunk, rows=np.array(list(rows), np.int64))
+    source = Loaded(file.name, (a.name for a in attributes), columns, np.array(list(rows), int))
     source.target = next(iter(source.names.matches("class")), last)
     source.weight = _WEIGHT if weighted else None
     return source

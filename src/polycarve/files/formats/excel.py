@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 from zipfile import BadZipFile
 
+import numpy as np
 import polars as pl
 
 from polycarve.errors import PolycarveError, require, suggest
@@ -107,7 +108,9 @@ def read_excel(file: Stored, options: FileOptions, expected: Sequence[str]) -> T
             f"{file.name} is damaged or no workbook: {cause}. Save it again, or pass --format."
         ) from None
     columns = list(map(_best_form, text, typed, numbers) if text.height else text)
-    source = Loaded(file.name, header.names, columns, typed=False)
+    source = Loaded(
+        file.name, header.names, columns, np.arange(text.height) + header.skip + 1, typed=False
+    )
     source.header = header.written
     written = [j for j, column in enumerate(columns) if column.dtype == pl.String]
     body = [[row[j] for j in written] for row in rows[header.skip :]]
@@ -115,7 +118,7 @@ def read_excel(file: Stored, options: FileOptions, expected: Sequence[str]) -> T
     source.origin = replace(
         source.origin, decimal=seen.mark("."), guessed_decimal=not seen.marks, separator=None
     )
-    chunk = replace(source.chunk, rows=source.chunk.rows + header.skip)
+    chunk = source.chunk
     if options.empty_rows is None:  # an empty row of a sheet is what a blank line is in text
         filled = text.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         what, remedy = "Empty rows, skipped", "Pass --empty-rows keep if they are records."

@@ -126,18 +126,14 @@ class _Streamed(TableFile):
 
 def read_jsonl(file: Stored) -> TableFile:
     """Open JSON objects as a table. Up to 32 MB of them may bring new keys anywhere."""
-    source: TableFile
     if file.read(4096).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
         records = _decode(file.as_utf8(file.read()), file.name)
         cells = _frame(records, range(1, len(records) + 1), file.name)
-        source = Loaded(file.name, cells.columns, cells)
-    elif file.estimate_bytes() > 4 * BLOCK_BYTES:
-        source = _Streamed(file, next(_read_blocks(file)))
-    else:
-        chunks = list(_read_blocks(file))
-        keys = list({key: None for chunk in chunks for key in chunk.cells.columns if key})
-        check_width(len(keys), file.name)
-        whole = join([_select(chunk, keys, keys) for chunk in chunks])
-        source = Loaded(file.name, keys, whole.cells)
-        source.chunk = Chunk(source.chunk.cells, whole.rows, whole.files)
-    return source
+        return Loaded(file.name, cells.columns, cells)
+    if file.estimate_bytes() > 4 * BLOCK_BYTES:
+        return _Streamed(file, next(_read_blocks(file)))
+    chunks = list(_read_blocks(file))
+    keys = list({key: None for chunk in chunks for key in chunk.cells.columns if key})
+    check_width(len(keys), file.name)
+    whole = join([_select(chunk, keys, keys) for chunk in chunks])
+    return Loaded(file.name, keys, whole.cells, whole.rows)

@@ -8,7 +8,7 @@ import polars as pl
 from polycarve.errors import PolycarveError
 from polycarve.files.formats.stored import Stored
 from polycarve.files.limits import check_expanded
-from polycarve.files.source import Chunk, Loaded, TableFile
+from polycarve.files.source import Loaded, TableFile
 
 
 def read_libsvm(file: Stored) -> TableFile:
@@ -29,8 +29,7 @@ def read_libsvm(file: Stored) -> TableFile:
     names = [f"x{j}" for j in range(first, matrix.shape[1])]
     columns = map(pl.Series, matrix.toarray(order="F").T[first:])
     labels = pl.Series([line[0] for line in lines if line], dtype=pl.String)
-    source = Loaded(file.name, [*names, "label"], [*columns, labels], typed=False)
     rows = np.flatnonzero([bool(line) for line in lines]) + 1
-    source.chunk = Chunk(source.chunk.cells, rows, source.chunk.files)
+    source = Loaded(file.name, [*names, "label"], [*columns, labels], rows, typed=False)
     source.sparse, source.target = True, "label"
     return source

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -22,7 +23,7 @@ from polycarve.tables.frames.libraries import arrow_orders
 from polycarve.tables.notes import listed, note
 
 SUFFIXES = (".parquet", ".pq", ".parq")
-PART_CELLS = 6_000_000
+PART_CELLS = 3_000_000  # a few parts are in memory at a time, each with its copies
 GROUP_CELLS = 25_000_000
 _ZONE_OFFSET = re.compile(rb"\x06\0\0\0[-+]\d\d:\d\d\0")  # as Arrow stores "+05:30"
 # Folders whose files include removed rows, by the entry that marks each kind.
@@ -58,10 +59,23 @@ def _scan(path: str) -> pl.LazyFrame:
     return frame.with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC"))
 
 
+def _pandas_columns(path: str) -> list[dict[str, Any]]:
+    """Return what pandas says of each column, if it saved the file."""
+    return json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")).get("columns", [])
+
+
+def _period_starts(counts: pl.Series, dtype: str) -> pl.Series:
+    """Return pandas' periods, which are stored as counts of months or the like, as times."""
+    if find_spec("pandas") is None:
+        raise PolycarveError(f"Column {counts.name!r} holds periods. Install pandas to read them.")
+    ordinals = counts.to_physical().fill_null(np.iinfo(np.int64).min).to_numpy()  # that is NaT
+    starts = import_module("pandas").arrays.PeriodArray(ordinals, dtype).to_timestamp()
+    return pl.Series(counts.name, starts.to_numpy("datetime64[us]"))
+
+
 def _read_orders(path: str) -> dict[str, list[str]]:
     """Return the levels of the ordered categories that pandas saved. Only pyarrow can tell them."""
-    columns = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")).get("columns", [])
-    names = [c["name"] for c in columns if (c.get("metadata") or {}).get("ordered")]
+    names = [c["name"] for c in _pandas_columns(path) if (c.get("metadata") or {}).get("ordered")]
     if not names:
         return {}
     if find_spec("pyarrow") is None:
@@ -110,6 +124,10 @@ class _Slice:
                 cells = pl.DataFrame([column.collect().to_series() for column in columns])
             else:
                 cells = rows.collect()
+            for column in _pandas_columns(self.path):
+                name, dtype = column.get("field_name"), str(column.get("numpy_type"))
+                if dtype.startswith("period[") and name in cells.columns:
+                    cells = cells.with_columns(_period_starts(cells[name], dtype))
         cells = cells.with_columns(pl.lit(v, pl.String).alias(k) for k, v in self.constants.items())
         cells = pl.DataFrame({n: cells[c] for n, c in zip(self.names, self.columns, strict=True)})
         first = self.number * FILE_STEP + self.start + 1

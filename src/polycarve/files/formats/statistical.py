@@ -1,6 +1,7 @@
 """The files of Stata, SPSS and SAS, through ReadStat."""
 
 import io
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -28,13 +29,12 @@ def read_statistical(file: Stored, form: str, encoding: str | None) -> TableFile
     """Read a file of the `form` "stata", "spss" or "sas". Declared missing values are missing."""
     pyreadstat = require("pyreadstat", "stats")
     data = file.read()
-    read = getattr(pyreadstat, "read_xport" if data.startswith(_SAS_TRANSPORT) else _READERS[form])
+    reader = "read_xport" if data.startswith(_SAS_TRANSPORT) else _READERS[form]
+    read = partial(getattr(pyreadstat, reader), encoding=encoding)
     try:
-        about = read(io.BytesIO(data), metadataonly=True, encoding=encoding, output_format="dict")[
-            1
-        ]
+        _, about = read(io.BytesIO(data), metadataonly=True, output_format="dict")
         check_expanded(about.number_rows or 0, about.number_columns, file.name)
-        cells, about = read(io.BytesIO(data), encoding=encoding, output_format="polars")
+        cells, about = read(io.BytesIO(data), output_format="polars")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise PolycarveError(
             f"{file.name} cannot be read as {form}: {str(error).rstrip('.')}. "

@@ -163,7 +163,7 @@ def find_last_year(name: str, years: list[int]) -> int | None:
     return first + length - 100 + gap // 2 if gap > max(5, 3 * across) and not near else None
 
 
-def number_form(numbers: np.ndarray, share: float) -> Any:
+def number_form(numbers: np.ndarray, share: float = 0.5) -> Any:
     """Return the way of keeping dates as numbers whose range holds over this share of them."""
     known = numbers[~np.isnan(numbers)]
     for form, (low, high) in _NUMBER_FORMS.items():

@@ -25,6 +25,7 @@ from polycarve.tables.schema import (
 )
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9][0-9]{0,14})([.,](?![0-9]{3}$)[0-9]+)?")
+_PER_SLIP, _PER_LONE_SLIP = 20, 5  # cells of the usual spelling, beside which another is a slip
 _REGIONS = {"europe", "emea", "apac", "asia", "latam", "eu"}
 
 
@@ -217,7 +218,7 @@ def _merge_spellings(
 def _is_slip(word: str, count: int, usual: str, most: int) -> bool:
     if re.fullmatch(r"[-+]?\d+([.,]0+)?", word) and re.fullmatch(r"-?\d+", gist(usual)):
         return True  # 1 and 1.0
-    return len(word) > 1 and (20 * count <= most or (count == 1 and most >= 5))
+    return len(word) > 1 and most >= (_PER_LONE_SLIP if count == 1 else _PER_SLIP * count)
 
 
 def as_truth(word: str) -> bool:

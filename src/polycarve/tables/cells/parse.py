@@ -13,11 +13,11 @@ from polycarve.tables.cells.durations import parse_duration
 from polycarve.tables.cells.numbers import parse_numbers
 from polycarve.tables.cells.words import BLANKS
 from polycarve.tables.frames import Frame
+from polycarve.tables.notes import CORRECT_IT
 from polycarve.tables.schema import Column, Spelling
 
 _ISO_DAY = r"^\d{4}-\d\d-\d\d$"
 _ISO_TIME = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?Z?$"
-CORRECT_IT = "Correct the cell, or pass it to --missing."
 
 
 def tidy_all(cells: pl.Series) -> pl.Series:

@@ -34,6 +34,9 @@ _CODE = r"^(0[0-9]+[a-zA-Z]*|[0-9]{16,}|[0-9]+(xx+|XX+))$"  # 01234, a card's nu
 _FRACTION = r"[.,]\d*[1-9]"
 _PROBES = 50  # cells tried as dates or durations
 _MOSTLY = 0.8
+_NUMBERS_PER_SLIP = 20  # among so many numbers, a word is a slip and no level
+_NUMBERS_PER_LONE_SLIP = 4  # likewise, if no word comes twice
+_FEW_NUMBERS, _FEW_FRACTIONS, _FEW_WORDS = 20, 4, 5  # different ones, as a category may have
 
 
 class TextSample:
@@ -99,9 +102,7 @@ class TextSample:
 
     def holds_durations(self) -> bool:
         """Say whether most cells are clock times or durations, and not numbers of one unit."""
-        return self._mostly(lambda cell: parse_duration(cell) is not None) and (
-            self.words.height > 0
-        )
+        return self._mostly(lambda cell: parse_duration(cell) is not None) and len(self.words) > 0
 
     def holds_numbers(self) -> bool:
         """Say whether the cells are numbers, apart from a few words that are taken for slips."""
@@ -116,9 +117,10 @@ class TextSample:
                 "Pass --numeric if they are numbers."
             )
             return False
-        few = stray <= max(1, held / 20) or (stray == len(words) and 4 * stray < held)
-        measured = (len(numbers) > 20 or fractions > 4) and len(words) <= 5
-        if (few and stray <= held) or measured:
+        lone = stray == len(words) and _NUMBERS_PER_LONE_SLIP * stray < held
+        few = lone or stray <= max(1, held / _NUMBERS_PER_SLIP)
+        varied = len(numbers) > _FEW_NUMBERS or fractions > _FEW_FRACTIONS
+        if few or (varied and len(words) <= _FEW_WORDS):
             return True
         if stray <= held:
             self.notes.append(
@@ -229,7 +231,7 @@ class TextSample:
         """Return a model's number column with the spelling that reads these cells."""
         spelling, plain = trained.spelling, self.plain_numbers()
         if trained.date and 2 * np.count_nonzero(~np.isnan(plain)) > len(plain):
-            form = spelling.date_form or dates.number_form(plain, 0.5)
+            form = spelling.date_form or dates.number_form(plain)
             spelling = replace(spelling, date_form=form, decimal=".")
             return replace(trained, date=form is not None, spelling=spelling)
         if trained.date or self.holds_dates():
