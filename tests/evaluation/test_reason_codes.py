@@ -5,7 +5,7 @@ import pytest
 from nets import KINDS, random_net, random_rows
 
 from polycarve import PolycarveError, PolytopeNet, parse_rules, reason_codes
-from polycarve.evaluation.adverse_points import adverse_net, is_rule_list
+from polycarve.evaluation.blame.adverse_points import adverse_net, is_rule_list
 from polycarve.model.outcomes import Scores, Sum
 from polycarve.model.parts import Region, Shares, Training
 from polycarve.model.terms import Condition, IsLevel, IsMissing, Plane, Term, Value

@@ -148,6 +148,14 @@ def test_each_rule_of_a_score_is_measured_on_its_own_rows(kind):
     assert measured > 1
 
 
+def test_the_form_gives_no_answer_where_predict_needs_a_cell(visit, undrawn):
+    net = parse_rules('"late" if debt > 5\notherwise "paid"')
+    tab = visit(report(net, [[7], [2]], ["late", "paid"]))
+    assert tab.inner_text("#label") == "paid"
+    tab.fill("form input", "")
+    assert not tab.inner_text("#label") and "debt needs a value" in tab.inner_text("#remarks")
+
+
 def test_a_cards_steps_get_no_number_and_the_form_says_what_a_change_adds(visit, undrawn):
     net = parse_rules(
         'Points for "bad": 0 is even odds, and 20 more double the odds.\n'

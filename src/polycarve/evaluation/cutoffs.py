@@ -12,6 +12,7 @@ from polycarve.evaluation.tally import ClassTally
 from polycarve.model.cutoffs import log_odds_at_zero
 from polycarve.model.net import PolytopeNet
 
+_FEW, _MANY = 10, 200  # cut-offs to read, and for curves and sliders
 _JUST_ABOVE = 1e-12  # a net flags the rows above its cut-off, and the table those at it too
 
 
@@ -47,15 +48,15 @@ def cutoff_table(
         return {
             "cutoff": cutoffs[k],
             "points": _points(net, cutoffs[k]),
-            "accepted": _share(flagged[0] - flagged[k], flagged[0]),
-            "flagged": _share(flagged[k], flagged[0]),
+            "accepted": share(flagged[0] - flagged[k], flagged[0]),
+            "flagged": share(flagged[k], flagged[0]),
             "false_negatives": float(missed[k]),
             "false_positives": float(alarms[k]),
-            "true_positive_rate": _share(caught, missed[-1]),
-            "false_negative_rate": _share(missed[k], missed[-1]),
-            "false_positive_rate": _share(alarms[k], alarms[0]),
-            "precision": _share(caught, flagged[k]),
-            "rate_among_accepted": _share(missed[k], flagged[0] - flagged[k]),
+            "true_positive_rate": share(caught, missed[-1]),
+            "false_negative_rate": share(missed[k], missed[-1]),
+            "false_positive_rate": share(alarms[k], alarms[0]),
+            "precision": share(caught, flagged[k]),
+            "rate_among_accepted": share(missed[k], flagged[0] - flagged[k]),
             "cost": float(cost[k]),
             **marks,
             "mark": ", ".join(mark for mark, applies in marks.items() if applies),
@@ -83,10 +84,10 @@ def cutoff_table(
 def _spread(ranking: Histogram, fine: bool) -> dict[int, float]:
     """Return cut-offs that pass about equal weights of rows, by their positions."""
     if fine:
-        ends = [len(ranking.scores)]
-        return {k: _cutoff_at(ranking, k) for k in ranking.quantile_positions(200).tolist() + ends}
+        positions = [*ranking.quantile_positions(_MANY).tolist(), len(ranking.scores)]
+        return {k: _cutoff_at(ranking, k) for k in positions}
     found = {}
-    for k in ranking.quantile_positions(10)[1:].tolist():
+    for k in ranking.quantile_positions(_FEW)[1:].tolist():
         # Two digits are easier to read, and may pass a few rows more or fewer.
         exact = _cutoff_at(ranking, k)
         near = float(f"{exact:.2g}") if exact < 0.9 else round(1 - float(f"{1 - exact:.1g}"), 15)
@@ -115,5 +116,6 @@ def _points(net: PolytopeNet, probability: float) -> float | None:
     return (math.log(probability / (1 - probability)) - log_odds_at_zero(net)) / net.point_scale
 
 
-def _share(part: float, whole: float) -> float | None:
+def share(part: float, whole: float) -> float | None:
+    """Return a part of some weight as a share, or None if there is no weight."""
     return min(max(float(part / whole), 0.0), 1.0) if whole > 0 else None

@@ -54,7 +54,8 @@ def _edges(values: np.ndarray, weights: np.ndarray) -> tuple[float, ...]:
     if len(distinct) < 2 or ranges < 2:
         return ()
     below = np.cumsum(np.bincount(position, weights))[:-1] / weights.sum()
-    gaps = {int(np.abs(below - k / ranges).argmin()) for k in range(1, ranges)}
+    middles = (below[:-1] + below[1:]) / 2
+    gaps = set(middles.searchsorted(np.arange(1, ranges) / ranges).tolist())  # the nearest to each
     if len(distinct) <= ranges:
         gaps = set(range(len(below)))
     return tuple(shortest_between(distinct[g], distinct[g + 1], "low") for g in sorted(gaps))

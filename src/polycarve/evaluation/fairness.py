@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from polycarve.evaluation.breakdowns import ROWS
+from polycarve.evaluation.cutoffs import share
 from polycarve.evaluation.measures import headings
 from polycarve.evaluation.results import Evaluation, Heading, ResultTable
 from polycarve.evaluation.tally import ClassTally, Tally
@@ -93,10 +94,8 @@ def _rates(tally: Tally, k: int) -> dict[str, Any]:
         "rows": tally.weight,
         "accepted": float(shares[1 - k]),
         "flagged": float(shares[k]),
-        "false_negative_rate": float(positives[1 - k] / positives.sum())
-        if any(positives)
-        else None,
-        "false_positive_rate": float(negatives[k] / negatives.sum()) if any(negatives) else None,
+        "false_negative_rate": share(positives[1 - k], positives.sum()),
+        "false_positive_rate": share(negatives[k], negatives.sum()),
     }
 
 

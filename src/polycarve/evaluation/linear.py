@@ -26,7 +26,9 @@ def linear_net(
     from sklearn.linear_model import RidgeCV
     from sklearn.preprocessing import StandardScaler
 
-    inputs = [one for j, column in enumerate(columns) for one in _inputs(j, column, cells[:, j])]
+    inputs: list[Input] = []
+    for j, column in enumerate(columns):
+        inputs += plain_inputs(j, column, cells[:, j], _MOST_LEVELS)
     most = max(_MOST_CELLS // (len(inputs) + 1), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(cells))[:most]
     line = Sum(0, float(np.average(targets, weights=weights)))
@@ -41,10 +43,11 @@ def linear_net(
     return PolytopeNet(tuple(columns), (), default=Region((), Scores((line,))), combine="vote")
 
 
-def _inputs(j: int, column: Column, cells: np.ndarray) -> list[Input]:
+def plain_inputs(j: int, column: Column, cells: np.ndarray, most_levels: int) -> list[Input]:
+    """Return the ways to read the `j`-th column as numbers, given its cells of shape (rows,)."""
     missing = [IsMissing(j)] if np.isnan(cells).any() else []
     if column.kind == "number":
         return [Value(j), *(IsCode(j, code) for code in column.special), *missing]
     levels, counts = np.unique(cells[cells >= 0], return_counts=True)
-    commonest = levels[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]]
+    commonest = np.sort(levels[np.argsort(-counts, kind="stable")[:most_levels]])
     return [*(IsLevel(j, int(level)) for level in commonest), *missing]

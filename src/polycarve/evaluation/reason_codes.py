@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polycarve.errors import PolycarveError
-from polycarve.evaluation.adverse_points import adverse_net, with_missed_rules
-from polycarve.evaluation.baselines import baseline_points, whole_rows
-from polycarve.evaluation.oblique_blame import with_oblique_blame
+from polycarve.evaluation.blame.adverse_points import adverse_net, with_missed_rules
+from polycarve.evaluation.blame.baselines import baseline_points, whole_rows
+from polycarve.evaluation.blame.oblique import with_oblique_blame
 from polycarve.model.arguments import class_index, column_indices, whole_number
 from polycarve.model.contributions import imagined_rows
 from polycarve.model.net import PolytopeNet, as_net

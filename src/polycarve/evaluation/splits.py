@@ -100,7 +100,7 @@ def assign_folds(
     strata = _rank_by_rarity(target) if is_class else quantile_bands(target, _TARGET_BANDS)
     stratum = np.full(len(distinct), strata.max())
     np.minimum.at(stratum, unit, strata)
-    turn = stratum.argsort(kind="stable").argsort()
+    turn = _ranks(stratum.astype(np.uint16).argsort(kind="stable"))  # a radix sort
     return Folds(turn[unit] % n_folds, min(n_folds, len(distinct)), unit)
 
 
@@ -110,8 +110,15 @@ def quantile_bands(values: np.ndarray, bands: int) -> np.ndarray:
     return edges.searchsorted(values)
 
 
+def _ranks(order: np.ndarray) -> np.ndarray:
+    """Return each item's place in an order, without a second sort."""
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    return ranks
+
+
 def _rank_by_rarity(labels: np.ndarray) -> np.ndarray:
-    return np.bincount(labels).argsort(kind="stable").argsort()[labels]
+    return _ranks(np.bincount(labels).argsort(kind="stable"))[labels]
 
 
 def _rehash(hashes: np.ndarray, more: np.ndarray) -> np.ndarray:
@@ -140,23 +147,25 @@ def _copy_keys(
     columns: Sequence[Column], cells: Sequence[np.ndarray], hashes: np.ndarray, target: np.ndarray
 ) -> np.ndarray:
     """Return random keys that only accidental copies share."""
-    if len(np.unique(hashes)) == len(hashes):
+    if np.diff(np.sort(hashes)).all():
         return hashes
-    places = np.lexsort((target, hashes)).argsort()
-    return np.where(recurs(columns, cells, hashes), _rehash(hashes, places), hashes)
+    again = _recurs(columns, cells, hashes)
+    if not again.any():
+        return hashes
+    return np.where(again, _rehash(hashes, _ranks(np.lexsort((target, hashes)))), hashes)
 
 
-def recurs(
+def _recurs(
     columns: Sequence[Column], cells: Sequence[np.ndarray], hashes: np.ndarray
 ) -> np.ndarray:
     """Say which rows new data will repeat, shape (rows,). Equal rows have equal `hashes`."""
-    _, first, row, counts = np.unique(
-        hashes, return_index=True, return_inverse=True, return_counts=True
-    )
+    _, row, counts = np.unique(hashes, return_inverse=True, return_counts=True)
+    examples = np.empty_like(counts)
+    examples[row] = np.arange(len(row))
     typical = np.median(counts)
     if len(counts) <= FEW_ROWS or typical >= _MANY_REPEATS:
         return np.ones(len(hashes), bool)
-    by_chance = _repeat_by_chance(columns, cells, first, counts)
+    by_chance = _repeat_by_chance(columns, cells, examples, counts)
     swamping = counts >= max(_SWAMPING_SHARE * len(hashes), _SWAMPING_RATIO * typical)
     return (by_chance | swamping)[row]
 
@@ -168,9 +177,8 @@ def _repeat_by_chance(
     expected, enough = np.full(len(rows), float(counts.sum())), np.maximum(counts - 1, 1)
     named = np.zeros(len(rows), np.int64)  # numbers the combinations of categories so far
     for j in sorted(range(len(columns)), key=lambda j: -len(columns[j].levels)):
-        codes = joint = np.unique(cells[j][rows], return_inverse=True)[1]
-        if named.any():
-            joint = np.unique(named * len(rows) + codes, return_inverse=True)[1]
+        codes = _codes(cells[j][rows])
+        joint = _codes(named * (codes.max() + 1) + codes) if named.any() else codes
         if joint.max() == named.max():
             continue  # the categories fix this column, as a shop fixes its town
         seen = np.bincount(codes, counts)[codes]
@@ -182,6 +190,14 @@ def _repeat_by_chance(
         if (_CHANCE_MARGIN * expected < enough).all():
             break  # more columns can only make a row rarer
     return _CHANCE_MARGIN * expected >= enough
+
+
+def _codes(values: np.ndarray) -> np.ndarray:
+    """Number the different values from 0. Small whole numbers, such as levels, need no sort."""
+    if np.abs(values).max() <= len(values) and (values == np.rint(values)).all():
+        steps = (values - values.min()).astype(np.intp)
+        return np.cumsum(np.bincount(steps) > 0)[steps] - 1
+    return np.unique(values, return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
@@ -214,7 +230,7 @@ class StreamSplit:
             latest = np.quantile(time, 1 - STREAM_SHARE, weights=weights, method="inverted_cdf")
             return cls(seed, latest=min(latest, time[time < time.max()].max(initial=latest)))
         hashes = row_hashes(cells, np.full(len(weights), seed))
-        again = recurs(columns, cells, hashes)
+        again = _recurs(columns, cells, hashes)
         return cls(seed, None if again.mean() > _NEARLY_ALL else np.unique(hashes[again]))
 
     def held(

@@ -87,9 +87,8 @@ class WeightedRows:
     ) -> "WeightedRows":
         """Keep the rows that have weight. `groups` numbers the rows that belong together."""
         together = weights if groups is None else np.bincount(groups, weights)[groups]
-        return cls(cells, np.asarray(targets, float), weights, weights * together).where(
-            weights > 0
-        )
+        rows = cls(cells, np.asarray(targets, float), weights, weights * together)
+        return rows.where(weights > 0)
 
     def take(self, rows: np.ndarray | slice) -> "WeightedRows":
         """Return some of the rows."""

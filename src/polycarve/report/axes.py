@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.errors import PolycarveError
+from polycarve.evaluation.linear import plain_inputs
 from polycarve.model.net import PolytopeNet
-from polycarve.model.terms import Input, IsCode, IsLevel, IsMissing, Value
+from polycarve.model.terms import Input
 from polycarve.plot.rows import Rows
 
 MAX_AXES = 100
@@ -52,29 +53,19 @@ def _read(net: PolytopeNet, source: Input, data: Rows) -> np.ndarray:
     return source.read(net.columns[source.column], data.cells[:, source.column])
 
 
-def _offered(net: PolytopeNet, j: int, cells: np.ndarray) -> list[Input]:
-    """Return the ways to read one column, given its cells of shape (rows,)."""
-    column = net.columns[j]
-    if column.kind == "number":
-        return [Value(j), IsMissing(j), *(IsCode(j, code) for code in column.special)]
-    codes, counts = np.unique(cells[cells >= 0], return_counts=True)
-    common = codes[np.argsort(-counts, kind="stable")][: 1 if len(codes) == 2 else LEVELS]
-    return [*(IsLevel(j, int(code)) for code in np.sort(common)), IsMissing(j)]
-
-
 def _choose_axes(net: PolytopeNet, data: Rows) -> tuple[list[Input], int]:
     """Return the model's inputs and those most tied to the label, and how many there were."""
     sizes = np.maximum(np.bincount(data.labels), 1)
     ties = dict.fromkeys(net.inputs, np.inf)
     for j, cells in enumerate(data.cells.T):
-        for source in _offered(net, j, cells):
+        has_two = len(np.unique(cells[cells >= 0])) == 2  # one level then says it all
+        for source in plain_inputs(j, net.columns[j], cells, 1 if has_two else LEVELS):
             values = _read(net, source, data)
             if source not in ties and np.ptp(values):
                 centred = (values - values.min()) / np.ptp(values)
                 centred -= centred.mean()
-                ties[source] = (
-                    np.bincount(data.labels, centred) ** 2 / sizes
-                ).sum() / centred.var()
+                between_classes = (np.bincount(data.labels, centred) ** 2 / sizes).sum()
+                ties[source] = between_classes / centred.var()
     if len(ties) < 2:
         raise PolycarveError(
             "A tour needs at least two columns that vary. Draw one column with `polycarve plot`."

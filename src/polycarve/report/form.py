@@ -36,12 +36,13 @@ def fields(net: PolytopeNet, cells: np.ndarray) -> list[dict[str, Any]]:
             field["start"] = _written(column, _start(column, known))
             field["reading"] = _reading(column, known)
         else:
-            few = len(column.levels) <= _MOST_OPTIONS
+            few = len(column.levels) <= _MOST_OPTIONS or column.required
             named = columns.told_apart(net, j)
             codes = range(len(column.levels)) if few else named[named >= 0].astype(int).tolist()
             start = _common_level(column, cells[:, j])
             field["options"] = [(code, column.levels[code]) for code in codes]
-            field["options"].append((UNSEEN, "(any other)"))
+            if not column.required:
+                field["options"] += (UNSEEN, "(any other)"), ("NaN", "(missing)")
             field["start"] = start if start in codes else UNSEEN
         found.append(field)
     return found
@@ -79,6 +80,7 @@ def _reading(column: Column, known: np.ndarray) -> dict[str, Any]:
         "date": column.date,
         "seconds": SECONDS_IN.get(column.spelling.time_unit or ""),
         "special": column.special,
+        "required": column.required,
         "range": ends(_usual_range(column, known)),
         "limits": ends(column.limits),
     }

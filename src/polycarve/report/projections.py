@@ -12,7 +12,9 @@ from polycarve.plot.rows import sample
 _FIT_ROWS, _SCORE_ROWS = 600, 1_500
 _NEIGHBOURS = 7
 _RIDGE = 1e-3
-_PRICE_OF_FEWER_AXES = 0.015
+_PRICE_OF_FEWER_AXES = 0.015  # in `separation`
+_VIEWS, _PAIRED_AXES = 3, 8
+_MOST_OVERLAP = 1.6  # the sum of the squared cosines between two views; 2 is the same plane
 
 
 def completed(directions: np.ndarray, Z: np.ndarray) -> np.ndarray:
@@ -85,22 +87,21 @@ def separating(Z: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     def score(view: np.ndarray) -> float:
         return separation(Z[::-1][scored] @ view.T, labels[::-1][scored])
 
-    axes = sorted(np.eye(Z.shape[1]), key=lambda axis: score(axis[None]), reverse=True)[:8]
-    pairs = sorted(map(np.array, combinations(axes, 2)), key=score, reverse=True)[:2]
+    axes = sorted(np.eye(Z.shape[1]), key=lambda axis: score(axis[None]), reverse=True)
+    pairs = sorted(map(np.array, combinations(axes[:_PAIRED_AXES], 2)), key=score, reverse=True)[:2]
     starts = [discriminant(Z, labels), _unequal_spread(Z, labels), *pairs]
     candidates = list(starts)
-    for start in starts[:3]:
+    for start in starts[:_VIEWS]:
         search = NeighborhoodComponentsAnalysis(2, init=2 * start, max_iter=20)
         candidates.append(completed(search.fit(Z[fitted], labels[fitted]).components_, Z))
     best: list[np.ndarray] = []
     for view in sorted(candidates, key=score, reverse=True):
-        if len(best) < 3:
-            enough = score(view) - _PRICE_OF_FEWER_AXES
-            view = next(
-                (short for short in _shortened(view, Z, labels) if score(short) >= enough), view
-            )
-            if all(np.square(view @ other.T).sum() < 1.6 for other in best):  # 2: the same plane
-                best.append(view)
+        enough, shorter = score(view) - _PRICE_OF_FEWER_AXES, _shortened(view, Z, labels)
+        view = next((short for short in shorter if score(short) >= enough), view)
+        if all(np.square(view @ other.T).sum() < _MOST_OVERLAP for other in best):
+            best.append(view)
+        if len(best) == _VIEWS:
+            break
     return best
 
 

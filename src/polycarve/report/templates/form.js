@@ -14,6 +14,7 @@ function readField(field) {
   if (cell === null) {
     return { cell, remark: `must be ${column.date ? "a date, such as 2024-01-31" : "a number"}.` };
   }
+  if (column.required && Number.isNaN(cell)) return { cell: null, remark: "needs a value." };
   if (column.special.includes(cell)) return { cell };
   const beyond = (ends) => ends?.find(([end], k) => (k ? cell > end : cell < end));
   const [outside, held] = [column.range, column.limits].map(beyond);

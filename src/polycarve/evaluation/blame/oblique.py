@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from polycarve.evaluation.blame.adverse_points import PlaneList
 from polycarve.model.contributions import imagined_rows, typical_row
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Ramp, Scores
@@ -27,15 +28,12 @@ def has_median(column: Column) -> bool:
 
 def with_oblique_blame(net: PolytopeNet) -> PolytopeNet:
     """Rewrite the rules that have a cost and an oblique condition. `net` has one output."""
-    planes = {plane: p for p, plane in enumerate(net.planes)}
-    listed = list(net.planes)
-    rows = np.vstack([typical_row(net), imagined_rows(net)])
+    if net.is_ordered:  # its constants count from the default's, and not from 0
+        return net
+    listed, rows = PlaneList(net), np.vstack([typical_row(net), imagined_rows(net)])
 
     def ramp(terms: tuple[Term, ...], start: float, weight: float) -> Ramp:
-        plane = Plane(terms, start)
-        if planes.setdefault(plane, len(listed)) == len(listed):
-            listed.append(plane)
-        return Ramp(planes[plane], weight)
+        return Ramp(listed.position(Plane(terms, start)), weight)
 
     def rewritten(region: Region) -> Region:
         (part,), conditions = region.sums, region.conditions
@@ -48,10 +46,8 @@ def with_oblique_blame(net: PolytopeNet) -> PolytopeNet:
             ramps += ramp(terms, start, slope), ramp(terms, end, -slope)
         return Region(conditions, Scores((replace(part, constant=0.0, ramps=tuple(ramps)),)))
 
-    if net.is_ordered:  # its constants count from the default's, and not from 0
-        return net
     regions = tuple(map(rewritten, net.regions))
-    return replace(net, planes=tuple(listed), regions=regions)
+    return replace(net, planes=tuple(listed.planes), regions=regions)
 
 
 def _rises(net: PolytopeNet, condition: Condition, rows: np.ndarray) -> list[Rise]:

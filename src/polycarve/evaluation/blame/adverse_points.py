@@ -17,17 +17,23 @@ from polycarve.model.terms import Condition, Plane, Term
 COMMON = 0.25  # of the training rows: to lack what fewer have, such as a guarantor, is no reason
 
 
+class PlaneList:
+    """A net's planes, to which more can be added. Each new one is stored once."""
+
+    def __init__(self, net: PolytopeNet) -> None:
+        self.planes = list(net.planes)
+        self._positions = {plane: p for p, plane in enumerate(net.planes)}
+
+    def position(self, plane: Plane) -> int:
+        """Return where a plane is, adding it if need be."""
+        if self._positions.setdefault(plane, len(self.planes)) == len(self.planes):
+            self.planes.append(plane)
+        return self._positions[plane]
+
+
 def adverse_net(net: PolytopeNet, against: int) -> PolytopeNet:
     """Return a net of one output: the points of class `against`, less the mean of the others'."""
-    scored, others = with_scores(net), len(net.classes) - 1
-    planes = {plane: p for p, plane in enumerate(net.planes)}
-    listed = list(net.planes)
-
-    def plane_at(plane: Plane) -> int:
-        if plane not in planes:
-            planes[plane] = len(listed)
-            listed.append(plane)
-        return planes[plane]
+    scored, others, listed = with_scores(net), len(net.classes) - 1, PlaneList(net)
 
     def merged(region: Region) -> Region:
         constant, terms, ramps = 0.0, list[Term](), list[Ramp]()
@@ -40,7 +46,7 @@ def adverse_net(net: PolytopeNet, against: int) -> PolytopeNet:
                 if source.is_indicator or not (net.is_ordered or region.conditions) or not fill:
                     terms.append(Term(source, weight))
                 else:  # measured from the fill: w * x is w * fill and a ramp to either side
-                    bend = plane_at(Plane((Term(source, 1.0),), fill))
+                    bend = listed.position(Plane((Term(source, 1.0),), fill))
                     constant += weight * fill
                     ramps += Ramp(bend, weight, True), Ramp(bend, -weight, False)
         return Region(
@@ -50,7 +56,7 @@ def adverse_net(net: PolytopeNet, against: int) -> PolytopeNet:
         )
 
     default, *regions = map(merged, (scored.default, *scored.regions))
-    whole = PolytopeNet(net.columns, (), tuple(listed), tuple(regions), default, net.combine)
+    whole = PolytopeNet(net.columns, (), tuple(listed.planes), tuple(regions), default, net.combine)
     return _as_hurdles(whole) if is_rule_list(net) else whole
 
 

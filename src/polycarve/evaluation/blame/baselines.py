@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from polycarve.evaluation.adverse_points import COMMON, tested_columns
+from polycarve.evaluation.blame.adverse_points import COMMON, tested_columns
+from polycarve.evaluation.blame.oblique import has_median
 from polycarve.evaluation.drift import training_bins
-from polycarve.evaluation.oblique_blame import has_median
 from polycarve.model.contributions import typical_row
 from polycarve.model.edits import with_regions
 from polycarve.model.net import PolytopeNet
