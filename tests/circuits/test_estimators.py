@@ -16,7 +16,7 @@ from polycarve.circuits import (
     or_gate,
     three_lines,
 )
-from polycarve.circuits.training import Wiring, layered
+from polycarve.circuits.training import Arcs, layered
 
 KINDS = pytest.mark.parametrize("kind", [BackpropClassifier, CellClassifier, CommitteeClassifier])
 MOONS = make_moons(200, noise=0.08, random_state=0)
@@ -49,7 +49,7 @@ def soft_loss(matrices, gain, X, targets):
 @pytest.mark.parametrize("widths", [(3, 1), (3, 5, 1), (3, 6, 2, 1), (2, 7, 5, 4, 3)])
 def test_gradient_by_finite_differences(gates, widths):
     rng = np.random.default_rng(0)
-    net = Wiring(layered(widths, gates, "random", rng))
+    net = Arcs(layered(widths, gates, "random", rng))
     X, targets = rng.normal(size=(widths[0], 9)), rng.choice([-1.0, 1.0], (widths[-1], 9))
     signals = np.vstack([np.ones(9), X, np.empty((net.units, 9))])
     arcs, gains = (net.starts, net.sources, net.weights), np.full(net.units, 1.3)

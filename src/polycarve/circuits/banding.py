@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from polycarve.circuits.growth import Grower
-from polycarve.circuits.points import Points, cut_between
+from polycarve.circuits.points import LabelledPoints, cut_between
 from polycarve.circuits.threshold import ThresholdNet, from_committee
 from polycarve.circuits.walls import random_sums, widest
 from polycarve.errors import PolycarveError
@@ -41,7 +41,7 @@ def bands(X: Any, y: Any, *, random_state: int = 0) -> PolytopeNet:
     2
     """
     rng = np.random.default_rng(whole_number("random_state", random_state, 0))
-    points = Points(X, y)
+    points = LabelledPoints(X, y)
     terms = _best_sum(points, rng) if len(points.classes) > 1 else ()
     sums = points.sums(terms)
     order = sums.argsort()
@@ -89,7 +89,7 @@ def _changes(sums: np.ndarray, labels: np.ndarray) -> float:
     return int(change.sum()) if clear else np.inf
 
 
-def _best_sum(points: Points, rng: np.random.Generator) -> Sequence[Term]:
+def _best_sum(points: LabelledPoints, rng: np.random.Generator) -> Sequence[Term]:
     def changes(terms: Sequence[Term]) -> float:
         return _changes(points.sums(terms), points.labels)
 
@@ -113,7 +113,7 @@ def _best_sum(points: Points, rng: np.random.Generator) -> Sequence[Term]:
     )
 
 
-def _hints(points: Points, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _hints(points: LabelledPoints, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Yield directions to start from. The faces of a region in a band lie along the band."""
     for seed in rng.integers(len(points.labels), size=3):
         same = points.labels == points.labels[seed]
@@ -124,7 +124,7 @@ def _hints(points: Points, rng: np.random.Generator) -> Iterator[np.ndarray]:
     yield from rng.normal(size=(_STARTS, len(points.space)))
 
 
-def _search(points: Points, rng: np.random.Generator) -> np.ndarray:
+def _search(points: LabelledPoints, rng: np.random.Generator) -> np.ndarray:
     """Return a direction with few changes, by turning the best hint in random steps."""
     scores = points.space[:-1] / points.space[-1]
 

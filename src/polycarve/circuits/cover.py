@@ -7,9 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polycarve.circuits.growth import Grower
-from polycarve.circuits.points import Points
+from polycarve.circuits.points import LabelledPoints
 from polycarve.circuits.tidying import Chains, assemble, prune, share
-from polycarve.circuits.walls import Wall, WalledRegion, box, column_tests, from_shape, random_sums
+from polycarve.circuits.walls import (
+    RegionWall,
+    WalledRegion,
+    box,
+    column_tests,
+    from_shape,
+    random_sums,
+)
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import whole_number
 from polycarve.model.net import PolytopeNet
@@ -25,7 +32,7 @@ _PATIENCE = 2  # attempts without a gain
 
 class _Attempt(NamedTuple):
     pieces: list[WalledRegion]
-    walls: list[Wall]
+    walls: list[RegionWall]
     chains: Chains
     default: int
 
@@ -69,7 +76,7 @@ def cover(
     """
     limit = np.inf if max_planes is None else whole_number("max_planes", max_planes, 1)
     rng = np.random.default_rng(whole_number("random_state", random_state, 0))
-    points = Points(X, y)
+    points = LabelledPoints(X, y)
     search = _Search(points, Grower(points.space, limit), ordered, rng)
     best, stale = None, 0
     for default in islice(search.defaults(), _ATTEMPTS):
@@ -88,7 +95,7 @@ class _Search:
     """Takes regions off the table one by one, until one class is left."""
 
     def __init__(
-        self, points: Points, grower: Grower, ordered: bool, rng: np.random.Generator
+        self, points: LabelledPoints, grower: Grower, ordered: bool, rng: np.random.Generator
     ) -> None:
         self.points, self.grower, self.ordered, self.rng = points, grower, ordered, rng
 

@@ -181,19 +181,8 @@ def descend(
                     errors[epoch] += _count_errors(signals[len(signals) - outputs :], wanted, m)
                     continue
                 losses[epoch] += _summed_loss(signals[len(signals) - outputs :], wanted, m) / rows
-                backward(
-                    starts,
-                    sources,
-                    weights,
-                    free,
-                    gains,
-                    wanted,
-                    signals,
-                    m,
-                    soft,
-                    deltas,
-                    gradient,
-                )
+                arcs = starts, sources, weights, free
+                backward(*arcs, gains, wanted, signals, m, soft, deltas, gradient)
                 # The floors keep these from turning denormal, which is slow.
                 fade_mean, fade_square = max(0.9 * fade_mean, 1e-30), max(0.99 * fade_square, 1e-30)
                 step = pace * np.sqrt(1 - fade_square) / (1 - fade_mean)

@@ -1,6 +1,6 @@
 """Grows one convex region around a seed: as many friends as possible, and no foe.
 
-A region is a list of planes in `Points.space`, each positive on the rows that the region holds.
+A region is a list of planes in `LabelledPoints.space`, each positive on the rows that it holds.
 """
 
 from typing import NamedTuple

@@ -28,14 +28,12 @@ def inner_points(planes: list[Vector], dimensions: int) -> dict[int, Vector]:
             repeated = any(any(a) and not any(b) for a, b in zip(planes, traces, strict=False))
             split = {} if repeated else inner_points(traces, dimensions - 1)
         bit, wall = 1 << p, (plane, sum(map(abs, plane[:-1])).bit_length())
-        before, cells = (
-            cells,
-            {
-                code | bit if sum(map(mul, plane, point)) > 0 else code: point
-                for code, point in cells.items()
-                if code not in split
-            },
-        )
+        before = cells
+        cells = {
+            code | bit if sum(map(mul, plane, point)) > 0 else code: point
+            for code, point in before.items()
+            if code not in split
+        }
         for code, trace in split.items():
             around = walls.pop(before[code])
             cells[code], cells[code | bit] = _step_off(trace, plane, j, around)

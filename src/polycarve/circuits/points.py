@@ -25,7 +25,7 @@ _SEARCHED = 200  # terms that an oblique plane may use; one-column tests may use
 _FAR = 1e100  # standard scores are cut off here, so that their squares are finite
 
 
-class Points:
+class LabelledPoints:
     """The distinct rows of a table, in an order that does not depend on the table's.
 
     Attributes

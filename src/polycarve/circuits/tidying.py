@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from polycarve.circuits.points import Points
-from polycarve.circuits.walls import Wall, WalledRegion, allot, make_wall, plainest, widest
+from polycarve.circuits.points import LabelledPoints
+from polycarve.circuits.walls import RegionWall, WalledRegion, allot, make_wall, plainest, widest
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Label
 from polycarve.model.parts import Region
@@ -16,7 +16,7 @@ _CANDIDATES = 4  # earlier planes that a wall tries to share
 Chains = list[list[Condition]]
 
 
-def prune(points: Points, pieces: list[WalledRegion], default: int) -> list[WalledRegion]:
+def prune(points: LabelledPoints, pieces: list[WalledRegion], default: int) -> list[WalledRegion]:
     """Drop the regions whose rows later regions, or the default, would label as well."""
     inside = np.ones((len(pieces) + 1, len(points.labels)), bool)
     for row, piece in zip(inside, pieces, strict=False):
@@ -44,7 +44,9 @@ def prune(points: Points, pieces: list[WalledRegion], default: int) -> list[Wall
     return kept
 
 
-def _reassign(points: Points, walls: list[Wall], held: np.ndarray, foes: np.ndarray) -> list[Wall]:
+def _reassign(
+    points: LabelledPoints, walls: list[RegionWall], held: np.ndarray, foes: np.ndarray
+) -> list[RegionWall]:
     """Give each foe to one of the walls that shut it out: the one that it is farthest behind."""
     depth = np.array([wall.normal for wall in walls]) @ points.space.take(foes, axis=1)
     for row, wall in zip(depth, walls, strict=True):
@@ -52,9 +54,9 @@ def _reassign(points: Points, walls: list[Wall], held: np.ndarray, foes: np.ndar
     return [walls[w]._replace(above=held, below=own) for w, own in allot(depth, foes)]
 
 
-def share(points: Points, pieces: list[WalledRegion]) -> tuple[list[Wall], Chains]:
+def share(points: LabelledPoints, pieces: list[WalledRegion]) -> tuple[list[RegionWall], Chains]:
     """Return the walls, merged wherever one plane can do two jobs, and each piece's conditions."""
-    walls: list[Wall] = []
+    walls: list[RegionWall] = []
     normals = np.zeros((sum(len(piece.walls) for piece in pieces), len(points.space)))
     chains = []
     for piece in pieces:
@@ -77,7 +79,9 @@ def _closest(likeness: np.ndarray) -> Iterator[int]:
         likeness[w] = -1
 
 
-def _merge(points: Points, walls: list[Wall], likeness: np.ndarray, new: Wall) -> Condition | None:
+def _merge(
+    points: LabelledPoints, walls: list[RegionWall], likeness: np.ndarray, new: RegionWall
+) -> Condition | None:
     """Refit one of the most similar walls to do the new one's job too."""
     for w in _closest(np.abs(likeness)):
         fires = bool(likeness[w] > 0)
@@ -96,7 +100,11 @@ def _distinct(rows: np.ndarray) -> np.ndarray:
 
 
 def assemble(
-    points: Points, pieces: list[WalledRegion], walls: list[Wall], chains: Chains, default: int
+    points: LabelledPoints,
+    pieces: list[WalledRegion],
+    walls: list[RegionWall],
+    chains: Chains,
+    default: int,
 ) -> PolytopeNet:
     """Return the net, with each plane in its plainest form."""
     index: dict[Plane, int] = {}
@@ -116,7 +124,7 @@ def assemble(
     )
 
 
-def _facing_up(points: Points, plane: Plane, wall: Wall) -> tuple[Plane, bool]:
+def _facing_up(points: LabelledPoints, plane: Plane, wall: RegionWall) -> tuple[Plane, bool]:
     """Make the first weight positive, so that both sides of one plane come out alike."""
     if plane.terms[0].weight > 0:
         return plane, True

@@ -65,7 +65,7 @@ def layered(widths: Sequence[int], gates: str, start: str, rng: np.random.Genera
 
 
 @dataclass
-class Wiring:
+class Arcs:
     """Layers as the list of arcs that the kernels read."""
 
     drafts: Sequence[Draft]
@@ -116,7 +116,7 @@ def train(
     rng: np.random.Generator,
 ) -> Trained:
     """Train on standard scores, and return layers that read `X` as it is."""
-    wiring, outputs = Wiring(drafts), len(drafts[-1].numbers)
+    wiring, outputs = Arcs(drafts), len(drafts[-1].numbers)
     scores, centre, factor = standardise(X)
     wanted = np.equal.outer([1] if outputs == 1 else np.arange(outputs), labels)
     best, errors = wiring.weights.copy(), np.empty(epochs, np.int64)
@@ -124,13 +124,8 @@ def train(
     arcs = wiring.starts, wiring.sources, wiring.weights, wiring.free
     gains = np.full(wiring.units, float(sharpness))
     data = np.ascontiguousarray(scores.T), np.where(wanted, 1.0, -1.0)
-    schedule = (
-        float(rate),
-        SHARPENING ** (1 / epochs),
-        bool(harden),
-        BATCH,
-        int(rng.integers(2**62)),
-    )
+    seed = int(rng.integers(2**62))
+    schedule = float(rate), SHARPENING ** (1 / epochs), bool(harden), BATCH, seed
     began = time.thread_time()
     done = descent.descend(*arcs, gains, *data, *schedule, best, errors, losses)
     seconds = time.thread_time() - began

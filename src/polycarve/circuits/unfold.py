@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from math import isnan
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from polycarve.circuits.layer import Layer
 from polycarve.errors import PolycarveError
 from polycarve.model.evaluate.plain import rule_labels
 from polycarve.model.net import PolytopeNet
-from polycarve.model.terms import Input, IsCode, IsLevel, Term, Value
+from polycarve.model.terms import Input, Term, Value
 
 MAX_WEIGHTS = 100_000_000  # in one layer
 _BELOW_ROUNDING = 2.0**-40
@@ -32,7 +33,7 @@ def and_layer(weights: np.ndarray, names: Sequence[str]) -> Layer:
 
 def unfolded_layers(net: PolytopeNet) -> list[Layer]:
     """Return the layers that give the net's label on every row."""
-    if net.is_regressor or any(part.terms or part.ramps for part in net.sums):
+    if net.is_regressor or not net.is_constant:
         raise PolycarveError(
             "Threshold units pass on only bits, and this model's scores change smoothly with its "
             "columns. Fit a classifier with outcomes='constant'."
@@ -56,10 +57,10 @@ def input_names(net: PolytopeNet) -> list[str]:
     names = []
     for source, _ in input_terms(net):
         column, test = net.columns[source.column], ""
-        if isinstance(source, IsLevel):
-            test = f" = {column.levels[source.level]!r}"
+        if (level := source.level_in(column)) is not None:
+            test = f" = {level!r}"
         elif source.is_indicator:
-            test = f" = {source.code:g}" if isinstance(source, IsCode) else " is missing"
+            test = " is missing" if isnan(source.cell) else f" = {source.cell:g}"
         names.append(column.name + test)
     return names
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polycarve.circuits.growth import GrownRegion
-from polycarve.circuits.points import Points
+from polycarve.circuits.points import LabelledPoints
 from polycarve.circuits.separation import separate
 from polycarve.model.terms import IsLevel, IsMissing, Plane, Term, Value
 
@@ -14,10 +14,10 @@ _FINAL_SLACK = 0.02
 _RANDOM_DIRECTIONS = 200
 
 
-class Wall(NamedTuple):
+class RegionWall(NamedTuple):
     """A plane that fires on the rows `above` and not on the rows `below`.
 
-    `normal` is the same plane in `Points.space`, or zero if the search did not find it.
+    `normal` is the same plane in `LabelledPoints.space`, or zero if the search did not find it.
     """
 
     plane: Plane
@@ -31,7 +31,7 @@ class WalledRegion(NamedTuple):
 
     label: int
     held: np.ndarray
-    walls: list[Wall]
+    walls: list[RegionWall]
 
 
 def widest(space: np.ndarray, above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -40,14 +40,14 @@ def widest(space: np.ndarray, above: np.ndarray, below: np.ndarray) -> np.ndarra
 
 
 def make_wall(
-    points: Points, normal: np.ndarray, above: np.ndarray, below: np.ndarray
-) -> Wall | None:
+    points: LabelledPoints, normal: np.ndarray, above: np.ndarray, below: np.ndarray
+) -> RegionWall | None:
     """Return the wall with a proposed direction, if it holds in the model's arithmetic."""
     plane = points.split(points.in_user_units(normal), above, below)
-    return plane and Wall(plane, above, below, normal / np.sqrt(normal @ normal))
+    return plane and RegionWall(plane, above, below, normal / np.sqrt(normal @ normal))
 
 
-def from_shape(points: Points, shape: GrownRegion, foes: np.ndarray) -> WalledRegion | None:
+def from_shape(points: LabelledPoints, shape: GrownRegion, foes: np.ndarray) -> WalledRegion | None:
     """Return a grown region as walls, if they hold in the model's arithmetic."""
     walls = []
     for p, below in allot(shape.planes @ points.space.take(foes, axis=1), foes):
@@ -64,7 +64,7 @@ def allot(heights: np.ndarray, foes: np.ndarray) -> Iterator[tuple[int, np.ndarr
             yield p, own
 
 
-def plainest(points: Points, wall: Wall) -> Plane:
+def plainest(points: LabelledPoints, wall: RegionWall) -> Plane:
     """Return a plane that does the wall's job with few terms, few digits and a wide margin."""
     above, below = wall.above, wall.below
     if not wall.normal.any():
@@ -99,7 +99,7 @@ def plainest(points: Points, wall: Wall) -> Plane:
 
 
 def box(
-    points: Points,
+    points: LabelledPoints,
     seed: int,
     friends: np.ndarray,
     foes: np.ndarray,
@@ -125,12 +125,12 @@ def box(
     for terms, below in cuts:
         plane = points.split(terms, friends, below)
         assert plane is not None  # the sums are finite, and were just compared
-        walls.append(Wall(plane, friends, below, np.zeros(len(points.space))))
+        walls.append(RegionWall(plane, friends, below, np.zeros(len(points.space))))
     return WalledRegion(int(points.labels[seed]), friends, walls)
 
 
 def column_tests(
-    points: Points, seed: int, friends: np.ndarray, foes: np.ndarray
+    points: LabelledPoints, seed: int, friends: np.ndarray, foes: np.ndarray
 ) -> list[list[Term]]:
     """Return one-column sums that tell the seed from every other row. They never round."""
     tests = []
@@ -146,7 +146,7 @@ def column_tests(
     return tests
 
 
-def random_sums(points: Points, rng: np.random.Generator) -> Iterator[list[Term]]:
+def random_sums(points: LabelledPoints, rng: np.random.Generator) -> Iterator[list[Term]]:
     """Yield sums over all columns, in the hope of one that gives each row a value of its own."""
     terms = []
     for j, column in enumerate(points.columns):

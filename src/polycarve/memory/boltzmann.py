@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from polycarve.errors import PolycarveError
 from polycarve.memory import chains, checks
-from polycarve.memory.graphs import Bipartite, Complete, Graph
+from polycarve.memory.graphs import Bipartite, Complete, Machine
 from polycarve.memory.learning import learn
 from polycarve.model.arguments import whole_number
 
@@ -265,14 +265,14 @@ class Boltzmann:
         return self._means(X, slice(self._graph.visible, None), sweeps)
 
     @property
-    def _graph(self) -> Graph:
+    def _graph(self) -> Machine:
         if not hasattr(self, "weights_"):
             raise PolycarveError("This machine has no weights yet. Call fit(X) first.")
         wiring = Bipartite if self.restricted else Complete
         return wiring(self.weights_, self.biases_, len(self.biases_) - self.hidden)
 
     @property
-    def _sampler(self) -> Graph:
+    def _sampler(self) -> Machine:
         """Learned weights are float32 numbers, so their chains can run at that speed."""
         return self._graph.astype(self._anchors.dtype)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from polycarve.memory.graphs import Graph, log_cosh, random_states, toss
+from polycarve.memory.graphs import Machine, log_cosh, random_states, toss
 
 JUMP_EVERY = 4  # sweeps
 
@@ -23,7 +23,7 @@ class Jumps:
     acceptance test leaves the Boltzmann distribution unchanged, whatever the anchors are.
     """
 
-    def __init__(self, graph: Graph, anchors: np.ndarray, temperature: float = 1.0) -> None:
+    def __init__(self, graph: Machine, anchors: np.ndarray, temperature: float = 1.0) -> None:
         self.graph = graph
         self.temperature = temperature
         self.fields = graph.fields(anchors) / temperature
@@ -57,7 +57,7 @@ class Jumps:
         states[taken] = offers[taken]
 
 
-def start(graph: Graph, rows: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+def start(graph: Machine, rows: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return states that keep the known values of `rows` and toss the rest, and the free mask."""
     free = np.ones((len(rows), graph.units), dtype=bool)
     free[:, : graph.visible] = np.isnan(rows)
@@ -67,7 +67,7 @@ def start(graph: Graph, rows: np.ndarray, rng: Generator) -> tuple[np.ndarray, n
 
 
 def cool(
-    graph: Graph, rows: np.ndarray, rng: Generator, sweeps: int, temperature: float
+    graph: Machine, rows: np.ndarray, rng: Generator, sweeps: int, temperature: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Start from noise and lower the temperature to `temperature`."""
     states, free = start(graph, rows, rng)
@@ -77,7 +77,7 @@ def cool(
 
 
 def equilibrate(
-    graph: Graph,
+    graph: Machine,
     rows: np.ndarray,
     anchors: np.ndarray,
     rng: Generator,
@@ -98,7 +98,7 @@ def equilibrate(
 
 
 def average(
-    graph: Graph, rows: np.ndarray, anchors: np.ndarray, rng: Generator, sweeps: int
+    graph: Machine, rows: np.ndarray, anchors: np.ndarray, rng: Generator, sweeps: int
 ) -> np.ndarray:
     """Return the mean of each free unit along each row's chain, less the chain's start."""
     total, count = np.zeros((len(rows), graph.units)), 0
@@ -110,7 +110,7 @@ def average(
 
 
 def anneal(
-    graph: Graph, rows: np.ndarray, rng: Generator, temperatures: np.ndarray
+    graph: Machine, rows: np.ndarray, rng: Generator, temperatures: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the lowest state that each row's chain met, run downhill, and its energy."""
     states, free = start(graph, rows, rng)
@@ -130,7 +130,7 @@ def anneal(
 
 
 def estimate_log_sums(
-    graph: Graph, rows: np.ndarray, anchors: np.ndarray, rng: Generator, chains: int, sweeps: int
+    graph: Machine, rows: np.ndarray, anchors: np.ndarray, rng: Generator, chains: int, sweeps: int
 ) -> np.ndarray:
     """Estimate the log of the sum of exp(-energy) over each row's free units.
 

@@ -47,7 +47,7 @@ def _check_enumeration(walked: int, summed: int, what: str) -> None:
 
 
 @dataclass
-class Graph(ABC):
+class Machine(ABC):
     """Weights and biases, with the sums and updates that depend on the wiring."""
 
     weights: np.ndarray
@@ -73,14 +73,11 @@ class Graph(ABC):
         rng: np.random.Generator,
         temperature: float = 1.0,
         free: np.ndarray | None = None,
-    ) -> None:
-        """Draw each free unit once from its distribution given the others, in place."""
-
-    @abstractmethod
-    def observe(
-        self, states: np.ndarray, rng: np.random.Generator, free: np.ndarray | None
     ) -> np.ndarray:
-        """Sweep, and return the states for learning, with means where they are exact."""
+        """Draw each free unit once from its distribution given the others, in place.
+
+        Return the hidden units, shape (rows, hidden): their means where those are exact.
+        """
 
     @abstractmethod
     def log_partition(self) -> float:
@@ -89,6 +86,13 @@ class Graph(ABC):
     @abstractmethod
     def log_marginals(self, rows: np.ndarray) -> np.ndarray:
         """Return that sum over the hidden units alone, for each row of visible states."""
+
+    def observe(
+        self, states: np.ndarray, rng: np.random.Generator, free: np.ndarray | None
+    ) -> np.ndarray:
+        """Sweep, and return the states to learn from."""
+        hidden = self.sweep(states, rng, free=free)
+        return np.concatenate([states[:, : self.visible], hidden], axis=1)
 
     def astype(self, dtype: np.dtype | type) -> Self:
         return type(self)(self.weights.astype(dtype), self.biases.astype(dtype), self.visible)
@@ -100,7 +104,7 @@ class Graph(ABC):
         return -np.vecdot(states, self.couple(self.weights, states) / 2 + self.biases)
 
 
-class Complete(Graph):
+class Complete(Machine):
     """Every unit joined to every other: weights of shape (units, units)."""
 
     def couple(self, weights: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -117,17 +121,12 @@ class Complete(Graph):
         rng: np.random.Generator,
         temperature: float = 1.0,
         free: np.ndarray | None = None,
-    ) -> None:
+    ) -> np.ndarray:
         bars = np.arctanh(_uniform(rng, states.shape, states.dtype))
         bars *= temperature
         free = np.ones(states.shape, dtype=bool) if free is None else free
         kernels.sweep(self.weights, self.biases, states, bars, free)
-
-    def observe(
-        self, states: np.ndarray, rng: np.random.Generator, free: np.ndarray | None
-    ) -> np.ndarray:
-        self.sweep(states, rng, free=free)
-        return states
+        return states[:, self.visible :]
 
     def log_partition(self) -> float:
         _check_enumeration(self.units, 0, "the net")
@@ -143,7 +142,7 @@ class Complete(Graph):
         return (sums - self.energy(states))[places.ravel()]
 
 
-class Bipartite(Graph):
+class Bipartite(Machine):
     """Visible units joined only to hidden ones: weights of shape (visible, hidden)."""
 
     def couple(self, weights: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -179,12 +178,12 @@ class Bipartite(Graph):
         np.copyto(states[:, layer], drawn, where=True if free is None else free[:, layer])
         return means
 
-    def _sweep(
+    def sweep(
         self,
         states: np.ndarray,
         rng: np.random.Generator,
-        temperature: float,
-        free: np.ndarray | None,
+        temperature: float = 1.0,
+        free: np.ndarray | None = None,
     ) -> np.ndarray:
         visible, hidden = slice(self.visible), slice(self.visible, None)
         if free is None or free[:, visible].any():
@@ -192,21 +191,6 @@ class Bipartite(Graph):
             fields += self.biases[visible]
             self._draw(visible, fields, states, rng, temperature, free)
         return self._draw(hidden, self.hidden_fields(states), states, rng, temperature, free)
-
-    def sweep(
-        self,
-        states: np.ndarray,
-        rng: np.random.Generator,
-        temperature: float = 1.0,
-        free: np.ndarray | None = None,
-    ) -> None:
-        self._sweep(states, rng, temperature, free)
-
-    def observe(
-        self, states: np.ndarray, rng: np.random.Generator, free: np.ndarray | None
-    ) -> np.ndarray:
-        means = self._sweep(states, rng, 1.0, free)
-        return np.concatenate([states[:, : self.visible], means], axis=1)
 
     def log_partition(self) -> float:
         weights, biases = self.weights, self.biases

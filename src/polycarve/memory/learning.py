@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from polycarve.memory.chains import JUMP_EVERY, Jumps
-from polycarve.memory.graphs import Bipartite, Complete, Graph, random_states
+from polycarve.memory.graphs import Bipartite, Complete, Machine, random_states
 
 SCOUTS = 16
 ANCHORS = 128
@@ -47,7 +47,7 @@ def _batches(count: int, size: int, rng: Generator) -> Iterator[np.ndarray]:
         order = order[size:]
 
 
-def _first_graph(centre: np.ndarray, visible: int, restricted: bool, rng: Generator) -> Graph:
+def _first_graph(centre: np.ndarray, visible: int, restricted: bool, rng: Generator) -> Machine:
     """Return small random weights, with biases that give each unit its mean."""
     units = len(centre)
     weights = rng.standard_normal((visible, units - visible), dtype=np.float32)
@@ -60,7 +60,7 @@ def _first_graph(centre: np.ndarray, visible: int, restricted: bool, rng: Genera
     return graph
 
 
-def _scout(graph: Graph, rng: Generator) -> np.ndarray:
+def _scout(graph: Machine, rng: Generator) -> np.ndarray:
     """Fall from noise into valleys that the data may not have, so that chains can unlearn them."""
     scouts = random_states(rng, (SCOUTS, graph.units), np.float32)
     for _ in range(3):
@@ -78,7 +78,7 @@ def learn(
     batch_size: int,
     learning_rate: float,
     weight_decay: float,
-) -> tuple[Graph, np.ndarray]:
+) -> tuple[Machine, np.ndarray]:
     """Return the trained net, and some of its states with the data clamped."""
     count, visible = rows.shape
     known = ~np.isnan(rows)

@@ -41,7 +41,7 @@ def check_structure(net: Structure) -> None:
         for p, plane in enumerate(net.planes):
             _check_finite([plane.threshold], f"the threshold of plane {p}")
             _check_terms(net.columns, plane.terms, f"plane {p}")
-        for number, region in enumerate((net.default, *net.regions)):
+        for number, region in enumerate(net.numbered_regions):
             _check_region(net, region, f"rule {number}" if number else "the default")
         for j in net.used_columns:
             _check_column(net.columns[j])

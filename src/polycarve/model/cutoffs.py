@@ -8,7 +8,7 @@ from numbers import Real
 
 from polycarve.errors import PolycarveError
 from polycarve.model.arguments import class_index
-from polycarve.model.edits import with_sums
+from polycarve.model.edits import with_each_region, with_sums
 from polycarve.model.odds import even_odds_offsets, scale_of
 from polycarve.model.outcomes import Label, Scores, Sum
 from polycarve.model.parts import Net, Region, Shares, Structure
@@ -41,18 +41,15 @@ def with_cutoff(net: Net, probability: float, label: Level | None) -> Net:
         return replace(net, cutoff=_cutoff_points(net, float(probability), k))
 
     def relabelled(region: Region) -> Region:
-        assert isinstance(region.outcome, Label)
-        if not (p := region.outcome.probabilities):
+        if not (region.label and (p := region.label.probabilities)):
             return region
         rival = max((c for c in range(len(p)) if c != k), key=p.__getitem__)
         index, precision = k if p[k] >= probability else rival, region.precision
-        if precision is not None and index != region.outcome.index:
+        if precision is not None and index != region.label.index:
             precision = max(1 - precision, 0) if len(p) == 2 else None
         return replace(region, outcome=Label(index, p), precision=precision)
 
-    return replace(
-        net, regions=tuple(map(relabelled, net.regions)), default=relabelled(net.default)
-    )
+    return with_each_region(net, relabelled)
 
 
 def _cutoff_points(net: Structure, probability: float, k: int) -> float:
@@ -101,10 +98,9 @@ def with_positive(net: Net, label: Level) -> Net:
         return replace(new, precision=max(1 - region.precision, 0))
 
     tilt = log_odds_at_zero(turned)
-    return replace(
+    return with_each_region(
         turned,
-        regions=tuple(map(moved, net.regions)),
-        default=moved(net.default),
+        moved,
         point_offsets=() if not tilt else (0.0, tilt) if k else (tilt, 0.0),
         cutoff=math.nextafter(-net.cutoff, -math.inf),  # a tie still goes to the same class
     )
@@ -142,7 +138,7 @@ def with_scale(net: Net, points_to_double: float, base_score: float) -> Net:
         sums[net.positive] = replace(own, constant=_short(own.constant + shift))
         return replace(region, outcome=Scores(tuple(sums[k] for k in sorted(sums))))
 
-    default, *regions = (with_sums(region, scaled) for region in (net.default, *net.regions))
+    default, *regions = (with_sums(region, scaled) for region in net.numbered_regions)
     if shift:
         default, regions = shifted(default), [*map(shifted, regions)] if net.is_ordered else regions
     reached = math.nextafter(net.cutoff, math.inf)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from polycarve.errors import PolycarveError
-from polycarve.model.outcomes import Label, Scores, Sum
+from polycarve.model.outcomes import Scores, Sum
 from polycarve.model.parts import Net, Region, Structure
-from polycarve.model.planes import is_level_set
-from polycarve.model.terms import Condition, Rank, Term
+from polycarve.model.planes import columns_of, is_level_set
+from polycarve.model.terms import Condition, Term
 from polycarve.model.text.phrases import as_printed, format_condition
 from polycarve.tables.frames import as_frame
 from polycarve.tables.schema import UNSEEN
@@ -22,9 +22,15 @@ def uncounted(region: Region) -> Region:
 
 def with_sums(region: Region, change: Callable[[Sum], Sum]) -> Region:
     """Return a region with each of its sums changed."""
-    if isinstance(region.outcome, Label):
-        return region
-    return replace(region, outcome=Scores(tuple(map(change, region.outcome.sums))))
+    return (
+        region if region.label else replace(region, outcome=Scores(tuple(map(change, region.sums))))
+    )
+
+
+def with_each_region(net: Net, change: Callable[[Region], Region], **fields: Any) -> Net:
+    """Return the net with its default and each region changed, and with some other fields set."""
+    default, *regions = map(change, net.numbered_regions)
+    return replace(net, regions=tuple(regions), default=default, **fields)
 
 
 def planes_of(region: Region) -> list[int]:
@@ -83,10 +89,10 @@ def drop_rule(net: Net, number: int) -> Net:
 
 def move_threshold(net: Net, number: int, threshold: Any, condition: int | str | None) -> Net:
     """See `PolytopeNet.move_threshold`."""
-    chosen = _find_condition(net, number, condition)
-    p, plane = chosen[0], net.planes[chosen[0]]
+    p, fires = chosen = _find_condition(net, number, condition)
+    plane = net.planes[p]
     _, comparison = as_printed(net, chosen)
-    value = _threshold(net, plane.terms, threshold, chosen[1])
+    value = _threshold(net, plane.terms, threshold, fires)
     moved = plane._replace(threshold=value if comparison in (">", "<=") else -value)
     users = [i for i, r in enumerate(net.regions) if any(q == p for q, _ in r.conditions)]
     return _after_change(replace(net, planes=(*net.planes[:p], moved, *net.planes[p + 1 :])), users)
@@ -94,7 +100,7 @@ def move_threshold(net: Net, number: int, threshold: Any, condition: int | str |
 
 def _threshold(net: Structure, terms: Sequence[Term], threshold: Any, fires: bool) -> float:
     """Return a number, a date, or the level in a test such as `grade >= "C"`, as a threshold."""
-    if len(terms) == 1 and isinstance(terms[0].input, Rank) and terms[0].weight == 1:
+    if len(terms) == 1 and terms[0].input.is_rank and terms[0].weight == 1:
         rank = net.columns[terms[0].input.column].code(threshold)
         if rank != UNSEEN:
             return rank - 0.5 if fires else rank + 0.5
@@ -109,15 +115,14 @@ def _threshold(net: Structure, terms: Sequence[Term], threshold: Any, fires: boo
 
 def _find_condition(net: Structure, number: int, wanted: int | str | None) -> Condition:
     conditions = net.numbered_region(number).conditions
-    movable = {k: c for k, c in enumerate(conditions, 1) if not is_level_set(net.planes[c[0]])}
+    movable = {k: c for k, c in enumerate(conditions, 1) if not is_level_set(net.planes[c.plane])}
     if not movable:
         raise PolycarveError(f"Rule {number} has no condition with a threshold.")
-    found = [
-        condition
-        for k, condition in movable.items()
-        if wanted
-        in (None, k, *(net.columns[t.input.column].name for t in net.planes[condition[0]].terms))
-    ]
+
+    def names(condition: Condition) -> list[str]:
+        return [net.columns[j].name for j in columns_of(net.planes[condition.plane].terms)]
+
+    found = [c for k, c in movable.items() if wanted in (None, k, *names(c))]
     if len(found) != 1:
         listed = "; ".join(
             f"condition={k} for {format_condition(net, c)}" for k, c in movable.items()

@@ -37,6 +37,7 @@ class PolytopeNet(Structure):
     Methods that take `X` accept an array, a sparse matrix, a pandas or Polars frame, a list of
     rows, or dicts by column. Named columns match by name. With `encoded=True`, `X` is a float
     matrix with NaN for missing and each level's position (-1 if unseen) for a category.
+    A row that lacks a cell of a required column is refused, unless it is encoded.
     """
 
     def __post_init__(self) -> None:
@@ -64,9 +65,8 @@ class PolytopeNet(Structure):
         """
         stored = self.training.importances if self.training else ()
         shares = np.zeros(len(self.columns))
-        for j, share in stored or contributions.importances(
-            self, contributions.imagined_rows(self)
-        ):
+        stored = stored or contributions.importances(self, contributions.imagined_rows(self))
+        for j, share in stored:
             shares[j] = share
         return shares
 
@@ -136,7 +136,9 @@ class PolytopeNet(Structure):
                 "kept in its model file, but not in rule text or after an edit."
             )
         if not (isinstance(coverage, Real) and 0 < coverage < 1):
-            raise PolycarveError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+            raise PolycarveError(
+                f"coverage must lie between 0 and 1, not {coverage!r}. For 90%, give 0.9."
+            )
         values, read = self.predict(X, encoded), columns_of(interval.terms)
         cells = dict(zip(read, self._cells(X, encoded, read).T, strict=True))
         factors = (
@@ -181,7 +183,7 @@ class PolytopeNet(Structure):
         For a rule that gives scores, they are those of its constants alone.
         """
         self._need_classes("probabilities")
-        return odds.rule_probabilities(self)
+        return self._rule_probabilities.copy()
 
     def rules(self, full: bool = False, brief: bool = False) -> str:
         """Return the net as text, which `parse_rules` reads back with the same labels and scores.
@@ -285,9 +287,6 @@ class PolytopeNet(Structure):
 
     def _repr_html_(self) -> str:
         return to_html(self)
-
-    def __str__(self) -> str:
-        return self.rules()
 
     def __repr__(self) -> str:
         return self.rules()

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from polycarve.model.evaluate.plain import rule_labels
-from polycarve.model.outcomes import Label, constants
+from polycarve.model.outcomes import constants
 from polycarve.model.parts import Region, Structure
 
 POINTS_TO_DOUBLE = 20.0  # the usual scale of a credit scorecard
@@ -47,12 +47,11 @@ def rule_probabilities(net: Structure) -> np.ndarray:
     if net.gives_scores:
         return softmax(net, net.rule_constants())
     table = np.zeros((len(net.regions) + 1, net.n_outputs))
-    for row, region in zip(table, (net.default, *net.regions), strict=True):
-        assert isinstance(region.outcome, Label)
-        if region.outcome.probabilities:
-            row[:] = region.outcome.probabilities
+    for row, region in zip(table, net.numbered_regions, strict=True):
+        if region.label and region.label.probabilities:
+            row[:] = region.label.probabilities
         else:
-            row[region.outcome.index] = 1
+            row[net.favoured_class(region)] = 1
     return table
 
 
@@ -71,7 +70,7 @@ def with_scores(net: Structure) -> Structure:
     def scored(region: Region, points: list[float]) -> Region:
         return replace(region, outcome=constants(points))
 
-    default, *regions = map(scored, (net.default, *net.regions), _rule_logits(net) / scale)
+    default, *regions = map(scored, net.numbered_regions, _rule_logits(net) / scale)
     return replace(net, regions=tuple(regions), default=default, point_scale=scale)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from polycarve.errors import PolycarveError
 from polycarve.model.outcomes import Label, Outcome, Scores, Sum
-from polycarve.model.terms import Condition, Input, Plane, Term, Value
+from polycarve.model.terms import Condition, Input, Plane, Term
 from polycarve.tables.schema import Column, Level
 
 
@@ -242,7 +242,7 @@ class Structure:
     @cached_property
     def sums(self) -> tuple[Sum, ...]:
         """Every outcome's sums, the default's first."""
-        return tuple(part for region in (self.default, *self.regions) for part in region.sums)
+        return tuple(part for region in self.numbered_regions for part in region.sums)
 
     @cached_property
     def tested_planes(self) -> frozenset[int]:
@@ -261,7 +261,7 @@ class Structure:
         size = conditions_size((region.conditions for region in self.regions), terms)
         size += sum(terms[plane] + 1 for plane in self.ramp_planes - self.tested_planes)
         least = 1 if self.is_ordered else 0  # an ordered rule that gives 0 still decides
-        return size + sum(max(r.outcome.size, least) for r in (self.default, *self.regions))
+        return size + sum(max(r.outcome.size, least) for r in self.numbered_regions)
 
     @cached_property
     def used_columns(self) -> tuple[int, ...]:
@@ -283,7 +283,7 @@ class Structure:
     def has_whole_points(self) -> bool:
         """Whether every score is a whole number, whatever the row."""
         terms = [term for part in self.sums for term in part.terms]
-        smooth = any(p.ramps for p in self.sums) or any(isinstance(t.input, Value) for t in terms)
+        smooth = bool(self.ramp_planes) or any(term.input.is_number for term in terms)
         fills = (self.columns[t.input.column].fill for t in terms if not t.input.is_indicator)
         numbers = (*(part.constant for part in self.sums), *(t.weight for t in terms), *fills)
         return self.gives_scores and not smooth and not any(number % 1 for number in numbers)
@@ -307,7 +307,7 @@ class Structure:
     def rule_constants(self) -> np.ndarray:
         """Return the constants of the sums by rule number, shape (regions + 1, outputs)."""
         table = np.zeros((len(self.regions) + 1, self.n_outputs))
-        for row, region in zip(table, (self.default, *self.regions), strict=True):
+        for row, region in zip(table, self.numbered_regions, strict=True):
             for part in region.sums:
                 row[part.output] = part.constant
         return table
@@ -328,10 +328,10 @@ class Structure:
         """
         if isinstance(region.outcome, Label):
             return region.outcome.index
+        if len(self.classes) == 2 and not region.is_constant:
+            return self.positive
         constants = [0.0] * self.n_outputs
-        for part in region.outcome.sums:
-            if (part.terms or part.ramps) and len(self.classes) == 2:
-                return self.positive
+        for part in region.sums:
             constants[part.output] = part.constant
         if len(self.classes) > 2 and not self.is_ordered and region.sums and max(constants) <= 0:
             return region.sums[0].output

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from polycarve.model.terms import Plane, Term, Value
+from polycarve.model.terms import Plane, Term
 from polycarve.tables.schema import Column
 
 Row = Sequence[float] | Mapping[int, float]  # encoded cells by position
@@ -16,7 +16,7 @@ Row = Sequence[float] | Mapping[int, float]  # encoded cells by position
 def is_cut(plane: Plane) -> bool:
     """Say whether a plane compares one number with a constant."""
     terms = plane.terms
-    return len(terms) == 1 and isinstance(terms[0].input, Value) and terms[0].weight != 0
+    return len(terms) == 1 and terms[0].input.is_number and terms[0].weight != 0
 
 
 def is_choice(plane: Plane) -> bool:

@@ -7,7 +7,7 @@ from polycarve.model.edits import planes_of, with_planes, with_sums
 from polycarve.model.outcomes import Ramp, Sum
 from polycarve.model.parts import Net, Region, Structure, shared_prefix
 from polycarve.model.planes import negated, upright
-from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term, Value
+from polycarve.model.terms import Condition, IsCode, IsLevel, IsMissing, Plane, Term
 from polycarve.model.text.card import ramp_subject, step_column
 from polycarve.model.text.phrases import as_printed
 from polycarve.model.text.spelling import decimal_product, decimal_sum
@@ -28,7 +28,7 @@ def in_reading_order(net: Net, max_size: float = 0) -> Net:
         ramps = sorted(part.ramps, key=lambda ramp: _ramp_place(net, ramp, sloped))
         return replace(part, terms=tuple(sorted(part.terms, key=_term_place)), ramps=tuple(ramps))
 
-    default, *regions = (with_sums(region, ordered) for region in (net.default, *net.regions))
+    default, *regions = (with_sums(region, ordered) for region in net.numbered_regions)
     if not net.is_ordered:
         apart = replace(net, regions=tuple(_steps_last(net, regions, set())))
         fits = apart.size <= max(max_size, net.size)
@@ -56,14 +56,14 @@ def _with_plain_planes(net: Net) -> Net:
         region = replace(region, conditions=sides)
         return with_sums(region, lambda part: replace(part, ramps=tuple(map(turned, part.ramps))))
 
-    default, *regions = map(restated, (net.default, *net.regions))
+    default, *regions = map(restated, net.numbered_regions)
     return replace(net, planes=tuple(positions), regions=tuple(regions), default=default)
 
 
 def _with_rising_bends(net: Structure, part: Sum) -> Sum:
     """Turn `+4 each; +3 each below 27` into `+1 each up to 27, then +4 each`."""
     constant, terms, ramps = part.constant, list(part.terms), list(part.ramps)
-    slopes = {t.input.column: k for k, t in enumerate(terms) if isinstance(t.input, Value)}
+    slopes = {t.input.column: k for k, t in enumerate(terms) if t.input.is_number}
     for r, ramp in enumerate(ramps if constant else ()):
         j, bend = ramp_subject(net, ramp), net.planes[ramp.plane].threshold
         if ramp.above or not isinstance(j, int) or j not in slopes:

@@ -98,7 +98,7 @@ def _rules_and_steps(
 
     A step is a vote with one condition and one constant.
     """
-    numbered = list(enumerate((net.default, *net.regions)))
+    numbered = list(enumerate(net.numbered_regions))
     if net.is_ordered:
         return [*numbered[1:], numbered[0]], {}
     rules: list[tuple[int, Region]] = []

@@ -80,7 +80,7 @@ class Stages:
 
     def applying(self) -> list[tuple[Region, np.ndarray]]:
         """Return the default and each region, with the rows to which it gives its outcome."""
-        regions = (self.net.default, *self.net.regions)
+        regions = self.net.numbered_regions
         if self.net.is_ordered:
             return [(region, self.rule == number) for number, region in enumerate(regions)]
         return list(zip(regions, [np.ones(self.rows, bool), *self.members], strict=True))
@@ -119,7 +119,7 @@ def rule_labels(net: Structure) -> np.ndarray:
     """Return the classes of ordered rules with constant outcomes, shape (regions + 1,)."""
     if net.gives_scores:
         return winners(net, net.rule_constants())
-    return np.array([net.favoured_class(region) for region in (net.default, *net.regions)])
+    return np.array([net.favoured_class(region) for region in net.numbered_regions])
 
 
 def winners(net: Structure, points: np.ndarray) -> np.ndarray:

@@ -1,23 +1,21 @@
 """Removes the conditions and rules that change no label, probability or score, for any row."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from operator import or_
 
-from polycarve.model.edits import uncounted, with_regions, with_sums
-from polycarve.model.outcomes import Label, Scores, Sum, constants
+from polycarve.model.edits import uncounted, with_each_region, with_regions, with_sums
+from polycarve.model.outcomes import Scores, Sum, constants
 from polycarve.model.parts import Net, Region, Structure, shared_prefix
 from polycarve.model.planes import is_choice
 from polycarve.model.simplify.axes import fires_at
 from polycarve.model.simplify.boxes import Boxes
-from polycarve.model.terms import Condition, IsCode, IsLevel, Plane, Term
+from polycarve.model.terms import Condition, Plane, Term
 from polycarve.tables.schema import Column
 
 _SPLITS = 200  # for one proof, beyond one for each rule; when they run out, nothing is dropped
-_EXACT_WHOLES = 2**53  # floats hold every whole number below this
 
 
 def simplify(net: Net) -> Net:
@@ -47,8 +45,7 @@ def simplify(net: Net) -> Net:
         sums = tuple(part for part in region.sums if part.size)
         return replace(region, outcome=Scores(sums)) if net.gives_scores else region
 
-    default, *regions = map(restated, (net.default, *net.regions))
-    net = replace(net, planes=tuple(planes), regions=tuple(regions), default=default)
+    net = with_each_region(net, restated, planes=tuple(planes))
     rules = _Rules(net, boxes)
     while rules.drop_rules() | rules.drop_conditions():
         pass
@@ -69,22 +66,11 @@ def _tidy(columns: Sequence[Column], plane: Plane, keep_sum: bool) -> tuple[Plan
     column = columns[terms[0].input.column]
     exchanged = plane.threshold < 0  # it fires where no term is on
     members = dict.fromkeys(
-        Term(term.input, 1.0) for term in terms if fires_at(plane, column, _cell(term)) != exchanged
+        Term(source, 1.0)
+        for source, _ in terms
+        if fires_at(plane, column, source.cell) != exchanged
     )
     return Plane(tuple(members), 0.5), exchanged
-
-
-def _cell(term: Term) -> float:
-    """Return the encoded cell at which an indicator is 1."""
-    if isinstance(term.input, IsLevel):
-        return term.input.level
-    return term.input.code if isinstance(term.input, IsCode) else math.nan
-
-
-def _adds_exactly(net: Structure) -> bool:
-    """Say whether all points are whole, so that the order in which they are added cannot matter."""
-    whole = all(not (part.terms or part.ramps or part.constant % 1) for part in net.sums)
-    return whole and sum(abs(part.constant) for part in net.sums) < _EXACT_WHOLES
 
 
 class _Rules:
@@ -93,11 +79,13 @@ class _Rules:
     def __init__(self, net: Structure, boxes: Boxes) -> None:
         self.regions = [*net.regions, net.default]
         self._net, self._boxes = net, boxes
-        self._voting, self._mergeable = not net.is_ordered, _adds_exactly(net)
+        self._too_hard: set[tuple[int, int]] = set()  # boxes and outcomes whose proof ran out
+        self._voting, self._mergeable = not net.is_ordered, net.adds_exactly
         self._inside = [boxes.of(region.conditions) for region in self.regions]
         numbers: dict[Hashable, int] = {}
         self._outcomes = [numbers.setdefault(_outcome(r), len(numbers)) for r in self.regions]
         self._rivals = cache(boxes.rivals)
+        self._opposite = {side: Condition(side.plane, not side.fires) for side in boxes.sides}
 
     def _index(self) -> None:
         """Note which rules have each condition, to pass over those that a box cannot meet."""
@@ -165,9 +153,9 @@ class _Rules:
         before, inside = self.regions[first:stop], self._inside[first:stop]
         tests = self._tests(first, stop)
         for i, region in enumerate(before, first):
-            plane, fires = dropped = region.conditions[k]
+            dropped = region.conditions[k]
             rest = (*region.conditions[:k], *region.conditions[k + 1 :])
-            gained = (*rest, Condition(plane, not fires))
+            gained = (*rest, self._opposite[dropped])
             if not (
                 self._boxes.is_empty(self._boxes.of(gained))
                 if self._voting
@@ -201,6 +189,8 @@ class _Rules:
         box, others = boxes.of(conditions), self._alive ^ 1 << i
         for condition in conditions:
             others = self._meeting(others, condition)
+        if (attempt := (box, self._outcomes[i])) in self._too_hard:
+            return False
         takers: set[int] = set()
         pending = [(box, others)] if boxes.has_cells(box) else []
         for _ in range(_SPLITS + others.bit_count()):
@@ -223,15 +213,16 @@ class _Rules:
             pieces = []
             for side in self.regions[j].conditions:  # split off what rule j leaves
                 if (narrower := box & boxes.sides[side]) != box:
-                    other = Condition(side.plane, not side.fires)
+                    other = self._opposite[side]
                     pieces.append((box & boxes.sides[other], self._meeting(others, other)))
                     box, others = narrower, self._meeting(others, side)
             pending += reversed(pieces)  # the largest is the likeliest to refute, so it goes first
+        self._too_hard.add(attempt)
         return False
 
 
 def _outcome(region: Region) -> Hashable:
-    if not isinstance(given := region.outcome, Label):
-        return given
+    if (given := region.label) is None:
+        return region.outcome
     possible = tuple((k, p) for k, p in enumerate(given.probabilities) if p)
     return given.index, possible or ((given.index, 1.0),)

@@ -1,7 +1,7 @@
 """Rule text. Here are the writers of its pieces, which messages, pictures and pages share."""
 
 from polycarve.model.text.layout import format_net, text_lines
-from polycarve.model.text.lines import WIDTH, Line
+from polycarve.model.text.lines import WIDTH
 from polycarve.model.text.phrases import (
     as_printed,
     condition_pieces,
@@ -10,10 +10,8 @@ from polycarve.model.text.phrases import (
     format_input,
     format_outcome,
     format_rule,
-    format_support,
 )
 from polycarve.model.text.spelling import (
-    EPOCH,
     format_level,
     format_name,
     format_number,
@@ -22,9 +20,7 @@ from polycarve.model.text.spelling import (
 )
 
 __all__ = [
-    "EPOCH",
     "WIDTH",
-    "Line",
     "as_printed",
     "condition_pieces",
     "format_condition",
@@ -37,7 +33,6 @@ __all__ = [
     "format_outcome",
     "format_rule",
     "format_share",
-    "format_support",
     "format_value",
     "text_lines",
 ]

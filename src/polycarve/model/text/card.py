@@ -63,7 +63,7 @@ def ramp_subject(net: Structure, ramp: Ramp) -> Subject:
 def step_column(net: Structure, region: Region) -> int | None:
     """Return the column of a rule that tests only that one, and gives one constant."""
     read = columns_of(term for plane, _ in region.conditions for term in net.planes[plane].terms)
-    constant = len(region.sums) == 1 and not (region.sums[0].terms or region.sums[0].ramps)
+    constant = len(region.sums) == 1 and region.is_constant
     return read[0] if constant and len(read) == 1 else None
 
 
@@ -100,7 +100,7 @@ def format_subject(net: Structure, subject: Subject, names: Names) -> str:
 
 def is_flag(net: Structure, entries: Entries) -> bool:
     """Say whether a line begins with the slope of a column of 0s and 1s, and has no bends."""
-    if entries.ramps or not entries.terms or not isinstance(entries.terms[0].input, Value):
+    if entries.ramps or not entries.terms or not entries.terms[0].input.is_number:
         return False
     column = net.columns[entries.terms[0].input.column]
     return column.integer and column.limits == FLAG_LIMITS and not column.date

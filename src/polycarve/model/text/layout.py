@@ -69,8 +69,8 @@ class _Page:
         self.only: int | None = net.positive if len(net.classes) == 2 else 0
         if len(net.classes) not in (0, 2) or any(p.output != self.only for p in net.sums):
             self.only = None
-        self.has_card = not net.is_ordered and any(p.terms or p.ramps for p in net.default.sums)
-        self.is_model_tree = net.is_ordered and any(p.terms or p.ramps for p in net.sums)
+        self.has_card = not net.is_ordered and not net.default.is_constant
+        self.is_model_tree = net.is_ordered and not net.is_constant
         self.fills_apart = set(inputs.plain_fills(net, full) if net.gives_scores or brief else ())
         lines = (2 + len(list(card.by_line(net, part))) for part in net.default.sums)
         self.as_formulas = self.only is None and sum(lines) > _MOST_CARD_LINES
@@ -128,8 +128,10 @@ class _Page:
             ]
         text = f"Points for {'each class' if self.only is None else self._class(self.only)}:"
         if scale:
-            numbers = [n if scale.exact else float(f"{n:.3g}") for n in scale[:2]]
-            to_double, even = map(format_number, numbers)
+            to_double, even = (
+                format_number(n if scale.exact else float(f"{n:.3g}"))
+                for n in (scale.to_double, scale.even)
+            )
             words = f"{to_double} more double its odds."
             if len(net.classes) == 2 and (self.only is not None or scale.even):
                 words = f"{even} is even odds, and {to_double} more double the odds."
@@ -197,7 +199,7 @@ class _Page:
             ):
                 owner = [f"for {self._class(region.sums[0].output)}"] if self.only is None else []
                 phrases = [*clause, ["then", *slope, *owner]]
-            elif clause and (self.is_model_tree or any(p.terms or p.ramps for p in region.sums)):
+            elif clause and (self.is_model_tree or not region.is_constant):
                 (first, *pieces), *others = outcome
                 apart = len(Line([*clause, *outcome]).text) > _SHORT_RULE
                 phrases = [*clause, *[[]] * apart, [f"then {first}", *pieces], *others]

@@ -89,7 +89,8 @@ def lone_input(terms: Sequence[Term]) -> Input | None:
 
 def condition_pieces(net: Structure, condition: Condition, names: Names = NO_NAMES) -> Phrase:
     """Write one side of a plane."""
-    plane, fires = net.planes[condition[0]], condition[1]
+    index, fires = condition
+    plane = net.planes[index]
     if is_level_set(plane):
         return _membership(net, plane.terms, fires)
     if isinstance(source := lone_input(plane.terms), Rank):
@@ -166,7 +167,7 @@ def outcome_phrases(
     for part in region.sums:
         if phrases:
             phrases[-1][-1] += ","
-            phrases += [[]] * any(other.terms or other.ramps for other in region.sums)
+            phrases += [] if region.is_constant else [[]]
         phrases += formula_phrases(net, part, names)
         if net.classes and part.output != implied:
             phrases[-1][-1] += f" for {format_level(net.classes[part.output])}"

@@ -63,10 +63,10 @@ class Risks(NamedTuple):
 
 def risks(net: Structure) -> Risks | None:
     """Return the risks, if the positive class is so rare that they say more than the labels."""
-    regions = (net.default, *net.regions)
+    regions = net.numbered_regions
     if len(net.classes) != 2 or not net.regions:
         return None
-    if not all(isinstance(r.outcome, Label) and r.outcome.probabilities for r in regions):
+    if not all(r.label and r.label.probabilities for r in regions):
         return None
     exact, flagged = rule_probabilities(net)[:, net.positive], rule_labels(net) == net.positive
     supports = np.array([region.support or 0.0 for region in regions])
@@ -130,14 +130,13 @@ def softmax_line(net: Structure) -> Line:
 def risk_table(net: Structure) -> Iterator[Line]:
     """Yield the risk at each total, for a card of whole points that is added up on paper."""
     stated = scale(net)
-    weights = [
-        number for part in net.sums for number in (part.constant, *(t[1] for t in part.terms))
-    ]
     if not stated or net.is_ordered or not net.has_whole_points:
         return
+    terms = [term for part in net.sums for term in part.terms]
+    weights = [*(part.constant for part in net.sums), *(term.weight for term in terms)]
     reach = stated.to_double * math.log2(99)  # from a risk of 1% to one of 99%
     base = float(net.rule_constants()[0, net.positive])
-    ranks = (t for p in net.sums for t in p.terms if not t.input.is_indicator)
+    ranks = (term for term in terms if term.input.is_rank)
     weights += (t.weight * len(net.columns[t.input.column].levels) for t in ranks)
     least = max(sum(w for w in weights if w < 0) + max(base, 0), stated.even - reach)
     most = min(sum(w for w in weights if w > 0) + min(base, 0), stated.even + reach)

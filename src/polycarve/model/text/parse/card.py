@@ -72,7 +72,7 @@ class CardLine:
     def read(self) -> Iterator[Step]:
         """Add the line's terms and ramps to the card, and yield its steps."""
         statement = self._statement
-        while True:
+        for _ in statement.items():
             after_number = statement.peek(1 + (statement.peek().key in ("+", "-"))).key
             if after_number in ("each", "per"):
                 self.read_slopes()
@@ -82,8 +82,7 @@ class CardLine:
                 yield self._step()
             else:
                 self._levels()
-            if not statement.accept(","):
-                return statement.finish("a comma, a semicolon or the end of the line")
+        statement.finish("a comma, a semicolon or the end of the line")
 
     def _at_flag(self) -> bool:
         ahead = 2 + (self._statement.peek().key in ("+", "-"))
@@ -157,8 +156,7 @@ class CardLine:
             statement.unexpected("points such as '+3 each above 0'")
         terms: list[Term] = []
         level: Level | None
-        while not terms or statement.accept(","):
-            token = statement.peek()
+        for token in statement.items():
             if statement.accept("missing"):
                 level = None
             elif token.key == "code" and statement.accept("code"):

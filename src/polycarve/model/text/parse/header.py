@@ -94,13 +94,11 @@ class Declarations:
             self.column(statement.name()).spelling[name] = value
 
     def _read_softmax(self, statement: Statement) -> None:
-        statement.expect("softmax")
-        statement.expect("(")
+        statement.expect_words("softmax (")
         token, self.point_scale = statement.peek(), statement.number()
         if self.point_scale < 0:
             fail(token, "the scale of the points cannot be negative.")
-        statement.expect("*")
-        statement.expect("points")
+        statement.expect_words("* points")
         if statement.accept("+"):
             statement.expect("[")
             self.point_offsets = [statement.number() for _ in statement.items()]

@@ -132,7 +132,7 @@ class RuleReader:
             rule.sums = {self.owner(statement): found}
         elif heading or statement.peek(signed + 1).key == "for":
             rule.sums = {}
-            while not rule.sums or statement.accept(","):
+            for _ in statement.items():
                 found = self._reader.sum(statement, ramps=True)
                 owner = self.owner(statement)
                 if owner in rule.sums:

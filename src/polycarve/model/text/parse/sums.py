@@ -1,6 +1,6 @@
 """Reads sums: the two sides of a comparison, a named sum, and the formula of a score."""
 
-import math
+import sys
 from dataclasses import dataclass, field
 
 from polycarve.model.outcomes import Ramp
@@ -38,7 +38,7 @@ def total(numbers: list[float], token: Token) -> float:
 
 def finite(number: float, token: Token) -> float:
     """Return a number as a float, or refuse one that is too large for that."""
-    if not abs(number) <= math.nextafter(math.inf, 0):
+    if not abs(number) <= sys.float_info.max:
         fail(token, "this number is too large. The limit is about 1.8e308.")
     return float(number)
 
