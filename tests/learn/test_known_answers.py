@@ -107,6 +107,14 @@ def test_a_gap_between_twins_is_read_in_later_years_and_held_to_its_range(combin
     assert y.min() - 10 < early < ordinary < late < y.max() + 10
 
 
+def test_a_step_beside_a_line_is_found_exactly():
+    X = np.random.default_rng(0).uniform(0, 10, (3000, 4)).round(2)
+    y = 5 * (X[:, 0] > 4) + X[:, 1]
+    model = PolytopeRegressor().fit(X[:2000], y[:2000])
+    assert model.net_.size <= 5
+    np.testing.assert_allclose(model.predict(X), y, atol=0.02)
+
+
 def test_twins_are_read_among_screened_terms():
     X, y = late_delivery(np.random.default_rng(0), 1500, columns=258)
     assert PolytopeClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.99

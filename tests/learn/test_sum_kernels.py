@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
+from polycarve.learn import tuning
 from polycarve.learn.objectives import Logistic, Softmax, SquaredError
 from polycarve.learn.scores import scan, stepwise
 from polycarve.learn.scores.averaging import largest_mean
@@ -14,9 +15,10 @@ from polycarve.learn.scores.digits import Scale, rounded
 from polycarve.learn.scores.inverse import inverted
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.rows import Rows
+from polycarve.learn.scores.sliding import with_best_cuts, with_tests_moved
 from polycarve.learn.scores.space import Comparison, Covariate, Space
 from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
-from polycarve.learn.scores.trainer import Trainer, evaluate, systematic_sample
+from polycarve.learn.scores.trainer import Trainer, evaluate, loss_gradient, systematic_sample
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores
 from polycarve.model.parts import Region
@@ -33,6 +35,7 @@ def example(objective, seed=0):
     """Return rows, and a network with one unit of each kind."""
     rng = np.random.default_rng(seed)
     x = np.vstack([np.ones(ROWS), rng.normal(size=(4, ROWS))]).astype(np.float32)
+    x[3, :70] = 0  # a whole block, which its term skips and its ramp must not
     labels = rng.integers(getattr(objective, "n_classes", 2), size=ROWS)
     target = objective.encode(labels).astype(np.float32)
     weights = rng.uniform(0.5, 2, ROWS).astype(np.float32)
@@ -71,7 +74,7 @@ def loss(objective, net, rows, weights):
 @each_objective
 def test_the_loss_and_its_gradient_match_finite_differences(objective):
     rows, net = example(objective)
-    trace, gradient = evaluate(rows, net)
+    trace, gradient = evaluate(rows, net), loss_gradient(rows, net)
     weights = net.links.weights
     assert trace.losses @ rows.weights == pytest.approx(loss(objective, net, rows, weights), 1e-4)
     expected = optimize.approx_fprime(weights, lambda w: loss(objective, net, rows, w), 1e-6)
@@ -84,7 +87,7 @@ def test_the_gram_matrix_is_the_gauss_newton_hessian(objective, monkeypatch):
     rows, net = example(objective)
     trainer, weights = Trainer(rows, objective, 0), net.links.weights
     trainer.damping = 0.0
-    fitted = evaluate(rows, net)[0].fitted
+    fitted = evaluate(rows, net).fitted
     gram = trainer.gram(net, trainer.sample(fitted, 0), np.arange(len(weights)))
     steps = weights + 1e-6 * np.eye(len(weights))
     effects = np.array([scores(net, rows, w) - scores(net, rows) for w in steps]) / 1e-6
@@ -117,6 +120,24 @@ def test_a_systematic_sample_is_unbiased():
         drawn, gap = systematic_sample(masses, 10, start)
         estimate[drawn] += np.maximum(masses[drawn], gap) / 2000
     np.testing.assert_allclose(estimate, masses, atol=masses.sum() / 1e4)
+
+
+@each_objective
+@pytest.mark.parametrize("start", [-0.4, 0.2, 0.9])
+def test_a_cut_slides_to_the_best_of_all_places(objective, start):
+    rows, net = example(objective)
+    net = with_tests_moved(net, {(1, 0.2): (1, start)})  # two gates share this test
+    x = np.sort(rows.values[1, :ROWS].astype(float))
+    places = ((x[1:] + x[:-1]) / 2)[tuning.LEAST_CUT_ROWS - 1 : 1 - tuning.LEAST_CUT_ROWS]
+
+    def loss_of(net):
+        return loss(objective, net, rows, None)
+
+    least = min(loss_of(with_tests_moved(net, {(1, start): (1, cut)})) for cut in places)
+    slid = with_best_cuts(Trainer(rows, objective, 0), net, np.arange(5) == 1)
+    assert loss_of(slid) == pytest.approx(min(least, loss_of(net))) or (
+        slid is net and loss_of(net) < least + tuning.LEAST_SLIDE_GAIN
+    )
 
 
 def quadratic(seed, n=8):

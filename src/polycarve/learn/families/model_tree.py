@@ -103,7 +103,7 @@ def _parts(
     leaves = min((size - 1) // _SPLIT_SIZE, options.max_regions) + 1
     if options.outcomes == "sums":
         balanced = round((size / term_size / tuning.TREE_SIZE_PER_LEAF) ** 0.5)
-        leaves = min(leaves, max(balanced, 2))
+        leaves = min(leaves, balanced)
     # A cut on a constrained column could break its order, so only the sums read those.
     tried = [f for f in matrix.best_features(fold) if not options.sign_of(matrix.features[f])]
     parts = PolytopeNet(options.columns, matrix.table.classes, default=nothing)

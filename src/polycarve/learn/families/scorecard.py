@@ -142,6 +142,6 @@ def _taught(problem: Problem, teachers: Sequence[Network]) -> Problem:
     """
     rows, count, share = problem.rows, problem.matrix.rows, tuning.TEACHER_SHARE
     padded = rows.take(np.arange(count))
-    taught = sum(evaluate(padded, net)[0].fitted[:, :count] for net in teachers) / len(teachers)
+    taught = sum(evaluate(padded, net).fitted[:, :count] for net in teachers) / len(teachers)
     rows = rows._replace(target=(share * taught + (1 - share) * rows.target).astype(np.float32))
     return replace(problem, rows=rows, noise_share=tuning.TAUGHT_NOISE)

@@ -13,7 +13,7 @@ from polycarve.learn.scores.space import CONSTANT
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.stepwise import Costs
 from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
-from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
+from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate, loss_gradient
 
 
 def cycle(trainer: Trainer, stats: Statistics, net: Network, size: int) -> Fitted:
@@ -48,7 +48,7 @@ def costs_of(net: Network, unit_sizes: np.ndarray, thrift: float) -> Costs:
 
 def _grown(trainer: Trainer, stats: Statistics, net: Network, room: int) -> Network:
     """Add the links that together gain most, and take the first steps with them."""
-    trace, _ = evaluate(trainer.rows, net, with_units=True)
+    trace = evaluate(trainer.rows, net, (~net.is_base).nonzero()[0])
     proposals = Proposals(net, trainer, stats, trace, room)
     wide, origins = net.extended(proposals.units, proposals.links)
     links, n_old = wide.links, len(net.links.unit)
@@ -67,7 +67,7 @@ def _grown(trainer: Trainer, stats: Statistics, net: Network, room: int) -> Netw
     is_new_ramp = (links.unit >= len(net.units)) & wide.is_ramp[links.unit]
     reach = np.where(is_new_ramp, tuning.NEW_RAMP_CORNERS * penalty.corner, links.weights)
     hessian.flat[:: len(moving) + 1] += penalty.curvature(reach)[moving]
-    gradient = evaluate(trainer.rows, wide)[1] / trainer.dispersion
+    gradient = loss_gradient(trainer.rows, wide) / trainer.dispersion
     gradient += penalty.gradient(links.weights)
     root = inverse_root(hessian[:n_old, :n_old])
     coupling = hessian[n_old:, :n_old] @ root

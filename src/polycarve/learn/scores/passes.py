@@ -60,20 +60,29 @@ def work_for(wiring: Wiring, outputs: int) -> Work:
 
 
 class Trace(NamedTuple):
-    """What a pass found for each row. The arrays are float32."""
+    """What a pass found for each row. The results are float32."""
 
-    values: np.ndarray  # (units, rows)
+    units: np.ndarray  # (some units,): positions, given beforehand
+    values: np.ndarray  # (some units, rows)
     fitted: np.ndarray  # (outputs, rows)
     losses: np.ndarray  # (rows,)
 
 
 @kernel(uses=(simd, lanes), _nrt=False, forceinline=True)
-def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work) -> None:
-    """Work out the units, and add them to `work.scores`."""
+def _forward(
+    x: np.ndarray, is_blank: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work
+) -> None:
+    """Work out the units, and add them to `work.scores`.
+
+    A rare level is missing from most blocks. Its term is then skipped, and has no value in `work`.
+    """
     starts, endpoint, weights, t = wiring.starts, wiring.endpoint, work.weights, 0
     first_score = load(work.scores, 0)  # often the only one, so it stays in registers
     for u in range(len(wiring.units)):
         unit = wiring.units[u]
+        if not unit.is_ramp and is_blank[np.uint64(unit.lead * blocks + block)]:
+            t += unit.depth
+            continue
         value = load(x, unit.lead * blocks + block) * unit.sign
         if unit.is_ramp:
             for p in range(starts[2 * u], starts[2 * u + 1]):
@@ -97,7 +106,7 @@ def _forward(x: np.ndarray, blocks: int, block: int, wiring: Wiring, work: Work)
 def sweep(
     rows: Rows, wiring: Wiring, weights: np.ndarray, work: Work, gradient: np.ndarray, trace: Trace
 ) -> float:
-    """Return the summed loss, and fill in its `gradient`. A `trace` that has rows is filled too."""
+    """Return the summed loss. Fill in its `gradient` and the `trace`, unless they are empty."""
     blocks, outputs, scores = len(rows.weights) // WIDTH, len(rows.target), work.scores
     starts, endpoint, is_traced = wiring.starts, wiring.endpoint, len(trace.losses) > 0
     for p in range(len(weights)):
@@ -106,7 +115,7 @@ def sweep(
     for b in range(blocks):
         for k in range(outputs):
             store(scores, k, load(rows.offsets, k * blocks + b))
-        _forward(rows.values, blocks, b, wiring, work)
+        _forward(rows.values, rows.is_blank, blocks, b, wiring, work)
 
         score, target = load(scores, 0), load(rows.target, b)
         if rows.objective == SQUARED:
@@ -132,23 +141,28 @@ def sweep(
         summed += total(loss * weight)
         if is_traced:
             store(trace.losses, b, loss)
-            for u in range(len(trace.values)):
-                store(trace.values, u * blocks + b, load(work.values, u))
+            for i in range(len(trace.units)):
+                store(trace.values, i * blocks + b, load(work.values, trace.units[i]))
             for k in range(outputs):
                 store(trace.fitted, k * blocks + b, load(scores, k))
+        if not len(gradient):
+            continue
         for k in range(outputs):
             store(scores, k, (load(scores, k) - load(rows.target, k * blocks + b)) * weight)
         for u in range(len(wiring.units)):
+            unit = wiring.units[u]
+            if not unit.is_ramp and rows.is_blank[np.uint64(unit.lead * blocks + b)]:
+                continue
             value, pull = load(work.values, u), weight * 0.0
             for p in range(starts[2 * u + 1], starts[2 * u + 2]):
                 residual = load(scores, endpoint[p])
                 accumulate(work.sums, p, value, residual)
                 pull = pull + residual * work.weights[p]
-            if wiring.units[u].is_ramp:
+            if unit.is_ramp:
                 pull = where_above(value, 0.0, pull, 0.0)
                 for p in range(starts[2 * u], starts[2 * u + 1]):
                     accumulate(work.sums, p, load(rows.values, endpoint[p] * blocks + b), pull)
-    for p in range(len(weights)):
+    for p in range(len(gradient)):
         gradient[p] = collect(work.sums, p)
     return summed
 
@@ -169,20 +183,23 @@ def jacobian(
     wiring: Wiring,
     work: Work,
     x: np.ndarray,
+    never_blank: np.ndarray,
     places: np.ndarray,
     result: np.ndarray,
 ) -> None:
     """Write each link's effect on the scores, times the factors, to the row `places[link]`.
 
     A place of -1 skips the link. `used` lists the covariates that the network reads, and `x` is
-    scratch space of shape (covariates, WIDTH). The weights are those of `work`.
+    scratch space of shape (covariates, WIDTH). `never_blank` is False for each covariate.
+    The weights are those of `work`.
     """
     blocks, starts, endpoint = len(sample.rows) // WIDTH, wiring.starts, wiring.endpoint
     for b in range(blocks):
         for c in used:
             for lane in range(WIDTH):
                 x[c, lane] = values[c, np.uint64(sample.rows[b * WIDTH + lane])]
-        _forward(x, blocks // blocks, b - b, wiring, work)  # not literals, which compile again
+        # Literals for the one block would make Numba compile the function again.
+        _forward(x, never_blank, blocks // blocks, b - b, wiring, work)
         for u in range(len(wiring.units)):
             value = load(work.values, u)
             pull = value * 0.0

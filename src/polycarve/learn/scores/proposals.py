@@ -51,7 +51,8 @@ def _keep_better_sides(gains: np.ndarray, has_slope: np.ndarray | bool) -> None:
 class Proposals:
     """The new `units`, numbered after the network's own, and the new `links`, which weigh 0.
 
-    A new ramp also brings the links of its plane, which have their weights.
+    A new ramp also brings the links of its plane, which have their weights. The `trace` holds
+    the values of the network's steps and ramps.
     """
 
     def __init__(
@@ -86,9 +87,9 @@ class Proposals:
             self._propose_cuts(channels, moments, flag_gains)
         if net.space.has_ramps:
             self._propose_oblique_ramps()
-            self._propose_plane_terms(trace.values)
+            self._propose_plane_terms(trace)
         if trainer.n_outputs > 1:
-            self._propose_outputs(trace.values)
+            self._propose_outputs(trace)
         self.links = Links.of(self._links)
 
     def _add(self, unit: Unit, output: int) -> None:
@@ -260,13 +261,13 @@ class Proposals:
                         plane.append((c, side * weight))
                 self._add_ramp(Unit((), lead, side, True), k, plane)
 
-    def _propose_plane_terms(self, values: np.ndarray) -> None:
+    def _propose_plane_terms(self, trace: Trace) -> None:
         can_tilt = ~self._net.space.has_ends
         ramps = (self._net.is_ramp & can_tilt[self._net.wiring.units["lead"]]).nonzero()[0]
         if not len(ramps):
             return
         outgoing, sizes = self._outputs[ramps].astype(np.float32), self._net.space.term_sizes
-        is_on = np.sign(values[ramps])
+        is_on = np.sign(trace.values[trace.units.searchsorted(ramps)])
         if self._trainer.n_outputs == 1:  # a product of matrices is slow for a single column
             moments = np.array([outgoing, np.square(outgoing)]) * self._moments
         else:
@@ -280,10 +281,9 @@ class Proposals:
             if spare[r] >= 0:
                 self._links.append((ramps[r], False, c, 0.0))
 
-    def _propose_outputs(self, values: np.ndarray) -> None:
+    def _propose_outputs(self, trace: Trace) -> None:
         """Propose links from the steps and ramps to classes that they do not yet reach."""
-        units = np.flatnonzero(~self._net.is_base)
-        (gradient, curvature), values = self._moments, values[units]
+        (gradient, curvature), units, values = self._moments, trace.units, trace.values
         level, total = values @ curvature.T, curvature.sum(axis=1) + 1e-30
         spread = np.maximum(np.square(values) @ curvature.T - np.square(level) / total, 0)
         gains = (

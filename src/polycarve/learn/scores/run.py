@@ -92,8 +92,8 @@ class Run:
         net, penalty, covariance, _ = self.fitted
         objective, count, weights = self.problem.objective, len(self.held), net.links.weights
         looser = weights + tuning.LOOSENING_STEP * covariance @ penalty.gradient(weights)
-        _, fitted, losses = evaluate(self._held_rows, net)[0]
-        loosening = evaluate(self._held_rows, net.with_weights(looser))[0].losses - losses
+        *_, fitted, losses = evaluate(self._held_rows, net)
+        loosening = evaluate(self._held_rows, net.with_weights(looser)).losses - losses
         target = self.problem.matrix.target[self.held]
         errors = objective.errors(fitted[:, :count], target, self.problem.options)
         losses = losses[:count] if self.problem.matrix.n_classes else errors
@@ -103,7 +103,7 @@ class Run:
         """Return the number that the network gives each row of the matrix, shape (rows,)."""
         objective, scores = self.problem.objective, np.zeros(self.problem.matrix.rows)
         for rows, places in ((self.trainer.rows, self._train), (self._held_rows, self.held)):
-            scores[places] = evaluate(rows, self.fitted.net)[0].fitted[0, : len(places)]
+            scores[places] = evaluate(rows, self.fitted.net).fitted[0, : len(places)]
         return objective.centre + objective.scale * scores
 
     def has_spread_signal(self) -> bool:
@@ -117,11 +117,11 @@ class Run:
             self.trainer.rows,
             self._held_rows,
         )
-        residuals = (evaluate(train, net)[0].fitted - train.target) * train.weights
+        residuals = (evaluate(train, net).fitted - train.target) * train.weights
         slopes = residuals @ train.values.T - residuals.sum(axis=1)[:, None] * stats.mean
         slopes *= stats.is_usable / stats.variance
         step = (slopes @ held.values - (slopes @ stats.mean)[:, None]).astype(float)
-        _, fitted, losses = evaluate(held, net)[0]
+        *_, fitted, losses = evaluate(held, net)
         pull = ((fitted - held.target) * step).sum(axis=0) @ held.weights
         curvature = (self.problem.objective.curvatures(fitted) * step**2).sum(axis=0) @ held.weights
         least = max(

@@ -52,7 +52,7 @@ def best_cuts(
     """
     _, count, rows = channels.shape
     width = -(-2 * count // _GROUP) * _GROUP
-    ordered = np.sort(values.take(marks, axis=1)[which], axis=1)
+    ordered = np.sort(values.take(which[:, None] * rows + marks), axis=1)
     ends, means = np.zeros((2, len(which), BINS), np.float32)
     used, histograms = np.zeros(len(which), int), aligned(len(which) * BINS, width)
     _place_bins(ordered, _SHARES, ends, means, used)

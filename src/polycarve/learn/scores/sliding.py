@@ -72,14 +72,14 @@ def _flipping_costs(rows: Rows, net: Network, windows: list[_Window]) -> list[np
     own, the distance above the cut, whose sign is turned round within its window.
     """
     ends = np.cumsum([len(window.rows) for window in windows])
-    near = rows.take(np.concatenate([window.rows for window in windows]))
-    sides = np.empty((len(windows), len(near.weights)), np.float32)
+    chosen = np.concatenate([window.rows for window in windows])
+    near = rows.take(chosen, net.used_covariates, spare=len(windows))
     moves = {}
     for w, (c, cut, own, _) in enumerate(windows):
-        np.subtract(near.values[c], cut, sides[w])
-        sides[w, ends[w] - len(own) : ends[w]] *= -1
-        moves[c, cut] = len(near.values) + w, 0.0
-    flipped = near._replace(values=np.concatenate([near.values, sides]))
-    changes = evaluate(flipped, with_tests_moved(net, moves))[0].losses
-    changes = (changes - evaluate(near, net)[0].losses).astype(float) * near.weights
+        distances = near.values[len(rows.values) + w]
+        np.subtract(near.values[c], cut, distances)
+        distances[ends[w] - len(own) : ends[w]] *= -1
+        moves[c, cut] = len(rows.values) + w, 0.0
+    changes = evaluate(near, with_tests_moved(net, moves)).losses - evaluate(near, net).losses
+    changes = changes.astype(float) * near.weights
     return np.split(changes, ends)[:-1]

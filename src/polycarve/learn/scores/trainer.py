@@ -16,7 +16,8 @@ from polycarve.learn.scores.passes import Sample, Trace, jacobian, sweep, work_f
 from polycarve.learn.scores.rows import Rows, padded_count
 from polycarve.learn.scores.space import CONSTANT
 
-_NO_TRACE = Trace(aligned(0, 0), aligned(0, 0), np.zeros(0, np.float32))
+_NO_UNITS, _NO_GRADIENT = np.zeros(0, np.intp), np.zeros(0)
+_NO_TRACE = Trace(_NO_UNITS, aligned(0, 0), aligned(0, 0), np.zeros(0, np.float32))
 _FLOAT32_JITTER = 2e-6  # keeps a Hessian that was summed in float32 positive definite
 
 
@@ -29,15 +30,21 @@ class Fitted(NamedTuple):
     loss: float  # summed, without the penalty
 
 
-def evaluate(rows: Rows, net: Network, with_units: bool = False) -> tuple[Trace, np.ndarray]:
-    """Return what a network gives each row, and the summed loss's gradient, shape (links,)."""
+def evaluate(rows: Rows, net: Network, units: np.ndarray = _NO_UNITS) -> Trace:
+    """Return what a network gives each row, and the values of some `units` that are no terms."""
     outputs, count = rows.target.shape
-    units = len(net.units) * with_units
-    space = np.empty((units + outputs + 1, count), np.float32)
-    trace, weights = Trace(space[:units], space[units:-1], space[-1]), net.links.weights
+    space = np.empty((len(units) + outputs + 1, count), np.float32)
+    trace = Trace(units, space[: len(units)], space[len(units) : -1], space[-1])
+    sweep(rows, net.wiring, net.links.weights, work_for(net.wiring, outputs), _NO_GRADIENT, trace)
+    return trace
+
+
+def loss_gradient(rows: Rows, net: Network) -> np.ndarray:
+    """Return the summed loss's gradient, shape (links,)."""
+    weights, work = net.links.weights, work_for(net.wiring, len(rows.target))
     gradient = np.empty(len(weights))
-    sweep(rows, net.wiring, weights, work_for(net.wiring, outputs), gradient, trace)
-    return trace, gradient
+    sweep(rows, net.wiring, weights, work, gradient, _NO_TRACE)
+    return gradient
 
 
 def systematic_sample(masses: np.ndarray, count: int, start: float) -> tuple[np.ndarray, float]:
@@ -111,7 +118,7 @@ class Trainer:
 
     def loss(self, net: Network) -> float:
         """Return the loss in nats, without the penalty."""
-        losses = evaluate(self.rows, net)[0].losses.astype(float)
+        losses = evaluate(self.rows, net).losses.astype(float)
         return float(losses @ self.rows.weights) / self.dispersion
 
     def sample(self, fitted: np.ndarray, links: int) -> Sample:
@@ -142,7 +149,8 @@ class Trainer:
         work = work_for(wiring, self.n_outputs)
         work.weights[: len(places)] = net.links.weights
         effects = np.empty((len(links), len(sample.rows)), np.float32)
-        jacobian(self.rows.values, used, sample, wiring, work, self._scratch, places, effects)
+        scratch = self._scratch, np.zeros(len(self._scratch), bool)
+        jacobian(self.rows.values, used, sample, wiring, work, *scratch, places, effects)
         gram = (effects @ effects.T).astype(float)
         diagonal = gram.reshape(-1)[:: len(links) + 1]
         diagonal += _FLOAT32_JITTER * diagonal + sample.resolution * _leverage(net)[links] + 1e-9
@@ -167,7 +175,7 @@ class Trainer:
     def fit(self, net: Network) -> Fitted:
         """Return the network at its optimum, under a penalty and a Hessian made afresh."""
         links = np.arange(len(net.links.unit))
-        sample = self.sample(evaluate(self.rows, net)[0].fitted, len(links))
+        sample = self.sample(evaluate(self.rows, net).fitted, len(links))
         hessian = self.gram(net, sample, links)
         penalty = self.penalty(net, hessian.diagonal())
         hessian.flat[:: len(links) + 1] += penalty.curvature(net.links.weights)
