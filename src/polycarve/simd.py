@@ -187,7 +187,7 @@ def accessors(vector: Vector) -> tuple[Any, Any, Any]:
 
 @intrinsic
 def store_whole(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """Store whole numbers from 0 to 2**52 in an int64 array, taken as rows of the vector's width."""
+    """Store whole numbers from 0 to 2**52 in an int64 array, as a row of the vector's width."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         wide = ir.VectorType(ir.IntType(64), value.width)

@@ -73,10 +73,11 @@ def test_sparse_narrow_and_strided_arrays_match_dense():
 
 
 @pytest.mark.parametrize("wrap", [np.array, np.asfortranarray, scipy.sparse.csr_array, np.float32])
-def test_infinity_is_refused_with_its_place(wrap):
+@pytest.mark.parametrize("row", [0, 300, 575, 599])
+def test_infinity_is_refused_with_its_place(wrap, row):
     X = np.zeros((600, 4))
-    X[300, 2] = -np.inf
-    with pytest.raises(PolycarveError, match="'c2' has an infinite value in row 300"):
+    X[::5, 1], X[row, 2] = np.nan, np.inf if row % 2 else -np.inf
+    with pytest.raises(PolycarveError, match=f"'c2' has an infinite value in row {row}"):
         random_net(0, categories=0).predict(wrap(X))
 
 

@@ -65,28 +65,28 @@ class Compiled:
 
 
 @_part
-def _all_finite(cells: np.ndarray, block: int, width: int) -> bool:
-    """Say whether the sum of a block's cells is finite, which proves that none is even missing."""
+def _all_finite(cells: np.ndarray, first: int, jump: int, count: int) -> bool:
+    """Say whether some vectors, `jump` cells apart, have a finite sum and so no missing cell."""
     total = filled(0.0)
-    for k in range(block * width, (block + 1) * width):
-        total = total + load(cells, k)
+    for at in range(first, first + count * jump, jump):
+        total = total + load(cells[np.uint64(at) :], 0)
+        # In column order, there are more streams than the processor follows by itself.
+        for line in range(_LINES if jump > BLOCK else 0):
+            simd.prefetch(cells, at + _AHEAD * BLOCK + line * LINE)
     return lanes_above(total * 0.0, -1.0) == ALL_ROWS
 
 
 @_part
-def _any_infinite(cells: np.ndarray, start: int, stop: int) -> bool:
-    """Say whether a cell in a range is infinite. NaN is a missing cell, which is allowed."""
-    rest = stop // (2 * LINE) * 2  # two lines at a time, so that neither waits for the other
-    high = low = other_high = other_low = filled_line(0.0)
-    for line in range(start // LINE, rest, 2):
-        x, y = load_line(cells, line), load_line(cells, line + 1)
-        high, low = maximum(x, high), minimum(x, low)
-        other_high, other_low = maximum(y, other_high), minimum(y, other_low)
-    largest = maximum(maximum(high, other_high), 0.0 - minimum(low, other_low))
-    infinite = lanes_above(largest, _LARGEST) != 0
-    for i in range(rest * LINE, stop):
-        infinite |= abs(cells[i]) == np.inf
-    return infinite
+def _any_infinite(cells: np.ndarray, first: int, jump: int, count: int) -> bool:
+    """Say whether the same vectors hold infinity. NaN is a missing cell, which is allowed."""
+    high = low = filled_line(0.0)
+    for at in range(first, first + count * jump, jump):
+        own_high = own_low = filled_line(0.0)  # so that no vector waits for the one before
+        for line in range(_LINES):
+            x = load_line(cells[np.uint64(at) :], line)
+            own_high, own_low = maximum(x, own_high), minimum(x, own_low)
+        high, low = maximum(own_high, high), minimum(own_low, low)
+    return lanes_above(maximum(high, 0.0 - low), _LARGEST) != 0
 
 
 @_part
@@ -229,23 +229,28 @@ def _evaluate(
     inside[0] = ALL_ROWS
     scoring = n_scores > 0 and wanted in (_POINTS, _LABEL)
     width, used = len(cells) // max(rows, 1), len(places)
-    # A later block is fetched bit by bit, so that memory works during the arithmetic.
+    # In row order, a later block is fetched bit by bit, so that memory works during the arithmetic.
     fetches = 2 * used + len(inputs) + len(plane_sums) + len(tests) + 1
     fetches += scoring * (len(ramps) + len(steps))
-    stride = min(width * BLOCK // (2 * fetches) + 1, LINE)
+    stride = min(width * BLOCK // (2 * fetches) + 1, LINE) if row_step > 1 else 0
+    jump = BLOCK if row_step > 1 else column_step  # between the `width` vectors of a block
 
     for block in range((rows + BLOCK - 1) // BLOCK):
         start = block * BLOCK
-        count, ahead = min(BLOCK, rows - start), (start + _AHEAD * BLOCK) * width
-        is_last = start + BLOCK >= rows
-        # As many cells as the block has are checked; in row order, its own.
-        has_gaps = is_last or row_step == 1 or not _all_finite(cells, block, width)
-        if has_gaps and _any_infinite(cells, start * width, (start + count) * width):
+        count, ahead = min(BLOCK, rows - start), (start + _AHEAD * BLOCK) * row_step
+        is_last, first = start + BLOCK >= rows, start * row_step
+        has_gaps = is_last or not _all_finite(cells, first, jump, width)
+        if is_last:
+            for row in range(count):
+                for j in range(width):
+                    if np.isinf(cells[np.uint64(first + row * row_step + j * column_step)]):
+                        return False
+        elif has_gaps and _any_infinite(cells, first, jump, width):
             return False
 
         k = 0
         while k < used:
-            at = start * row_step + places[np.uint64(k)] * column_step
+            at = first + places[np.uint64(k)] * column_step
             low, high = columns[np.uint64(k)].low, columns[np.uint64(k)].high
             if is_last:
                 for row in range(BLOCK):
@@ -253,8 +258,6 @@ def _evaluate(
                 store(values, k, _held(load(values, k), low, high))
             elif row_step == 1:
                 store(values, k, _held(load(cells[np.uint64(at) :], 0), low, high))
-                for line in range(_LINES):
-                    simd.prefetch(cells, at + 4 * BLOCK + line * LINE)
             else:  # the next cell of each row comes along, and serves if it is the next column
                 next_low, next_high = columns[np.uint64(k + 1)].low, columns[np.uint64(k + 1)].high
                 for line in range(_LINES):
