@@ -212,3 +212,9 @@ def test_damaged_bytes_give_a_table_or_our_error(tmp_path):
         except PolycarveError:
             refused += 1
     assert 0 < refused < 60
+
+
+@pytest.mark.parametrize("gap", ["NA", "?"])
+def test_white_space_separates_columns_that_all_have_gaps(tmp_path, gap):
+    text = f'"a" "b c"\n"1" 1.5 "x y"\n"2" {gap} "z"\n"3" 2 "w"\n'
+    assert read(save(tmp_path, text))[0].rows() == [(1.5, "x y"), (None, "z"), (2, "w")]

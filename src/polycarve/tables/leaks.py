@@ -1,6 +1,7 @@
 """Find a column that alone gives the target away, as one that is filled in afterwards does."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def note_leaks(columns: Sequence[Column], frame: Frame, target: np.ndarray) -> N
     else:
         difference = np.einsum("ij,ij->i", steps, steps)
     leaks = (2 * pairs > len(rows)) & (difference < usual * pairs)
-    found = [columns[j].name for j in np.flatnonzero(leaks)]
+    found = [column.name for column in compress(columns, leaks)]
     if found:
         note(
             f"Each of these columns alone gives the target away: {listed(found)}. "

@@ -1,8 +1,11 @@
 """Columns that are set apart by runs of white space, as UCI's files and R's output are."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from statistics import mode
+
+from polycarve.tables.cells.words import GAP_WORDS, GAPS
 
 # What parts the cells: a pattern of white space, or the positions at which every line is blank.
 Gap = bytes | tuple[int, ...]
@@ -12,6 +15,7 @@ ANY_BLANKS = rb"[ \t]+"
 _PATTERNS = (ANY_BLANKS, rb" *\t[ \t]*", rb"[ \t]{2,}|\t")
 _QUOTED = rb'"(?:[^"\\\n]|\\.|"")*"'
 _NUMBER = re.compile(rb"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_MISSING = {word.encode() for word in GAPS | GAP_WORDS if word}
 _AGREEING = 0.9  # of the lines, which leaves room for titles
 
 
@@ -71,7 +75,7 @@ def _fit(tabbed: bytes) -> tuple[float, int]:
     full = [row for row in rows if len(row) == width]
     columns = zip(*full[len(full) // 2 :], strict=True)
     # Words alone may be a sentence, unless they repeat as levels do.
-    plain = any(all(map(_is_number, c)) or 4 * len({*c}) <= len(c) for c in columns)
+    plain = any(_are_numbers(c) or 4 * len({*c}) <= len(c) for c in columns)
     return len(full) / len(rows) if plain else 0, width
 
 
@@ -114,6 +118,11 @@ def _separates(lines: list[bytes], mark: bytes) -> bool:
         return False
     # Tabs that only align leave empty cells, and so rows of several lengths.
     return len(set(map(len, rows))) == 1 or len({len([*filter(None, row)]) for row in rows}) > 1
+
+
+def _are_numbers(cells: Sequence[bytes]) -> bool:
+    known = [cell for cell in cells if cell not in _MISSING]
+    return bool(known) and all(map(_is_number, known))
 
 
 def _is_number(word: bytes) -> bool:
