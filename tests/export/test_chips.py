@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,15 @@ def test_a_cortex_m0_gives_pythons_answers_within_the_stated_flash_and_ram(seed)
     assert np.array_equal(run.results, wanted)
     assert run.flash <= small.flash_bytes <= 1.1 * run.flash + 220
     assert run.stack <= small.ram_bytes
+
+
+@pytest.mark.parametrize("seed", range(5000, 5003))
+def test_the_stated_flash_covers_the_tests_for_required_cells(seed):
+    need("arm-none-eabi-gcc")
+    net = chip_net(seed)
+    columns = (replace(column, required=column.kind == "number") for column in net.columns)
+    small = quantize(replace(net, columns=tuple(columns)))
+    assert run_on_m0(to_c(small), "m_predict_raw", [], "-nostdlib").flash <= small.flash_bytes
 
 
 @pytest.mark.parametrize("seed", [*range(5000, 5008), "size 2,000"])

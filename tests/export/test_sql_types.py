@@ -100,9 +100,8 @@ def test_precision_at_a_boundary(database, dialect):
 def test_words_among_numbers_are_missing(database, dialect):
     column = Column("x", fill=5.0, spelling=Spelling(missing_numbers=(-1.0,)))
     net = formula([column], [value(0), Term(IsMissing(0), 100.0)])
-    gaps = ["NULL", "'NaN'", "'nan'", "'-1'"] + ["'NA'", "''", "'#DIV/0!'"] * (
-        dialect != "postgres"
-    )
+    gaps = ["NULL", "'NaN'", "'nan'", "'-1'"]
+    gaps += ["'NA'", "''", "'#DIV/0!'"] * (dialect != "postgres")
     assert answers(database, dialect, net, "TEXT", ["'0'", *gaps]) == [0] + [105] * len(gaps)
 
 

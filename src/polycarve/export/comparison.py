@@ -127,7 +127,7 @@ def fired_matrix(net: PolytopeNet, cells: Sequence[Any]) -> np.ndarray:
     fired = np.zeros((len(texts), len(net.regions)), bool)
     for flags, text in zip(fired, texts, strict=True):
         flags[[int(number) - 1 for number in (text or "").split()]] = True
-    return fired[list(map(texts.get, cells))]
+    return fired[[texts[text] for text in cells]]
 
 
 def model_answers(net: PolytopeNet, rows: np.ndarray) -> Answers:

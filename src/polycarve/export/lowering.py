@@ -133,13 +133,6 @@ class Program:
         return with_scores(self.net).rule_constants()
 
     @cached_property
-    def has_whole_points(self) -> bool:
-        """Whether every total is a whole constant, so that they add up exactly in any order."""
-        totals = [total for result in self.results for total in result.totals]
-        are_whole = all(not total.products and total.constant.is_integer() for total in totals)
-        return are_whole and sum(abs(total.constant) for total in totals) < 2**53
-
-    @cached_property
     def inputs(self) -> tuple[Operand, ...]:
         """Every distinct operand, by column. Hinges come last, since they read the others."""
         totals = (total for result in self.results for total in result.totals)
@@ -173,7 +166,7 @@ def lower(net: Structure) -> Program:
         p: Border(_products(net, net.planes[p].terms), float(net.planes[p].threshold))
         for p in sorted(read)
     }
-    results = tuple(_result(net, region) for region in (net.default, *net.regions))
+    results = tuple(_result(net, region) for region in net.numbered_regions)
     return Program(net, planes, results, net.is_ordered, _answer(net))
 
 

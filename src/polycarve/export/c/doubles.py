@@ -1,6 +1,7 @@
 """A net as one C source that computes in doubles, exactly as Python does."""
 
 from itertools import accumulate
+from typing import Any
 
 from polycarve.export.c import double_templates as templates
 from polycarve.export.c.text import Constants, comment, string, table
@@ -60,7 +61,7 @@ def _lacks(names: Constants, j: int) -> list[str]:
 
 def _level_tables(names: Constants) -> str:
     known = [level_texts(column) if column.levels else {} for column in names.net.columns]
-    tables = {
+    tables: dict[tuple[str, str], list[Any]] = {
         ("char *const", "texts"): [string(text) for own in known for text in own],
         ("long", "codes"): [code for own in known for code in own.values()],
         ("long", "starts"): list(accumulate(map(len, known), initial=0)),

@@ -89,7 +89,7 @@ class Formulas:
         if program.is_ordered:
             return self._by_rule(sums)
         votes = (choose(self.holds(rule), own) for rule, own in enumerate(sums) if rule and own)
-        return apply("total" if program.has_whole_points else "+", *parts[0], *votes)
+        return apply("total" if self.net.adds_exactly else "+", *parts[0], *votes)
 
     @cached_property
     def points(self) -> list[Step]:

@@ -43,7 +43,7 @@ def describe_columns(program: Program) -> Iterator[dict[str, Any]]:
         }
 
 
-def _codes(program: Program, j: int) -> list[tuple[str | float, int]]:
+def _codes(program: Program, j: int) -> list[tuple[object, int]]:
     column = program.net.columns[j]
     if column.kind == "number":
         numbers = map(float, column.spelling.missing_numbers)

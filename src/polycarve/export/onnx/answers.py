@@ -114,7 +114,7 @@ class _NetWriter:
         if chains:
             gated = graph.node("Mul", graph.sums(self.inputs, chains), graph.lines(gates, rules))
             gates = graph.stack([gates, gated])
-        if not (program.is_ordered or program.has_whole_points):
+        if not (program.is_ordered or self.net.adds_exactly):
             return graph.sums(gates, [Chain(0.0, own) for own in shares])
         A = np.zeros((len(shares), len(program.results) + len(chains)))
         for weights, own in zip(A, shares, strict=True):

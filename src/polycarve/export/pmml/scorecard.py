@@ -15,7 +15,7 @@ from polycarve.export.formulas.writing import Formulas
 from polycarve.export.lowering import absent_flag, inclusive_form, lower
 from polycarve.export.pmml.expressions import expression
 from polycarve.export.pmml.fields import element, predicate, spellings
-from polycarve.model.parts import Structure
+from polycarve.model.parts import Region, Structure
 from polycarve.model.planes import columns_of, cut_point
 from polycarve.model.terms import Value
 from polycarve.tables.schema import UNSEEN, Column
@@ -50,7 +50,7 @@ def scorecard(plan: ReasonCodes, flat: FlatFormulas, total: Formula) -> Element:
         # An engine also lists a column that costs exactly nothing, so the baseline is raised.
         facts = {"name": column.name, "baselineScore": plan.baselines[k] + LEAST_COST}
         characteristics.append(element("Characteristic", *attributes, **facts))
-    if any(len(_tested(flat.program.net, rule)) > 1 for rule in range(len(flat.program.results))):
+    if any(len(_tested(flat.program.net, region)) > 1 for region in flat.program.net.regions):
         # The reasons need not charge all of such a rule's points to its columns.
         rest = apply("-", total, costs.define("all columns", apply("+", base, *points)))
         attribute = element(
@@ -70,21 +70,18 @@ def scorecard(plan: ReasonCodes, flat: FlatFormulas, total: Formula) -> Element:
     )
 
 
-def _tested(net: Structure, rule: int) -> set[int]:
-    conditions = net.numbered_region(rule).conditions
-    return set(columns_of(term for plane, _ in conditions for term in net.planes[plane].terms))
+def _tested(net: Structure, region: Region) -> set[int]:
+    return set(columns_of(term for p, _ in region.conditions for term in net.planes[p].terms))
 
 
 def _has_only_steps(net: Structure, j: int) -> bool:
     """Say whether a column's points depend on it alone, and are constant between its cuts."""
-    for rule, region in enumerate((net.default, *net.regions)):
+    for region in net.numbered_regions:
         terms = [term for part in region.sums for term in part.terms]
-        ramped = columns_of(
-            t for s in region.sums for r in s.ramps for t in net.planes[r.plane].terms
-        )
-        if j in ramped or any(source == Value(j) for source, _ in terms):
+        ramped = (net.planes[ramp.plane] for part in region.sums for ramp in part.ramps)
+        if Value(j) in dict(terms) or any(j in columns_of(plane.terms) for plane in ramped):
             return False
-        tested = _tested(net, rule)
+        tested = _tested(net, region)
         if tested - {j} and j in {*tested, *columns_of(terms)}:
             return False
     return all(len(p.terms) == 1 for p in net.planes if Value(j) in dict(p.terms))
@@ -98,14 +95,13 @@ def _bins(net: Structure, j: int) -> list[Bin]:
     bins = [(element("SimplePredicate", field=column.name, operator="isMissing"), math.nan)]
     if column.kind == "category":
         return [*bins, *_level_bins(column), (element("True"), UNSEEN)]
-    codes = column.special
-    bins += ((predicate(column.name, "equal", code), code) for code in codes)
+    bins += ((predicate(column.name, "equal", code), code) for code in column.special)
     planes = (plane for plane in net.planes if dict(plane.terms).get(Value(j)))
     cuts = {cut_point(plane.terms[0].weight, plane.threshold) for plane in planes}
     for cut in sorted(filter(math.isfinite, cuts)):
         typed = inclusive_form(cut)
         test = ("lessOrEqual", cut) if typed is None else ("lessThan", typed)
-        inside = math.nextafter(cut, -math.inf) if cut in codes else cut
+        inside = math.nextafter(cut, -math.inf) if cut in column.special else cut
         bins.append((predicate(column.name, *test), inside))
     return [*bins, (element("True"), math.nextafter(math.inf, 0))]
 
