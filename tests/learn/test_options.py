@@ -171,7 +171,7 @@ def test_ordered_rules_are_searched_only_for_hard_borders(monkeypatch):
     X = np.random.default_rng(0).normal(size=(1500, 6))
     parity = PolytopeClassifier().fit(X, (X[:, :3] > 0).sum(axis=1) % 2)
     assert parity.net_.is_ordered and min(entry.error for entry in parity.path_) < 0.05
-    monkeypatch.delattr(ordered, "Trainer")
+    monkeypatch.delattr(ordered, "SoftTrainer")
     assert not PolytopeClassifier().fit(*mixed_table(1500)).net_.is_ordered
 
 
