@@ -215,6 +215,7 @@ SQUARED_GRADIENT_SHARE = 0.15  # see `Objective.factor_weights`
 SAMPLING_DAMPING = 0.2  # sampled rows: a rare level that the sample missed still has curvature
 FIRST_DAMPING = 0.05  # sampled rows
 TRUSTED_GAIN = 0.4  # of the promised gain; after less, the damping rises
+DAMPING_RISE, DAMPING_FALL = 4, 0.5  # it rises faster, since a step too far wastes a cycle
 FIRST_BFGS_STEPS, BFGS_STEPS = 3, 8  # the structure changes before more steps would pay
 BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and above float32 noise
 

@@ -26,6 +26,10 @@ class Penalty(NamedTuple):
     lasso: np.ndarray
     corner: np.ndarray
 
+    def take(self, which: np.ndarray) -> "Penalty":
+        """Return the penalty on some of the links."""
+        return Penalty(*(part[which] for part in self))
+
     def gradient(self, weights: np.ndarray) -> np.ndarray:
         """Return the first derivatives."""
         return weights * (self.ridge + self.lasso / np.hypot(weights, self.corner))

@@ -4,27 +4,26 @@ Each is judged alone and roughly here. `stepwise.select` then judges them exactl
 """
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from polycarve.learn import tuning
+from polycarve.learn.scores.channels import (
+    Channel,
+    base_channels,
+    gated_channels,
+    shuffled,
+    within_channels,
+)
 from polycarve.learn.scores.directions import promising_directions
 from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.passes import Trace
 from polycarve.learn.scores.scan import BEND_ABOVE, best_cuts
-from polycarve.learn.scores.space import CONSTANT, Comparison, Gate
+from polycarve.learn.scores.space import CONSTANT, Comparison
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.trainer import Trainer, systematic_sample
 
 _SIDES = (1.0, -1.0, 1.0, -1.0)  # of the shapes that a scan tries
-
-
-class Channel(NamedTuple):
-    """Where a new unit may go: within a gate, and to an output."""
-
-    gate: Gate
-    output: int
 
 
 def _best(gains: np.ndarray, count: int) -> Iterator[tuple[int, ...]]:
@@ -80,8 +79,10 @@ class Proposals:
         self.units: list[Unit] = []
         self._links: list[tuple[int, bool, int, float]] = []
 
-        channels = self._choose_channels()
-        moments = self._gated_moments(channels)
+        channels = base_channels(net, trainer.n_outputs, self._random)
+        self._n_bases = len(channels)
+        channels += gated_channels(net, self._planes, self._outputs, stats, self._random)
+        moments = within_channels(self._moments, self._x, channels)
         flag_gains = self._propose_terms(channels, moments)
         if net.space.depth:
             self._propose_cuts(channels, moments, flag_gains)
@@ -108,54 +109,6 @@ class Proposals:
             self._links.append((number, False, c, weight))
         self._links.append((number, True, output, 0.0))
 
-    def _choose_channels(self) -> list[Channel]:
-        """Return the bases' channels, and then some gates that the network suggests."""
-        net, outputs = self._net, self._trainer.n_outputs
-        some = np.sort(self._random.permutation(outputs)[: tuning.SCANNED_OUTPUTS]).tolist()
-        channels = [Channel(gate, k) for gate in net.space.bases for k in some]
-        self._n_bases = len(channels)
-        if net.space.depth < 2 or not net.units or not self._stats.is_usable.any():
-            return channels
-        stats, strengths = self._stats, np.abs(self._outputs)
-        has_one_covariate = (self._planes[:, 1:] != 0).sum(axis=1) == 1
-        favourites = strengths.argmax(axis=1).tolist()
-        for u in self._shuffled(strengths.max(axis=1)).tolist():
-            gate, lead, sign, is_ramp = net.units[u]
-            if lead != CONSTANT and has_one_covariate[u]:
-                is_bend = is_ramp and not stats.is_flag[lead]
-                cut = -sign * float(self._planes[u, CONSTANT]) if is_bend else stats.middle[lead]
-                gate = (*gate, Comparison(lead, cut, 1.0))
-            if gate and self._random.random() < 0.5 and stats.is_usable[gate[-1].covariate]:
-                c, cut, side = gate[-1]
-                gate = (*gate[:-1], Comparison(c, cut, -side))
-            channel = Channel(gate[: net.space.depth - 1], favourites[u])
-            if channel.gate and channel not in channels:
-                channels.append(channel)
-            if len(channels) == self._n_bases + tuning.PARENT_GATES - 1:
-                break
-        # Chance picks the rest, since a column may matter only together with another, as in XOR.
-        # A rare flag is seldom drawn, or a column of many levels would crowd out the others.
-        spare = self._n_bases + tuning.PARENT_GATES - len(channels)
-        usable = stats.is_usable.nonzero()[0]
-        for c in usable[self._shuffled(stats.balance[usable])[:spare]].tolist():
-            gate = (Comparison(c, stats.middle[c], 1.0),)
-            channels.append(Channel(gate, int(outputs * self._random.random())))
-        return channels
-
-    def _shuffled(self, weights: np.ndarray) -> np.ndarray:
-        """Return the positions in the order of draws by weight, without replacement."""
-        return (-weights / self._random.exponential(size=len(weights))).argsort(kind="stable")
-
-    def _gated_moments(self, channels: list[Channel]) -> np.ndarray:
-        """Return each channel's gradient and curvature, shape (2, channels, rows)."""
-        moments = self._moments.take([channel.output for channel in channels], axis=1)
-        holds = np.ones(moments.shape[1:], bool)
-        for inside, channel in zip(holds, channels, strict=True):
-            for c, cut, side in channel.gate:
-                inside &= self._x[c] > cut if side > 0 else self._x[c] < cut
-        moments *= holds.astype(np.float32)
-        return moments
-
     def _slope_gains(self, moments: np.ndarray) -> np.ndarray:
         """Return what a slope on each covariate gains, shape (channels, covariates)."""
         stats, count = self._stats, moments.shape[1]
@@ -173,9 +126,8 @@ class Proposals:
         self._interest = gains[: self._n_bases].max(axis=0)
         self._interest += self._planes.any(axis=0) * self._interest.max()
         if self._net.space.has_terms:
-            for k, c in _best(
-                gains[: self._n_bases], 2 * self._count + self._room + self._net.size // 2
-            ):
+            count = 2 * self._count + self._room + self._net.size // 2
+            for k, c in _best(gains[: self._n_bases], count):
                 self._add(Unit(channels[k].gate, c), channels[k].output)
             gains[: self._n_bases] = 0
         return gains * self._stats.is_flag
@@ -185,7 +137,7 @@ class Proposals:
         allowed = (is_allowed & self._stats.is_usable).nonzero()[0]
         if len(allowed) <= count:
             return allowed
-        return np.sort(allowed[self._shuffled(self._interest[allowed] + 1)[:count]])
+        return np.sort(allowed[shuffled(self._interest[allowed] + 1, self._random)[:count]])
 
     def _propose_cuts(
         self, channels: list[Channel], moments: np.ndarray, flag_gains: np.ndarray
@@ -205,12 +157,8 @@ class Proposals:
         for part in (slice(self._n_bases), slice(self._n_bases, None)):
             some_channels, some_cuts = channels[part], cuts[:, part]
             for shape, k, i in _best(gains[:, part], self._count):
-                (gate, output), c, cut = (
-                    some_channels[k],
-                    covariates[i],
-                    some_cuts.item(shape, k, i),
-                )
-                side = _SIDES[shape]
+                (gate, output), c = some_channels[k], covariates[i]
+                cut, side = some_cuts.item(shape, k, i), _SIDES[shape]
                 if shape >= BEND_ABOVE:
                     self._add_ramp(Unit(gate, c, side, True), output, [(CONSTANT, -side * cut)])
                 elif (c, side) not in [(test.covariate, test.side) for test in gate]:
@@ -237,13 +185,14 @@ class Proposals:
         ramps = self._planes[self._net.is_ramp]
         gradients = self._moments[0]
         wanted = -(-self._count // tuning.SHORTLISTED_PER_DIRECTION_SET)
-        for k in self._shuffled(np.einsum("ij,ij->i", gradients, gradients))[:wanted].tolist():
+        misfits = np.einsum("ij,ij->i", gradients, gradients)
+        for k in shuffled(misfits, self._random)[:wanted].tolist():
             known = np.concatenate([self._slopes[[k]], ramps])[:, some] * deviation
             directions = promising_directions(x, gradients[k], known, space.max_terms, self._random)
-            count = len(directions)
+            sums, which = directions.astype(np.float32) @ x, np.arange(len(directions))
+            moments, no_slope = self._moments[:, [k]], np.zeros((1, len(sums)), bool)
             gains, cuts = best_cuts(
-                *(directions.astype(np.float32) @ x, np.arange(count), self._marks),
-                *(self._moments[:, [k]], self._ridge, self._least[[k]], np.zeros((1, count), bool)),
+                sums, which, self._marks, moments, self._ridge, self._least[[k]], no_slope
             )
             if not space.is_constrained:
                 _keep_better_sides(gains, False)

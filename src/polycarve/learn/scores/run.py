@@ -8,9 +8,10 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.family import Candidate, Family
-from polycarve.learn.scores.cycle import costs_of, cycle, pruned
+from polycarve.learn.scores.cycle import cycle, pruned
 from polycarve.learn.scores.digits import rounded
 from polycarve.learn.scores.network import Network
+from polycarve.learn.scores.prices import link_prices, unit_prices
 from polycarve.learn.scores.problem import Problem
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.thresholds import with_short_thresholds
@@ -70,7 +71,7 @@ class Run:
         self.fitted = cycle(self.trainer, self._stats, self.fitted.net, size)
 
     def improve(self, size: int, cycles: int) -> None:
-        """Run several cycles, and keep the best network within the size."""
+        """Run cycles until they stop gaining, and keep the best network within the size."""
         best = self.fitted = pruned(self.trainer, self.fitted, size)
         idle = 0
         for _ in range(cycles):
@@ -83,9 +84,8 @@ class Run:
         self.fitted = best
 
     def _priced_loss(self, fitted: Fitted) -> float:
-        costs = costs_of(fitted.net, np.zeros(0), self.trainer.thrift)
-        prices = costs.link_prices.sum() + costs.unit_prices.sum()
-        return fitted.loss / self.trainer.dispersion + prices
+        prices = link_prices(fitted.net).sum() + unit_prices(fitted.net).sum()
+        return fitted.loss / self.trainer.dispersion + self.trainer.thrift * prices
 
     def held_out(self) -> HeldOut:
         """Score the network on the held-out rows."""
@@ -111,12 +111,8 @@ class Run:
 
         With hundreds of levels, each holds too little to show in the held-out loss by itself.
         """
-        stats, net, train, held = (
-            self._stats,
-            self.fitted.net,
-            self.trainer.rows,
-            self._held_rows,
-        )
+        stats, net = self._stats, self.fitted.net
+        train, held = self.trainer.rows, self._held_rows
         residuals = (evaluate(train, net).fitted - train.target) * train.weights
         slopes = residuals @ train.values.T - residuals.sum(axis=1)[:, None] * stats.mean
         slopes *= stats.is_usable / stats.variance

@@ -130,7 +130,7 @@ def plain_covariates(
         first, second = matrix.features[a], matrix.features[b]
         unit = second.scale / first.scale
         weight = -shortest(slope * unit, 0.02 * scale * unit)  # moves the gap by 2% of its spread
-        terms = (Term(second.input, 1.0), Term(first.input, weight))
+        terms: tuple[Term, ...] = (Term(second.input, 1.0), Term(first.input, weight))
         centre = second.centre + weight * first.centre
         if centre < 0:  # "end - start" reads better than "start - end"
             terms, centre = tuple(Term(input, -own) for input, own in terms[::-1]), -centre
