@@ -11,7 +11,7 @@ from polycarve.model.arguments import column_indices
 from polycarve.model.net import PolytopeNet
 from polycarve.plot import columns
 from polycarve.plot.marks import span, trimmed
-from polycarve.plot.rows import Rows, trial_rows
+from polycarve.plot.rows import KeyedRows, trial_rows
 
 MAX_BANDS = 16
 _TRIAL_ROWS = 500
@@ -70,7 +70,7 @@ def make_axis(
 
 
 def choose_columns(
-    net: PolytopeNet, chosen: Sequence[str | int] | None, data: Rows, row: np.ndarray
+    net: PolytopeNet, chosen: Sequence[str | int] | None, data: KeyedRows, row: np.ndarray
 ) -> tuple[int, int | None]:
     """Return the chosen columns' positions, or the pair that best accounts for the answers."""
     if chosen is not None:
@@ -86,7 +86,7 @@ def choose_columns(
     return rank_pairs(net, data, row)[0]
 
 
-def rank_pairs(net: PolytopeNet, data: Rows, row: np.ndarray) -> list[tuple[int, int]]:
+def rank_pairs(net: PolytopeNet, data: KeyedRows, row: np.ndarray) -> list[tuple[int, int]]:
     """Return pairs of columns, those first whose slice through `row` is most like the net."""
     answer = net.points if net.is_regressor else net.predict_proba
     trial = trial_rows(net, data.cells, _TRIAL_ROWS)

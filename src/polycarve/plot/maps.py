@@ -14,7 +14,7 @@ from polycarve.plot import canvas, marks
 from polycarve.plot.axes import choose_columns, make_axis
 from polycarve.plot.painting import paint, ring_rows
 from polycarve.plot.palette import INK
-from polycarve.plot.rows import Rows, choose_row, read_rows
+from polycarve.plot.rows import KeyedRows, choose_row, read_rows
 from polycarve.plot.slices import Slice
 from polycarve.tables.encode import decode
 from polycarve.tables.schema import Level
@@ -141,7 +141,7 @@ def counterfactual(
 
 def _view(
     net: PolytopeNet,
-    data: Rows,
+    data: KeyedRows,
     columns: Sequence[str | int] | None,
     base: np.ndarray,
     marked: list[np.ndarray],

@@ -11,7 +11,7 @@ from polycarve.plot.axes import Axis
 from polycarve.plot.columns import level_name
 from polycarve.plot.palette import INK
 from polycarve.plot.pies import pies
-from polycarve.plot.rows import Rows, sample
+from polycarve.plot.rows import KeyedRows, sample
 from polycarve.plot.slices import Slice
 from polycarve.plot.tags import name_areas
 
@@ -19,7 +19,7 @@ _MOST_PLANES = 40  # more whole planes than this are a mesh that hides the regio
 _MOST_BOLD = 100  # segments of border
 
 
-def paint(ax: Axes, view: Slice, data: Rows, pooled: bool, legend: bool) -> str:
+def paint(ax: Axes, view: Slice, data: KeyedRows, pooled: bool, legend: bool) -> str:
     """Draw the slice and the rows, and return a note on the rows."""
     tiles, key = view.tiles(), view.key
     labels = {tile.label for tile in tiles}
@@ -49,7 +49,7 @@ def paint(ax: Axes, view: Slice, data: Rows, pooled: bool, legend: bool) -> str:
     return note
 
 
-def _draw_rows(ax: Axes, view: Slice, data: Rows, pooled: bool) -> str:
+def _draw_rows(ax: Axes, view: Slice, data: KeyedRows, pooled: bool) -> str:
     points = view.place(data.cells)
     visible = np.flatnonzero(marks.within(points, view.limits))
     if pooled:

@@ -21,7 +21,7 @@ _ENOUGH_ROWS = 50_000  # more would not move a median
 
 
 @dataclass(frozen=True)
-class Rows:
+class KeyedRows:
     """An encoded table, with each row's position in the key.
 
     Attributes
@@ -42,7 +42,7 @@ class Rows:
     actual: np.ndarray | None = None
     labelled: bool = False
 
-    def take(self, chosen: np.ndarray) -> "Rows":
+    def take(self, chosen: np.ndarray) -> "KeyedRows":
         """Return some of the rows."""
         actual = None if self.actual is None else self.actual[chosen]
         return replace(self, cells=self.cells[chosen], labels=self.labels[chosen], actual=actual)
@@ -60,9 +60,9 @@ def read_labels(classes: Sequence[Level], y: Any, rows: int) -> tuple[np.ndarray
     return np.where(labels < 0, len(classes), labels), (*classes, "(other)")
 
 
-def read_rows(net: PolytopeNet, X: Any, y: Any) -> Rows:
+def read_rows(net: PolytopeNet, X: Any, y: Any) -> KeyedRows:
     """Encode a table. Without `y`, the labels are the model's; without `X`, there are no rows."""
-    if isinstance(X, Rows):  # a page encodes once for all its pictures
+    if isinstance(X, KeyedRows):  # a page encodes once for all its pictures
         return X
     if X is None and y is not None:
         raise PolycarveError("Labels were given without their rows. Pass X as well as y.")
@@ -70,12 +70,12 @@ def read_rows(net: PolytopeNet, X: Any, y: Any) -> Rows:
     if net.is_regressor:
         return _number_rows(net, cells, y)
     if y is None:
-        return Rows(cells, net.predict_index(cells, encoded=True), Key(net.classes))
+        return KeyedRows(cells, net.predict_index(cells, encoded=True), Key(net.classes))
     labels, classes = read_labels(net.classes, y, len(cells))
-    return Rows(cells, labels, Key(classes), labelled=True)
+    return KeyedRows(cells, labels, Key(classes), labelled=True)
 
 
-def _number_rows(net: PolytopeNet, cells: np.ndarray, y: Any) -> Rows:
+def _number_rows(net: PolytopeNet, cells: np.ndarray, y: Any) -> KeyedRows:
     """Band a regressor's rows. One whose target is missing takes the band of its prediction."""
     values, actual = net.points(cells, encoded=True)[:, 0], None
     if y is not None:
@@ -84,7 +84,7 @@ def _number_rows(net: PolytopeNet, cells: np.ndarray, y: Any) -> Rows:
         values = np.where(np.isnan(actual), values, actual)
     typical = values if len(cells) else net.points(trial_rows(net, cells, 500), encoded=True)[:, 0]
     key = Bands.covering(typical)
-    return Rows(cells, key.of(values), key, actual, labelled=y is not None)
+    return KeyedRows(cells, key.of(values), key, actual, labelled=y is not None)
 
 
 def trial_rows(net: PolytopeNet, cells: np.ndarray, count: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from polycarve.model.text.phrases import condition_pieces
 from polycarve.plot import canvas, marks
 from polycarve.plot.palette import COLOURS, FAINT, INK, MUTED, REST
 from polycarve.plot.pies import pies
-from polycarve.plot.rows import Rows, read_rows, sample
+from polycarve.plot.rows import KeyedRows, read_rows, sample
 from polycarve.plot.rule_rows import rule_rows
 
 _LONGEST_NAME = 44  # letters of a condition on an axis
@@ -130,7 +130,7 @@ def rule(
     return ax
 
 
-def _shaded_note(net: PolytopeNet, own: Rows, label: int | None) -> str:
+def _shaded_note(net: PolytopeNet, own: KeyedRows, label: int | None) -> str:
     note = f"Shaded: {canvas.counted(len(own.cells), 'row')}"
     if not own.labelled or not len(own.cells):
         return note
@@ -166,7 +166,7 @@ def _gauge(net: PolytopeNet, condition: Condition, cells: np.ndarray) -> _Gauge:
     return _Gauge(values, holds, printed.threshold, side, name, date=date)
 
 
-def _corner(ax: Axes, gauges: list[_Gauge], data: Rows, idle: np.ndarray, pooled: bool) -> str:
+def _corner(ax: Axes, gauges: list[_Gauge], data: KeyedRows, idle: np.ndarray, pooled: bool) -> str:
     points = np.column_stack([gauge.values for gauge in gauges])
     visible = marks.within(points, np.array([gauge.limits for gauge in gauges]))
     if pooled:
@@ -191,7 +191,7 @@ def _corner(ax: Axes, gauges: list[_Gauge], data: Rows, idle: np.ndarray, pooled
     return marks.rows_note((~idle).sum(), len(live), pooled)
 
 
-def _bars(ax: Axes, gauges: list[_Gauge], data: Rows, idle: np.ndarray, pooled: bool) -> str:
+def _bars(ax: Axes, gauges: list[_Gauge], data: KeyedRows, idle: np.ndarray, pooled: bool) -> str:
     (gauge,) = gauges
     live = ~idle & marks.within(gauge.values[:, None], np.array([gauge.limits]))
     steps, width = gauge.bins(30)

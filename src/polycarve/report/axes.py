@@ -8,7 +8,7 @@ from polycarve.errors import PolycarveError
 from polycarve.evaluation.linear import plain_inputs
 from polycarve.model.net import PolytopeNet
 from polycarve.model.terms import Input
-from polycarve.plot.rows import Rows
+from polycarve.plot.rows import KeyedRows
 
 MAX_AXES = 100
 LEVELS = 12  # of one category, beyond those that the model reads
@@ -34,7 +34,7 @@ class TourAxes(NamedTuple):
     planes: dict[int, Wall]  # by position, those whose inputs all have an axis
 
 
-def tour_axes(net: PolytopeNet, data: Rows) -> TourAxes:
+def tour_axes(net: PolytopeNet, data: KeyedRows) -> TourAxes:
     """Choose and scale the axes."""
     inputs, offered = _choose_axes(net, data)
     raw = np.column_stack([_read(net, source, data) for source in inputs])
@@ -49,11 +49,11 @@ def tour_axes(net: PolytopeNet, data: Rows) -> TourAxes:
     return TourAxes(inputs, offered, raw, centre, scale, (tame - centre) / scale, planes)
 
 
-def _read(net: PolytopeNet, source: Input, data: Rows) -> np.ndarray:
+def _read(net: PolytopeNet, source: Input, data: KeyedRows) -> np.ndarray:
     return source.read(net.columns[source.column], data.cells[:, source.column])
 
 
-def _choose_axes(net: PolytopeNet, data: Rows) -> tuple[list[Input], int]:
+def _choose_axes(net: PolytopeNet, data: KeyedRows) -> tuple[list[Input], int]:
     """Return the model's inputs and those most tied to the label, and how many there were."""
     sizes = np.maximum(np.bincount(data.labels), 1)
     ties = dict.fromkeys(net.inputs, np.inf)

@@ -16,7 +16,7 @@ from polycarve.plot import canvas, cards, curves
 from polycarve.plot.axes import make_axis, rank_pairs
 from polycarve.plot.columns import level_name
 from polycarve.plot.effects import find_shape
-from polycarve.plot.rows import ENOUGH_FOR_MEDIANS, Rows, typical_row
+from polycarve.plot.rows import ENOUGH_FOR_MEDIANS, KeyedRows, typical_row
 from polycarve.report.card import numbered_rules
 from polycarve.tables.encode import decode
 
@@ -47,7 +47,7 @@ class Pictures(NamedTuple):
     rules: list[Picture]
 
 
-def draw_all(net: PolytopeNet, result: Evaluation, data: Rows, pooled: bool) -> Pictures:
+def draw_all(net: PolytopeNet, result: Evaluation, data: KeyedRows, pooled: bool) -> Pictures:
     """Draw everything. `data` are the labelled rows that `result` measures, or a sample."""
     typical = data if len(data.cells) >= ENOUGH_FOR_MEDIANS else data.take(np.arange(0))
     shapes, lines = _shapes(net, typical.cells, pooled)
@@ -102,7 +102,7 @@ def _shapes(net: PolytopeNet, cells: np.ndarray, pooled: bool) -> tuple[list[Pic
     return [_picture(draw, j, size=cards.panel_size(net, j, found[j])) for j in found], lines
 
 
-def _slices(net: PolytopeNet, data: Rows, typical: Rows, pooled: bool) -> list[Picture]:
+def _slices(net: PolytopeNet, data: KeyedRows, typical: KeyedRows, pooled: bool) -> list[Picture]:
     if not net.used_columns:
         return []
     base = typical_row(net.columns, typical.cells)
@@ -117,7 +117,7 @@ def _slices(net: PolytopeNet, data: Rows, typical: Rows, pooled: bool) -> list[P
     ]
 
 
-def _room(net: PolytopeNet, pair: list[int], data: Rows) -> tuple[float, float]:
+def _room(net: PolytopeNet, pair: list[int], data: KeyedRows) -> tuple[float, float]:
     """Return the inches that a slice needs for the names of its levels."""
     names: list[list[str]] = [[], []]
     for own, j in zip(names, pair, strict=False):

@@ -15,7 +15,7 @@ from polycarve.evaluation.tally import WeightedRows
 from polycarve.large.scoring import count_table
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.plot.marks import SMALLEST_GROUP
-from polycarve.plot.rows import Rows, read_rows
+from polycarve.plot.rows import KeyedRows, read_rows
 from polycarve.report import card, form, pictures
 from polycarve.report.counting import count_part
 from polycarve.report.page import Page, render
@@ -109,7 +109,7 @@ def report(
     )
 
 
-def _drawable(net: PolytopeNet, rows: WeightedRows) -> Rows:
+def _drawable(net: PolytopeNet, rows: WeightedRows) -> KeyedRows:
     if net.is_regressor:
         return read_rows(net, Encoded(rows.cells), rows.targets)
     labels = np.array([*net.classes, None], object)  # a label that is no class is -1

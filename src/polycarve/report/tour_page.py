@@ -16,7 +16,7 @@ from polycarve.model.terms import Input, Plane, Term
 from polycarve.model.text.inputs import class_line, column_lines
 from polycarve.model.text.lines import render as render_text
 from polycarve.model.text.lines import sentence
-from polycarve.plot.rows import Rows, read_rows, sample
+from polycarve.plot.rows import KeyedRows, read_rows, sample
 from polycarve.report.axes import LEVELS, TourAxes, tour_axes
 from polycarve.report.page import Page, render
 from polycarve.report.views import as_plain, named_views, packed
@@ -84,7 +84,7 @@ def _without_rules(table: TrainingTable) -> PolytopeNet:
     return PolytopeNet(table.columns, table.classes, default=Region((), outcome))
 
 
-def _payload(net: PolytopeNet, data: Rows, axes: TourAxes, predicting: bool) -> dict[str, Any]:
+def _payload(net: PolytopeNet, data: KeyedRows, axes: TourAxes, predicting: bool) -> dict[str, Any]:
     """Return what the page's script reads."""
     key, actual = data.key, None
     if net.is_regressor:

@@ -13,7 +13,7 @@ from polycarve.model.terms import Condition
 from polycarve.plot.canvas import counted
 from polycarve.plot.marks import span
 from polycarve.plot.palette import MUTED
-from polycarve.plot.rows import Rows
+from polycarve.plot.rows import KeyedRows
 from polycarve.plot.rule_rows import rule_rows
 from polycarve.report import projections
 from polycarve.report.axes import TourAxes, Wall
@@ -25,7 +25,7 @@ _MARGIN = 1.15
 View = dict[str, Any]  # as the page's script reads it
 
 
-def named_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> list[View]:
+def named_views(net: PolytopeNet, axes: TourAxes, data: KeyedRows) -> list[View]:
     """Return the views of the data, and then those of the model."""
     return [
         *_data_views(axes.standard, data.labels),
@@ -65,7 +65,7 @@ def _data_views(Z: np.ndarray, labels: np.ndarray) -> Iterator[View]:
         )
 
 
-def _score_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> Iterator[View]:
+def _score_views(net: PolytopeNet, axes: TourAxes, data: KeyedRows) -> Iterator[View]:
     """Yield the view along the score, and for each ramp on several inputs, along that too."""
     if net.is_constant:
         return
@@ -89,7 +89,7 @@ def _score_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> Iterator[View]
         yield _view(f"Ramp: {border}", "model", note, frame, window=window)
 
 
-def _rule_views(net: PolytopeNet, axes: TourAxes, data: Rows) -> Iterator[View]:
+def _rule_views(net: PolytopeNet, axes: TourAxes, data: KeyedRows) -> Iterator[View]:
     for number in list(numbered_rules(net))[:_MOST_VIEWS]:
         region = net.numbered_region(number)
         drawn, in_play, own = rule_rows(net, number, data.cells, drawable=axes.planes)
