@@ -121,6 +121,7 @@ def ask_dice(dice, row, to):
 
 def distances(net, train, rows, _):
     big = train.sample(TABLE_ROWS, replace=True, random_state=0)
+    distance(net, rows)  # loads the kernel
     fast, seconds = timed(distance, net, big)
     exact, solving = timed(distance, net, rows, exact=True)
     return [

@@ -107,9 +107,9 @@ def test_a_number_needs_to_know_how_far_it_must_move():
 
 
 def test_a_model_tree_is_bounded_by_each_leaf_and_its_own_formula():
-    net = parse_rules("Formula:\n1. if x > 1 then 10 + 2 * x\notherwise 11 + x")  # no step at 1
+    net = parse_rules("Formula:\n1. if x > 1 then 12 + 2 * x\notherwise 11 + x")
     found = distance(net, [0.0], within=5)
-    assert found.exact.all() and found.upper == pytest.approx(3)
+    assert found.exact.all() and found.upper == pytest.approx(2)  # past the step at 1
 
 
 def test_the_bounds_are_the_same_without_the_compiler():

@@ -76,7 +76,7 @@ class Verdict:
         if self.status == "unknown":
             return f"Neither proved nor refuted before the search stopped: {self.statement}."
         if self.status == "refuted":
-            return f"Refuted: {self.statement}.\n{self._shown}"
+            return f"Refuted: it is not true that {self.statement}.\n{self._shown}"
         tolerance = f" (to a tolerance of {self.tolerance:g})" if self.tolerance else ""
         return f"Proved{tolerance}: {self.statement}."
 

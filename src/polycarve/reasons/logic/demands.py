@@ -107,7 +107,7 @@ class InSlab(Demand):
 
     def impose(self, formulation: Formulation) -> None:
         columns, weights, low, high = self.slab
-        amounts = (formulation.columns[j].amount() for j in columns)
+        amounts = (formulation.columns[j].amount for j in columns)
         value = weighted_sum(zip(weights, amounts, strict=True))
         formulation.require_range(value, low, high)
 

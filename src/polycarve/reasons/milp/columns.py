@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from polycarve.reasons.milp.domains import Domain, same_cell
 from polycarve.reasons.milp.outline import ColumnOutline, Reader
-from polycarve.reasons.milp.program import ONE, ZERO, IntegerProgram, Linear, Variable, total
+from polycarve.reasons.milp.program import ONE, ZERO, Linear, MixedProgram, Variable, total
 from polycarve.reasons.milp.tolerances import LEAK, LONGEST_SWITCH, PRINTING, cut_band
 from polycarve.tables.schema import Column
 
@@ -74,7 +74,7 @@ class ColumnVariables:
 
     Parameters
     ----------
-    program : IntegerProgram
+    program : MixedProgram
     position : int
         The column's place in the problem.
     column, domain, outline
@@ -89,7 +89,7 @@ class ColumnVariables:
 
     def __init__(
         self,
-        program: IntegerProgram,
+        program: MixedProgram,
         position: int,
         column: Column,
         domain: Domain,
@@ -246,8 +246,9 @@ class ColumnVariables:
         pairs = zip(self.domain.states, self.states, strict=True)
         return next((flag for own, flag in pairs if same_cell(own, cell)), ZERO)
 
+    @cached_property
     def amount(self) -> Linear:
-        """Return the number itself, with no limits. Where it is no amount, it is the reference."""
+        """The number itself, with no limits. Where it is no amount, it is the reference."""
         states = self.domain.states
         return self.function(
             lambda cell: self.reference if any(same_cell(cell, s) for s in states) else cell,

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from polycarve.reasons.milp.columns import ColumnVariables
-from polycarve.reasons.milp.program import ONE, ZERO, IntegerProgram, Linear, Variable, total
+from polycarve.reasons.milp.program import ONE, ZERO, Linear, MixedProgram, Variable, total
 from polycarve.reasons.milp.tolerances import LEAK, LONGEST_SWITCH, PRINTING, TOLERANCE
 
 _ROUNDING = 1e-13  # far more than the share by which a float64 sum can be off
@@ -18,7 +18,7 @@ class Formulation:
 
     Parameters
     ----------
-    program : IntegerProgram
+    program : MixedProgram
     columns : dict of ColumnVariables
         By position in the problem.
     margin : float or None
@@ -28,14 +28,14 @@ class Formulation:
 
     def __init__(
         self,
-        program: IntegerProgram,
+        program: MixedProgram,
         columns: Mapping[int, ColumnVariables],
         margin: float | None = None,
     ) -> None:
         self.program, self.columns, self.margin = program, columns, margin
         self._made: dict[object, Linear] = {}
 
-    def finish(self) -> IntegerProgram:
+    def finish(self) -> MixedProgram:
         """Return the whole program. Add nothing that reads a column afterwards."""
         for column in self.columns.values():
             column.tie()
@@ -73,11 +73,16 @@ class Formulation:
         With `apart`, "above" means by the search's tolerance. Without that, two equal scores
         could seem to fall on different sides of one threshold.
         """
-        program, settled = self.program, self._settled(value, threshold)
-        sign = 1.0 if above else -1.0
-        if settled is not None:
-            program.require(Linear(0.0 if settled == above else -1.0), when)
-        elif program.is_whole(value) and abs(threshold) < 1e15:
+        if (settled := self._settled(value, threshold)) is None:
+            self._compare(value, threshold, above, when, apart)
+        elif settled != above:
+            self.program.require(-when)
+
+    def _compare(
+        self, value: Linear, threshold: float, above: bool, when: Linear, apart: bool = False
+    ) -> None:
+        program, sign = self.program, 1.0 if above else -1.0
+        if program.is_whole(value) and abs(threshold) < 1e15:
             program.require((value - (math.floor(threshold) + above)) * sign, when)
         else:
             room = TOLERANCE * program.unit(value) if apart and above else 0.0
@@ -106,13 +111,14 @@ class Formulation:
 
     def side(self, value: Linear, threshold: float, above: bool, exact: bool) -> Linear:
         """Return a flag that can be 1 only where `compare` holds; if `exact`, just there."""
-        own, other = ((value.key(), threshold, side) for side in (above, not above))
+        key = value.key()
+        own, other = (key, threshold, above), (key, threshold, not above)
         if own not in self._made:
             if (settled := self._settled(value, threshold)) is not None:
                 return ONE if settled == above else ZERO
             opposite = self._made.get(other)
             self._made[own] = ONE - opposite if opposite and exact else self.binary()
-            self.compare(value, threshold, above, self._made[own])
+            self._compare(value, threshold, above, self._made[own])
             if opposite and not exact:
                 self.program.require(ONE - opposite - self._made[own])
         if exact and ("exact", own) not in self._made:

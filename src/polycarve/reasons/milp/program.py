@@ -18,13 +18,17 @@ class Linear:
         self.constant, self.terms = constant, terms or {}
 
     def __add__(self, other: "Linear | float") -> "Linear":
-        return weighted_sum([(1.0, self), (1.0, _as_linear(other))])
+        if isinstance(other, Linear):
+            return weighted_sum([(1.0, self), (1.0, other)])
+        return Linear(self.constant + other, self.terms)
 
     def __sub__(self, other: "Linear | float") -> "Linear":
-        return weighted_sum([(1.0, self), (-1.0, _as_linear(other))])
+        if isinstance(other, Linear):
+            return weighted_sum([(1.0, self), (-1.0, other)])
+        return Linear(self.constant - other, self.terms)
 
     def __mul__(self, weight: float) -> "Linear":
-        return weighted_sum([(weight, self)])
+        return self if weight == 1 else weighted_sum([(weight, self)])
 
     def __neg__(self) -> "Linear":
         return self * -1.0
@@ -45,10 +49,6 @@ class Linear:
 ZERO, ONE = Linear(0.0), Linear(1.0)
 
 
-def _as_linear(part: Linear | float) -> Linear:
-    return part if isinstance(part, Linear) else Linear(part)
-
-
 def weighted_sum(parts: Iterable[tuple[float, Linear]], constant: float = 0.0) -> Linear:
     """Add up expressions. The constants are added from left to right, as a net adds its terms."""
     terms: dict[int, float] = {}
@@ -56,7 +56,9 @@ def weighted_sum(parts: Iterable[tuple[float, Linear]], constant: float = 0.0) -
         constant += weight * part.constant
         for index, own in part.terms.items():
             terms[index] = terms.get(index, 0.0) + weight * own
-    return Linear(constant, {index: weight for index, weight in terms.items() if weight})
+    if not all(terms.values()):
+        terms = {index: weight for index, weight in terms.items() if weight}
+    return Linear(constant, terms)
 
 
 def total(parts: Iterable[Linear]) -> Linear:
@@ -121,7 +123,7 @@ class Row(NamedTuple):
 
 
 @dataclass
-class IntegerProgram:
+class MixedProgram:
     """Variables and rows. A *flag* is an expression that can only be 0 or 1.
 
     With a finite `budget`, only solutions matter whose columns' costs have at most that `norm`.
@@ -159,7 +161,9 @@ class IntegerProgram:
         elif not expression.terms:
             self.rows.append(Row(-when))
         else:
-            least = self.range(expression)[0] if least is None else least
+            least = (
+                expression.constant - self._most(expression.terms, -1.0) if least is None else least
+            )
             self.rows.append(
                 Row(expression, self._as_binary(when), least, border=border, strict=strict)
             )
@@ -179,27 +183,23 @@ class IntegerProgram:
 
     def range(self, expression: Linear) -> tuple[float, float]:
         """Return a lower and an upper bound on an expression."""
-        terms = expression.terms
-        return (
-            expression.constant - self._most({index: -w for index, w in terms.items()}),
-            expression.constant + self._most(terms),
-        )
+        constant, terms = expression.constant, expression.terms
+        return constant - self._most(terms, -1.0), constant + self._most(terms, 1.0)
 
-    def _most(self, terms: dict[int, float]) -> float:
-        """Bound a sum by its variables' bounds, and its priced part also by the budget."""
+    def _most(self, terms: dict[int, float], sign: float) -> float:
+        """Bound a signed sum by its variables' bounds, and its priced part also by the budget."""
         free = priced = 0.0
         best: dict[tuple[int, bool], float] = {}  # of each column's exclusive variables
         rates: dict[int, float] = {}  # the most that each column gains for a cost of 1
         for index, weight in terms.items():
-            variable = self.variables[index]
-            gain = weight * (variable.high if weight > 0 else variable.low)
-            if variable.price and gain > 0:
-                rate = abs(weight) / variable.price
-                rates[variable.column] = max(rate, rates.get(variable.column, 0.0))
-            if variable.exclusive:
-                group = variable.column, bool(variable.price)
-                best[group] = max(gain, best.get(group, 0.0))
-            elif variable.price:
+            low, high, _, _, _, column, exclusive, price = self.variables[index]
+            weight *= sign
+            gain = weight * (high if weight > 0 else low)
+            if price and gain > 0 and (rate := abs(weight) / price) > rates.get(column, 0.0):
+                rates[column] = rate
+            if exclusive:
+                best[column, bool(price)] = max(gain, best.get((column, bool(price)), 0.0))
+            elif price:
                 priced += gain
             else:
                 free += gain

@@ -31,7 +31,7 @@ from polycarve.reasons.milp.domains import (
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline, View
 from polycarve.reasons.milp.outputs import Outputs
-from polycarve.reasons.milp.program import ONE, IntegerProgram, Linear, Row, Variable, weighted_sum
+from polycarve.reasons.milp.program import ONE, Linear, MixedProgram, Row, Variable, weighted_sum
 from polycarve.reasons.milp.tolerances import LEAK, LONGEST_SWITCH
 from polycarve.tables.encode import decode, stand_in_remedy
 from polycarve.tables.schema import Level
@@ -142,7 +142,7 @@ class NetProgram:
     ) -> None:
         if not 0 < margin < math.inf:
             raise PolycarveError(f"margin is {margin!r}. Give a positive number.")
-        view, program = View.of(net), IntegerProgram()
+        view, program = View.of(net), MixedProgram()
         outline = Outline() if outline is None else outline
         outline.add_net(view)
         given = read_domains(net, bounds)
@@ -178,12 +178,12 @@ class NetProgram:
             value = program.add(Variable(low, high, kind, variables.unit, column=j))
             self.inputs[InputKey("value", j)] = value
             if low < high and j in self.net.used_columns:
-                difference = value - variables.amount()
+                difference = value - variables.amount
                 if variables.states:  # the value of an empty cell is free
                     program.require(difference, variables.present)
                     program.require(-difference, variables.present)
                 else:
-                    program.equate(value, variables.amount())
+                    program.equate(value, variables.amount)
         for cell, flag in zip(variables.domain.states, variables.states, strict=True):
             if column.kind == "category" or math.isnan(cell):
                 self.inputs[state_key(j, cell)] = flag if flag.terms else program.add(Variable(1.0))
@@ -233,7 +233,7 @@ class NetProgram:
         )
 
 
-def _fix_forced_binaries(program: IntegerProgram) -> None:
+def _fix_forced_binaries(program: MixedProgram) -> None:
     """Fix each binary that some row leaves no choice, so that it needs no big-M."""
     variables, changed = program.variables, True
     rows = [row for row in program.rows if not row.when.terms and program.is_whole(row.expression)]
@@ -253,7 +253,7 @@ def _fix_forced_binaries(program: IntegerProgram) -> None:
                     variables[index], changed = variable._replace(low=end, high=end), True
 
 
-def _without_fixed(program: IntegerProgram, row: Row) -> Row:
+def _without_fixed(program: MixedProgram, row: Row) -> Row:
     """Put the values of the fixed variables in their place."""
 
     def reduced(expression: Linear) -> Linear:
@@ -271,7 +271,7 @@ def _without_fixed(program: IntegerProgram, row: Row) -> Row:
     return row._replace(expression=expression, when=when)
 
 
-def _switched(program: IntegerProgram, row: Row) -> list[Linear]:
+def _switched(program: MixedProgram, row: Row) -> list[Linear]:
     """Return sums that must be at least 0, which state a row that depends on a binary."""
     unit = program.unit(row.expression)
     if program.is_whole(row.expression):  # only a leak of a half could do harm
@@ -288,7 +288,7 @@ def _switched(program: IntegerProgram, row: Row) -> list[Linear]:
     return [*sums, weighted_sum([(1.0, row.expression), (step + room, off)], -room)]
 
 
-def _constraint(program: IntegerProgram, expression: Linear, equal: bool) -> Constraint:
+def _constraint(program: MixedProgram, expression: Linear, equal: bool) -> Constraint:
     """Scale a row, so that a solver's tolerance on it is a small share of a unit."""
     factor = max(
         1 / program.unit(expression), _LEAST_WEIGHT / min(map(abs, expression.terms.values()))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.reasons.milp.program import IntegerProgram
+from polycarve.reasons.milp.program import MixedProgram
 from polycarve.reasons.search.relaxation import FEASIBILITY, Relaxation, Solution
 
 _WHOLE = 1e-11  # in units; a value that is this near a whole number is one
@@ -32,7 +32,7 @@ class Review(NamedTuple):
 class Brancher:
     """Branches where rounding either way breaks the rows that hold the cost up."""
 
-    def __init__(self, program: IntegerProgram, relaxation: Relaxation) -> None:
+    def __init__(self, program: MixedProgram, relaxation: Relaxation) -> None:
         self._lp = relaxation
         self.integer = np.array([variable.kind != "real" for variable in program.variables], bool)
         self._binary = self.integer & (relaxation.high - relaxation.low <= 1)

@@ -1,6 +1,6 @@
 """A question for the search: the cheapest row within some domains that meets some demands.
 
-Once a row is known, no better one costs more. That budget shrinks every domain and big-M value,
+Once a row is known, only cheaper ones matter. That budget shrinks every domain and big-M value,
 and puts most planes out of reach. So the program is built again whenever the cost has fallen.
 """
 
@@ -19,7 +19,7 @@ from polycarve.reasons.milp.columns import ColumnVariables
 from polycarve.reasons.milp.domains import Domain
 from polycarve.reasons.milp.formulation import Formulation
 from polycarve.reasons.milp.outline import Outline
-from polycarve.reasons.milp.program import IntegerProgram, Variable
+from polycarve.reasons.milp.program import MixedProgram, Variable
 from polycarve.reasons.milp.tolerances import TOLERANCE
 from polycarve.reasons.search.cost import Cost
 from polycarve.reasons.search.tree import GAP, Answer, Tree
@@ -27,8 +27,9 @@ from polycarve.reasons.search.tree import GAP, Answer, Tree
 _FAR = 1e7  # in units; variables that counted from further off would lose the digits that matter
 _STEPS = (-4.0, -2.0, -1.0, -0.5, -0.2, 0.2, 0.5, 1.0, 2.0, 4.0)  # in units
 _TRIED_CELLS = 2**20
-_RESTART_SHARE = 0.8  # of the budget; a smaller gain is not worth a new program
-_RESTART_NODES = 12  # a search that ends sooner is quicker than building a program
+_BUDGET = 1 - GAP / 10  # of the best cost so far, which leaves out that row and its equals
+_RESTART_SHARE = 0.6  # of the budget; a smaller gain is not worth a new program
+_RESTART_NODES = 30  # a search that ends sooner is quicker than building a program
 
 
 class Result(NamedTuple):
@@ -105,8 +106,9 @@ class Question:
         """Say which encoded rows, of shape (rows, columns), meet every demand."""
         met = np.ones(len(rows), bool)
         for demand in self.demands:
-            if met.any():
-                met[met] = demand.holds(rows[met])
+            met[met] = demand.holds(rows[met])
+            if not met.any():
+                break
         return met
 
     def solve(self, deadline: float, ceiling: float = math.inf, any_row: bool = False) -> Result:
@@ -122,13 +124,14 @@ class Question:
             while True:
                 tree, tolerance = self._tree(ceiling)
                 if tree is None:
-                    return Result(best, ceiling, True)
+                    return Result(best, ceiling * _BUDGET, True)
                 stop = gained = False
                 while not (tree.finished or stop or (gained and tree.nodes >= _RESTART_NODES)):
                     tree.dive()  # even with no time, try once for an answer
                     gained = tree.ceiling < _RESTART_SHARE * ceiling
                     stop = time.monotonic() > deadline or (any_row and tree.best is not None)
-                best, bound, ceiling = tree.best or best, max(bound, tree.bound), tree.ceiling
+                bound = max(bound, min(tree.bound, ceiling * _BUDGET))
+                best, ceiling = tree.best or best, tree.ceiling
                 proved = tree.is_hopeless(bound)
                 if proved or stop or not gained:
                     return Result(best, min(bound, ceiling), proved, tolerance)
@@ -167,7 +170,7 @@ class Question:
 
     def _tree(self, ceiling: float) -> tuple[Tree | None, float]:
         """Build the search within a budget, or None if it is plain that it holds no row."""
-        cost, program = self.cost, IntegerProgram(budget=ceiling * (1 + GAP), norm=self.cost.norm)
+        cost, program = self.cost, MixedProgram(budget=ceiling * _BUDGET, norm=self.cost.norm)
         columns = {}
         for j, domain in self._searched.items():
             column, outline, centre = cost.columns[j], self._outline[j], cost.centre(j)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import highspy
 import numpy as np
 
-from polycarve.reasons.milp.program import IntegerProgram, Linear
+from polycarve.reasons.milp.program import Linear, MixedProgram
 from polycarve.reasons.search.cost import StatedCost
 
 FEASIBILITY = 1e-9  # HiGHS may break a scaled row by this much
@@ -80,7 +80,7 @@ class Relaxation:
         The binary on which a row depends, or -1, and the value at which the row applies.
     """
 
-    def __init__(self, program: IntegerProgram, objective: StatedCost) -> None:
+    def __init__(self, program: MixedProgram, objective: StatedCost) -> None:
         self.objective, variables = objective, program.variables
         self.low, self.high, units = (
             np.array([(v.low, v.high, v.unit) for v in variables], float).reshape(-1, 3).T.copy()
@@ -100,7 +100,7 @@ class Relaxation:
         self._broken = False
         self._load(program)
 
-    def _load(self, program: IntegerProgram) -> None:
+    def _load(self, program: MixedProgram) -> None:
         expressions, switches, lazy = [], [], []
         scales = _power_of_two(np.array([program.unit(row.expression) for row in program.rows]))
         for r, (row, scale) in enumerate(zip(program.rows, scales.tolist(), strict=True)):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polycarve.reasons.milp.program import IntegerProgram
+from polycarve.reasons.milp.program import MixedProgram
 from polycarve.reasons.search.branching import Brancher, Split
 from polycarve.reasons.search.cost import StatedCost
 from polycarve.reasons.search.relaxation import Relaxation, Solution, Unsolved
@@ -49,7 +49,7 @@ class Tree:
 
     def __init__(
         self,
-        program: IntegerProgram,
+        program: MixedProgram,
         objective: StatedCost,
         check: Callable[[list[float]], Answer | None],
         ceiling: float,
