@@ -20,6 +20,7 @@ from measuring import table, timed
 from scipy.stats import gmean
 from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from polycarve import PolytopeClassifier, PolytopeRegressor
 
@@ -67,7 +68,7 @@ def measure(fit, rows):
 def results():
     """Yield a record for each set and model."""
     warm = set()
-    for name in sets.ORIGINS:
+    for name in tqdm(sets.ORIGINS, "Fitting", unit="set", leave=False, disable=None):
         rows = sets.split(name, ROWS)
         task = {0: NUMBERS, 2: TWO}.get(rows.classes, MANY)
         key = {"task": task, "set": name, "held back": name in sets.HELD_BACK}

@@ -125,9 +125,11 @@ def excerpt(shown: list[str], printed: list[str]) -> list[str]:
     for k, part in enumerate(parts):
         start = end
         if part:
-            start = _likest(part[0], printed, end, end) if k else 0
+            is_last = k == len(parts) - 1
+            expected = len(printed) - len(part) if is_last else end
+            start = _likest(part[0], printed, end, expected) if k else 0
             end = _likest(part[-1], printed, start, start + len(part) - 1) + 1
-            end = len(printed) if k == len(parts) - 1 else end
+            end = len(printed) if is_last else end
         lines += [GAP] * bool(k) + printed[start:end]
     return lines
 

@@ -82,4 +82,5 @@ def test_a_refresh_keeps_the_gaps_of_an_excerpt():
     shown = ["...", "Score on 1,000 rows", "  KS 0.4", "..."]
     assert excerpt(shown, printed) == ["...", *printed[3:6], "..."]
     assert excerpt(["card", "...", "Drift"], printed) == ["card", "...", "Drift"]
+    assert excerpt(["a 9", "...", "a 9"], ["a 1", "a 2", "a 3"]) == ["a 1", "...", "a 3"]
     assert excerpt(["card", "...", "gone"], printed) != ["card", "...", "gone"]
