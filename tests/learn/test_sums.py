@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.tree import DecisionTreeRegressor
 
 from polycarve import PolytopeClassifier, PolytopeRegressor, parse_rules
+from polycarve.learn.families.whole_points import _whole_points
 
 
 def table(rows, seed):
@@ -111,6 +112,11 @@ def test_a_whole_number_card_adds_up_on_paper():
     risks = net.predict_proba(X_test)[:, 1]
     assert roc_auc_score(y_test, risks) > roc_auc_score(y_test, truth) - 0.03
     assert risks.mean() == pytest.approx(truth.mean(), abs=0.02)
+
+
+def test_a_line_that_is_not_worth_a_point_leaves_a_sound_scale():
+    points, scale = _whole_points(np.array([0.01]), np.eye(1))
+    assert points.tolist() == [0] and 0 < scale < np.inf
 
 
 def test_another_seed_changes_few_labels():

@@ -80,14 +80,11 @@ class SoftLoss(NamedTuple):
     sharpness: float = 1.0  # the leaves' probabilities are raised to this power
     floor: float = 0.0  # times the class's share: bounds the cost of a wrong label
     ridge: float = 0.0  # the penalty on the planes' squared weights
-    main_share: float = 1.0  # the share of that which a plane's largest weight pays
 
 
-# Rules for two classes add up many sharp cuts, so a plane's main term goes nearly free.
-TWO_CLASS_LOSS = SoftLoss(temperature=0.6, floor=0.15, ridge=0.12, main_share=0.3)
-MANY_CLASS_LOSS = SoftLoss(temperature=0.6, floor=0.15, ridge=0.07)
+REGIONS_LOSS = SoftLoss(temperature=0.6, floor=0.15, ridge=0.07)
 # Where the probabilities matter, the hard model must get them without blending.
-TWO_CLASS_RANKING_TEMPERATURE, MANY_CLASS_RANKING_TEMPERATURE = 0.3, 0.45
+TWO_CLASS_TEMPERATURE, MANY_CLASS_TEMPERATURE = 0.3, 0.45
 # Likelihood finds structure, but spends size on probabilities that change no label.
 LABELLING_SHARPNESS, LABELLING_FLOOR = 4, 0.4
 POLISH_RIDGE_SHARE = 0.15  # once the structure is found, the planes may steepen
@@ -115,7 +112,7 @@ NEW_PLANE_SLOPE = 4.0  # for each scale: soft enough to turn, and hard enough to
 WARM_START_SLOPE = 6.0  # given rules are trusted a little more
 WARM_START_ODDS = 10  # to 1 for a given rule's class, until its rows are counted
 PLANE_GROWTH, TERM_GROWTH = 1.1, 1.4  # times the size are added: pruning needs a choice
-NEW_PLANE_MATURITY = 0.3  # a new plane will gather about this share of an old one's size
+NEW_PLANE_SIZE = 5  # a cut with its leaf takes 3 numbers, and soon gathers more terms
 NEW_TERMS, OLD_TERMS_PER_NEW = 4, 3  # a plane's growth in a cycle, while Newton's estimate holds
 
 # Pruning the soft net
@@ -138,8 +135,10 @@ FIRST_TERMS_SHARE = 0.15  # of the whole gain; on the tuning sets with smooth ri
 # Climbing through the sizes of ordered rules
 
 STEPS_PER_DOUBLING = 2  # finer steps differ by less than the held-out noise
-SMALLEST_RULE = 4  # a cut on one column, with its two labels
+CUT_SIZE = 3  # a term, a threshold and one more leaf
+SMALLEST_RULE = CUT_SIZE + 1  # with the default
 SMALL_NET = 45  # up to here local minima abound and cycles are cheap, so there are more of both
+CLIMB_CYCLES = 2  # at each size; a linear net has no local minima, and needs one
 ONE_CYCLE_BELOW = 16  # these sizes are only passed on the way up
 FOLDS_BY_ROWS = ((1_000, 5), (3_000, 3))  # more folds where noise is large and they are cheap
 FEWEST_FOLDS = 2
@@ -153,6 +152,7 @@ UNUSED_ROOM = 0.7  # a linear net that fills less of its size has found all its 
 CATCHING_UP = 2  # a climb ends if its last doubling's gain, this many times, leaves it behind
 SMOOTHINGS = (0.25, 0.5, 1, 2, 4, 8)  # rows added to each leaf; the held-out rows pick one
 REFIT_BUDGET, REFIT_CYCLES = 400, (4, 12)  # size times cycles, and bounds on the cycles
+FIXED_LABEL_LEAD = 1.001  # times the next probability: the least that agrees with a fixed rule
 LINEAR_CLASSES = 8  # for more, one plane a class is no longer a simple model
 LINEAR_PLANES_PER_CLASS = 1.5  # some classes lie between others
 TREE_FEATURES = 24  # of more, a quick tree on histograms picks those worth sorting
@@ -162,6 +162,7 @@ TREE_ROWS_PER_CLASS = 3  # with fewer, scikit-learn warns that the target is no 
 # Choosing a candidate
 
 ERROR_WORTH = 1.0  # nats for a wrong label, since labels matter as well as probabilities
+DOUBT_WORTH = 0.1  # errors for the wrong classes' probability; more favours overconfident leaves
 NEGLIGIBLE_COST = 0.02  # of a constant model's cost: halving what is this small gains little
 AUTOMATIC_DOUBLING_PRICE = 0.005  # of the cost: a smaller gain is not worth twice the reading
 FAMILY_MARGIN = 1.7  # standard errors: a family puts forward the luckiest of many candidates
@@ -242,8 +243,9 @@ SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is mor
 
 # Sums: climbing through the sizes
 
-MANY_SUM_FOLDS, FEW_SUM_FOLDS = 4, 2  # even numbers, which share out well among threads
-MANY_FOLDS_BELOW_ROWS = 3_000  # here the noise is large, and folds are cheap
+SUM_FOLDS_BY_ROWS = ((3_000, 4),)  # more folds where noise is large and they are cheap
+THOROUGH_SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # where each teacher adds more
+FEWEST_SUM_FOLDS = 2
 LEAST_SUM_CLIMB = 32  # parts that work only together need this much room to show
 LEAST_DOUBLING_GAIN = 0.01  # of the cost: the next doubling would gain less than its price
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed

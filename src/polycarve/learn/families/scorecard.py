@@ -44,6 +44,9 @@ class Scorecard(Sums):
         """Say whether spare room is to hold the teachers too, whose mean cancels their noise."""
         return can_teach and not options.automatic and options.max_size >= tuning.AVERAGING_SIZE
 
+    def is_thorough(self, matrix: TrainingMatrix, options: Options) -> bool:
+        return super().is_thorough(matrix, options) or self.averages(matrix.can_teach, options)
+
     def climber(self, matrix: TrainingMatrix, options: Options) -> Climber:
         problem = self.problem(matrix, options)
         runs: dict[int, Run] = {}

@@ -29,6 +29,10 @@ class Sums(Family):
         most = tuning.LARGEST_AUTOMATIC_SUM if options.automatic else tuning.LARGEST_SUM
         return min(options.max_size, most)
 
+    def is_thorough(self, matrix: TrainingMatrix, options: Options) -> bool:
+        """Say whether one more fold is worth its time. Many classes have many noisy weights."""
+        return matrix.n_classes > 2
+
     def search(
         self,
         matrix: TrainingMatrix,
@@ -36,8 +40,9 @@ class Sums(Family):
         pool: ThreadPool,
         rivals: Sequence[Candidate],
     ) -> list[Candidate]:
-        few_rows = matrix.rows < tuning.MANY_FOLDS_BELOW_ROWS
-        count = tuning.MANY_SUM_FOLDS if few_rows else tuning.FEW_SUM_FOLDS
+        is_thorough = self.is_thorough(matrix, options)
+        by_rows = tuning.THOROUGH_SUM_FOLDS_BY_ROWS if is_thorough else tuning.SUM_FOLDS_BY_ROWS
+        count = next((n for most, n in by_rows if matrix.rows < most), tuning.FEWEST_SUM_FOLDS)
         folds, climb = range(min(count, matrix.folds.count)), self.climber(matrix, options)
         is_light = matrix.rows < tuning.THREADED_FROM_ROWS
         constants = max(matrix.n_classes - 1, 1)

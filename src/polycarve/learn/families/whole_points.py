@@ -109,4 +109,6 @@ def _whole_points(exact: np.ndarray, hessian: np.ndarray) -> tuple[np.ndarray, f
             near = near[[best]]
         found.append(near[0])
     points = found[merit(np.array(found)).argmax()]
+    if not points.any():  # no line is worth a point
+        return points, 1.0
     return points, float(points @ pull / (points @ hessian @ points))
