@@ -253,7 +253,8 @@ class LevelIndex:
         word = text.strip(" ")
         if word in self.texts or not self._numbers:
             return self.texts.get(word, UNSEEN)
-        if word.lower() in (_TRUTH_WORDS if self._booleans else ("true", "false")):
+        is_usual = word in (word.lower(), word.upper(), word.capitalize())
+        if is_usual and word.lower() in (_TRUTH_WORDS if self._booleans else ("true", "false")):
             return self._numbers.get(_TRUTH_WORDS[word.lower()], UNSEEN)
         for number in (int, float):
             with suppress(ValueError):
