@@ -210,10 +210,11 @@ def test_fixed_rules_stay_and_the_rest_is_learned():
     assert (net.predict_proba(X).argmax(axis=1) == net.predict(X)).all()
 
 
-def test_typed_rules_that_state_no_fill_take_the_median():
+@pytest.mark.parametrize("given_as", [str, parse_rules])
+def test_typed_rules_that_state_no_fill_take_the_median(given_as):
     X, y = mixed_table(500)
     rules = "missing: debt = 0\n1 if age < 21 and debt < 100\notherwise 0"
-    net = PolytopeClassifier(16, init=rules, fixed=[1]).fit(X, y).net_
+    net = PolytopeClassifier(16, init=given_as(rules), fixed=[1]).fit(X, y).net_
     fills = {column.name: column.fill for column in net.columns}
     assert fills["debt"] == 0 and abs(fills["age"] - X.age.median()) <= 0.5
 

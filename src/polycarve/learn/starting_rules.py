@@ -13,7 +13,7 @@ from polycarve.model.loading import parse_rules
 from polycarve.model.net import PolytopeNet, as_net
 from polycarve.model.outcomes import Label, Outcome, Scores, Sum
 from polycarve.model.parts import Region
-from polycarve.model.terms import Condition, Input, IsCode, IsLevel, IsMissing, Rank, Term
+from polycarve.model.terms import Condition, Input, IsLevel, IsMissing, Term
 from polycarve.tables.encode import encode_labels
 from polycarve.tables.schema import UNSEEN, Column, Level
 
@@ -52,7 +52,7 @@ def _adapt(net: PolytopeNet, columns: Sequence[Column], classes: tuple[Level, ..
     net, columns = with_regions(net, net.regions), list(columns)
     position, moved = {column.name: j for j, column in enumerate(columns)}, {}
     # An order comes first, since it changes the levels' positions.
-    for input in sorted(net.inputs, key=lambda input: not isinstance(input, Rank)):
+    for input in sorted(net.inputs, key=lambda input: not input.is_rank):
         old = net.columns[input.column]
         if old.name not in position:
             raise PolycarveError(
@@ -62,8 +62,8 @@ def _adapt(net: PolytopeNet, columns: Sequence[Column], classes: tuple[Level, ..
         j = position[old.name]
         columns[j] = _serving(input, old, columns[j])
         moved[input] = input.on_column(j)
-        if isinstance(input, IsLevel):
-            moved[input] = IsLevel(j, columns[j].code(old.levels[input.level]))
+        if (level := input.level_in(old)) is not None:
+            moved[input] = IsLevel(j, columns[j].code(level))
     places = encode_labels(classes, list(net.classes)).tolist() if classes else [0]
 
     def terms(old: Sequence[Term]) -> tuple[Term, ...]:
@@ -78,8 +78,8 @@ def _adapt(net: PolytopeNet, columns: Sequence[Column], classes: tuple[Level, ..
         return places[k]
 
     def outcome(region: Region) -> Outcome:
-        if isinstance(region.outcome, Label):
-            return Label(output(region.outcome.index))
+        if region.label:
+            return Label(output(region.label.index))
         sums = (
             replace(s, output=output(s.output), terms=terms(s.terms)) for s in region.sums if s.size
         )
@@ -101,7 +101,10 @@ def _adapt(net: PolytopeNet, columns: Sequence[Column], classes: tuple[Level, ..
 
 
 def _serving(input: Input, old: Column, new: Column) -> Column:
-    """Return the table's column, changed so that the input reads it as it read the old one."""
+    """Return the table's column, changed so that the input reads it as it read the old one.
+
+    Where the rules have no stand-in for a missing cell, the table's median serves.
+    """
     if isinstance(input, IsMissing):
         return new
     if old.kind != new.kind:
@@ -109,18 +112,21 @@ def _serving(input: Input, old: Column, new: Column) -> Column:
             f"The starting rules treat {old.name!r} as a {old.kind}, but in the table it is a "
             f"{new.kind}. Change the rule or the column's type."
         )
-    if isinstance(input, IsLevel):
-        level = old.levels[input.level]
+    if (level := input.level_in(old)) is not None:
         return new if new.code(level) != UNSEEN else replace(new, levels=(*new.levels, level))
-    if isinstance(input, Rank):
+    if input.is_rank:
         if strays := [level for level in new.levels if old.code(level) == UNSEEN]:
             raise PolycarveError(
                 f"The starting rules put the levels of {old.name!r} in order, but without "
                 f"{strays[0]!r}, which the table has. Add it to their order."
             )
-        return replace(new, levels=old.levels, ordered=True, fill=old.fill)
+        typical = old.code(new.levels[int(new.fill)]) if new.ordered else len(old.levels) // 2
+        fill = float(typical) if old.required else old.fill
+        return replace(new, levels=old.levels, ordered=True, fill=fill)
     new = replace(new, special=tuple(sorted({*old.special, *new.special})))
-    return new if isinstance(input, IsCode) else replace(new, fill=old.fill, limits=old.limits)
+    if input.is_indicator:
+        return new
+    return replace(new, fill=new.fill if old.required else old.fill, limits=old.limits)
 
 
 def after_fixed(fixed: PolytopeNet | None, net: PolytopeNet) -> PolytopeNet:
