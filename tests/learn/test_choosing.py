@@ -8,6 +8,7 @@ import pytest
 
 from polycarve.evaluation.splits import Folds
 from polycarve.learn.data.matrix import TrainingMatrix
+from polycarve.learn.families.climb import Climb
 from polycarve.learn.family import Candidate
 from polycarve.learn.selection.choose import choose
 
@@ -63,3 +64,28 @@ def test_families_are_compared_on_the_rows_that_both_held_out():
     is_easy = NUMBERS % 5 == 0
     sums, rules = candidate("sums", 16, np.where(is_easy, 0.2, 0.6)), candidate("rules", 16, 0.3)
     assert chosen(sums, replace(rules, losses=np.where(is_easy, 0.3, np.nan))) == ("sums", 16)
+
+
+def chosen_for_labels(*candidates):
+    options = SimpleNamespace(automatic=False, wants_labels=True, combine="first")
+    best = choose(candidates, MATRIX, options)
+    return best.family, best.size
+
+
+def test_confidence_does_not_outweigh_labels_at_a_given_size():
+    plane, tree = candidate("plane", 30, 0.5, 0.24), candidate("tree", 120, 0.35, 0.26)
+    assert chosen_for_labels(plane, tree) == ("plane", 30)
+
+
+def test_one_lucky_size_does_not_beat_a_good_run_of_sizes():
+    errors = {8: 0.3, 11: 0.235, 16: 0.29, 23: 0.245, 32: 0.24, 45: 0.245, 64: 0.26}
+    sizes = (candidate("rules", size, 0.5, error) for size, error in errors.items())
+    assert chosen_for_labels(*sizes) == ("rules", 32)
+
+
+@pytest.mark.parametrize(("loss", "is_beaten"), [(0.45, False), (0.51, False), (0.6, True)])
+def test_a_climb_is_given_up_only_if_clearly_behind(loss, is_beaten):
+    options = SimpleNamespace(automatic=True, wants_labels=False)
+    climb = Climb(MATRIX, options, linear=False, rivals=[candidate("sums", 16, 0.5)])
+    climb.goes_on(candidate("rules", 16, np.where(NUMBERS % 5, np.nan, loss * NOISE)), 16)
+    assert climb.is_beaten() == is_beaten

@@ -1,6 +1,7 @@
 """The sizes that ordered rules are tried at, on how many folds, and when to stop."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.family import Candidate
 from polycarve.learn.options import Options
-from polycarve.learn.selection.choose import demerit_of
+from polycarve.learn.selection.choose import demerit_of, row_costs
 
 
 def sizes_up_to(largest: int) -> list[int]:
@@ -37,7 +38,8 @@ class Climb:
     ) -> None:
         self.candidates: list[Candidate] = []
         self._matrix, self._options, self._linear = matrix, options, linear
-        self._to_beat = min((demerit_of(c, matrix, options) for c in rivals), default=np.inf)
+        self._demerit = partial(demerit_of, matrix=matrix, options=options)
+        self._rival = min(rivals, key=self._demerit, default=None)
         self._best_error, self._best_loss, self._idle = np.inf, np.inf, 0
 
     def goes_on(self, candidate: Candidate, size: int) -> bool:
@@ -51,21 +53,33 @@ class Climb:
             lead = max(lead, matrix.standard_error(candidate.errors))
         self._idle += 1
         if loss < (1 - tuning.LEAST_PROGRESS) * self._best_loss or error + lead < self._best_error:
-            self._best_error, self._best_loss = (
-                min(self._best_error, error),
-                min(self._best_loss, loss),
-            )
+            self._best_error = min(self._best_error, error)
+            self._best_loss = min(self._best_loss, loss)
             self._idle = 0
         if linear and size >= tuning.ONE_CYCLE_BELOW and candidate.size < tuning.UNUSED_ROOM * size:
             return self._idle == 0
         least = tuning.LEAST_AUTOMATIC_CLIMB if automatic else tuning.SMALL_NET
-        if size < max(least, 3 * matrix.n_classes):  # a rule for each class takes 3 numbers
+        if size < max(least, tuning.CUT_SIZE * matrix.n_classes):  # room for a rule a class
             return True
         patience = tuning.AUTOMATIC_PATIENCE if automatic and not linear else tuning.PATIENCE
-        return self._idle < patience and (size < tuning.SMALL_NET or self._may_catch_up())
+        return self._idle < patience and self._may_catch_up()
+
+    def is_beaten(self) -> bool:
+        """Say whether the best candidate is behind the best rival by more than noise."""
+        if self._rival is None:
+            return False
+        best = min(self.candidates, key=self._demerit)
+        behind = row_costs(best, self._options) - row_costs(self._rival, self._options)
+        noise = tuning.FAMILY_MARGIN * self._matrix.standard_error(behind)
+        # On a clean border both costs are next to nothing, and the smaller model may still win.
+        return (
+            self._matrix.mean(behind) > noise + tuning.NEGLIGIBLE_COST * self._matrix.constant_cost
+        )
 
     def _may_catch_up(self) -> bool:
+        if self._rival is None:
+            return True
         doubling = self.candidates[-1 - tuning.STEPS_PER_DOUBLING :]
-        demerits = [demerit_of(c, self._matrix, self._options) for c in doubling]
+        demerits = [self._demerit(candidate) for candidate in doubling]
         gain = demerits[0] - min(demerits)
-        return min(demerits) - tuning.CATCHING_UP * gain < self._to_beat
+        return min(demerits) - tuning.CATCHING_UP * gain < self._demerit(self._rival)

@@ -4,10 +4,7 @@ from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.families.ordered import OrderedRules, has_room_to_learn, wants_ranking
 from polycarve.learn.options import Options
-from polycarve.learn.soft.cycles import improve, polish
-from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.settings import Settings
-from polycarve.learn.soft.trainer import SoftTrainer
 
 
 class LinearRules(OrderedRules):
@@ -32,8 +29,5 @@ class LinearRules(OrderedRules):
             linear=True,
             search_loss=loss,
             late_loss=loss,
-            polish_losses=[loss],
+            polish_loss=loss,
         )
-
-    def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
-        return polish(trainer, improve(trainer, start, size, 2 if start.n_planes else 0))

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -33,11 +33,29 @@ _LEAST_PROBABILITY = 1e-6
 _shared_rows: WeakKeyDictionary[TrainingMatrix, list[SoftRows]] = WeakKeyDictionary()
 
 
-class Step(NamedTuple):
+class NetPair(NamedTuple):
     """A net as the next step starts from it, and as it should be with hard planes."""
 
     soft: SoftNet
     hard: SoftNet
+
+
+class _Run:
+    """One fold's climb, which remembers its steps."""
+
+    def __init__(
+        self, start: SoftNet, step: Callable[[SoftNet, int], NetPair], judge: SoftTrainer
+    ) -> None:
+        self.start, self.judge = start, judge
+        self._step, self._latest = step, start
+        self._steps: dict[int, NetPair] = {}
+
+    def at(self, size: int) -> NetPair:
+        """Return the nets at a size. New sizes must come in rising order."""
+        if size not in self._steps:
+            self._steps[size] = self._step(self._latest, size)
+            self._latest = self._steps[size].soft
+        return self._steps[size]
 
 
 class _State(NamedTuple):
@@ -60,20 +78,25 @@ class OrderedRules(Family):
         """Return the net that a climb starts from."""
         return trainer.empty_net()
 
-    def climber(self, trainer: SoftTrainer, options: Options) -> Callable[[SoftNet, int], Step]:
+    def climber(self, trainer: SoftTrainer, options: Options) -> Callable[[SoftNet, int], NetPair]:
         """Return the function that takes one fold's net to the next size."""
 
-        def step(net: SoftNet, size: int) -> Step:
+        def step(net: SoftNet, size: int) -> NetPair:
             small = size < min(tuning.ONE_CYCLE_BELOW, options.max_size)
-            cycles = 0 if size == net.size == 1 else 1 if small or trainer.settings.linear else 2
-            soft = improve(trainer, net, size, cycles)
-            return Step(soft, polish(trainer, soft))
+            cycles = 1 if small or trainer.settings.linear else tuning.CLIMB_CYCLES
+            soft = improve(trainer, net, size, 0 if size == net.size == 1 else cycles)
+            return NetPair(soft, polish(trainer, soft))
 
         return step
 
-    @abstractmethod
     def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
         """Return the best hardened net of a size, given one that a fold has reached."""
+        cycles = self.refit_cycles(size) if start.n_planes else 0
+        return polish(trainer, improve(trainer, start, size, cycles))
+
+    def refit_cycles(self, size: int) -> int:
+        """Return how many cycles of growing and pruning to run on all the rows."""
+        return tuning.CLIMB_CYCLES
 
     def refit_starts(self, options: Options) -> int:
         """Return how many of the folds' nets to carry on with all the rows."""
@@ -91,40 +114,44 @@ class OrderedRules(Family):
         rivals: Sequence[Candidate],
     ) -> list[Candidate]:
         sums = [rival for rival in rivals if not isinstance(rival.family, OrderedRules)]
-        if sums and options.outcomes == "sums":
-            tried = len(sums) < len(rivals)  # an earlier family of this kind saw the signs
-            if not (tried or may_have_borders(matrix, options, sums)):
-                return []
-        settings, weights = self.settings(matrix, options), _cost_weights(matrix, options)
-        trainers, judges = [], []
-        for fold, rows in enumerate(_rows_by_fold(matrix, options)):
-            trainers.append(
-                SoftTrainer(rows, weights * matrix.folds.train(fold), settings, options.seed)
-            )
-            judges.append(
-                SoftTrainer(rows, weights * matrix.folds.held(fold), settings, options.seed)
-            )
+        if sums and options.outcomes == "sums" and not may_have_borders(matrix, options, sums):
+            return []
+        settings = self.settings(matrix, options)
         largest = options.max_size if has_room_to_learn(matrix, options) else 1
-        nets = [self.start(t, options) if largest > 1 else t.empty_net() for t in trainers]
-        climbers = [self.climber(trainer, options) for trainer in trainers]
-        climb = Climb(matrix, options, settings.linear, rivals if sums else ())
-        first = min(nets[0].size, largest)
-        for size in [first, *(size for size in sizes_up_to(largest) if size > first)]:
-            tasks = [partial(step, net, size) for step, net in zip(climbers, nets, strict=True)]
-            steps = pool.map(lambda task: task(), tasks, matrix.rows < tuning.THREADED_FROM_ROWS)
-            nets = [step.soft for step in steps]
-            candidate = self._candidate(matrix, options, judges, steps, size)
-            pool.say(f"size {size}, held-out error {matrix.mean(candidate.errors):.1%}")
-            if not climb.goes_on(candidate, size):
-                break
-        return climb.candidates
+
+        @cache
+        def run(fold: int) -> _Run:
+            rows, weights = _rows_by_fold(matrix, options)[fold], _cost_weights(matrix, options)
+            trainer, judge = (
+                SoftTrainer(rows, weights * part(fold), settings, options.seed)
+                for part in (matrix.folds.train, matrix.folds.held)
+            )
+            start = self.start(trainer, options) if largest > 1 else trainer.empty_net()
+            return _Run(start, self.climber(trainer, options), judge)
+
+        def climb_on(n_folds: int) -> Climb:
+            runs = [run(fold) for fold in range(n_folds)]
+            climb = Climb(matrix, options, settings.linear, rivals if sums else ())
+            first, light = min(runs[0].start.size, largest), matrix.rows < tuning.THREADED_FROM_ROWS
+            for size in [first, *(size for size in sizes_up_to(largest) if size > first)]:
+                steps = pool.map(partial(_Run.at, size=size), runs, light)
+                candidate = self._candidate(matrix, options, [r.judge for r in runs], steps, size)
+                pool.say(f"size {size}, held-out error {matrix.mean(candidate.errors):.1%}")
+                if not climb.goes_on(candidate, size):
+                    break
+            return climb
+
+        # Sums win on most tables, and one fold is mostly enough to show it.
+        if sums and climb_on(1).is_beaten():
+            return []
+        return climb_on(len(_rows_by_fold(matrix, options))).candidates
 
     def _candidate(
         self,
         matrix: TrainingMatrix,
         options: Options,
         judges: Sequence[SoftTrainer],
-        steps: Sequence[Step],
+        steps: Sequence[NetPair],
         size: int,
     ) -> Candidate:
         """Score each fold's net on its held-out rows, under the smoothing that suits them best."""
@@ -179,7 +206,7 @@ class OrderedRules(Family):
         regions, n_fixed = [], len(options.fixed.regions) if options.fixed else 0
         for r, (region, p) in enumerate(zip((*net.regions, net.default), shares, strict=True)):
             if r < n_fixed and p.argmax() != (kept := net.favoured_class(region)):
-                p[kept] = 1.001 * p.max()  # the least that agrees with a fixed rule's label
+                p[kept] = tuning.FIXED_LABEL_LEAD * p.max()
                 p /= p.sum()
             regions.append(Region(region.conditions, label_of(p)))
         return replace(net, regions=tuple(regions[:-1]), default=regions[-1])

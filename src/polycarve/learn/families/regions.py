@@ -6,8 +6,6 @@ from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
 from polycarve.learn.families.ordered import OrderedRules, wants_ranking
 from polycarve.learn.options import UNLIMITED, Options
-from polycarve.learn.soft.cycles import improve, polish
-from polycarve.learn.soft.hard import hard_cost
 from polycarve.learn.soft.net import SoftNet
 from polycarve.learn.soft.settings import Settings
 from polycarve.learn.soft.trainer import SoftTrainer
@@ -18,21 +16,14 @@ class Regions(OrderedRules):
     """The main family of ordered rules. It wins where the classes have borders."""
 
     def settings(self, matrix: TrainingMatrix, options: Options) -> Settings:
-        two, ranking = matrix.n_classes == 2, wants_ranking(matrix, options)
-        loss = tuning.TWO_CLASS_LOSS if two else tuning.MANY_CLASS_LOSS
-        polish_ridge = tuning.POLISH_RIDGE_SHARE * loss.ridge
+        ranking, loss = wants_ranking(matrix, options), tuning.REGIONS_LOSS
         if ranking:
-            cooler = (
-                tuning.TWO_CLASS_RANKING_TEMPERATURE
-                if two
-                else tuning.MANY_CLASS_RANKING_TEMPERATURE
-            )
+            two = matrix.n_classes == 2
+            cooler = tuning.TWO_CLASS_TEMPERATURE if two else tuning.MANY_CLASS_TEMPERATURE
             late = loss = loss._replace(temperature=cooler)
-            tight = loss._replace(temperature=1, ridge=tuning.RANKING_RIDGE_SHARE * loss.ridge)
-            polishes = [loss._replace(ridge=polish_ridge), tight]
         else:
             late = loss._replace(sharpness=tuning.LABELLING_SHARPNESS, floor=tuning.LABELLING_FLOOR)
-            polishes = [late._replace(temperature=1, ridge=polish_ridge)]
+        share = tuning.RANKING_RIDGE_SHARE if ranking else tuning.POLISH_RIDGE_SHARE
         return Settings(
             max_terms=options.max_terms,
             max_regions=options.max_regions,
@@ -42,7 +33,7 @@ class Regions(OrderedRules):
             linear=False,
             search_loss=loss,
             late_loss=late,
-            polish_losses=polishes,
+            polish_loss=late._replace(temperature=1, ridge=share * loss.ridge),
         )
 
     def start(self, trainer: SoftTrainer, options: Options) -> SoftNet:
@@ -51,11 +42,8 @@ class Regions(OrderedRules):
             return trainer.empty_net()
         return warm_start(given, trainer.rows.features)
 
-    def finish(self, trainer: SoftTrainer, start: SoftNet, size: int) -> SoftNet:
-        cycles = int(np.clip(tuning.REFIT_BUDGET // size, *tuning.REFIT_CYCLES))
-        further = improve(trainer, start, size, cycles if start.n_planes else 0)
-        nets = polish(trainer, further), polish(trainer, start)  # a faint rule can be lost
-        return min(nets, key=lambda net: hard_cost(net, trainer.settings.ranking))
+    def refit_cycles(self, size: int) -> int:
+        return int(np.clip(tuning.REFIT_BUDGET // size, *tuning.REFIT_CYCLES))
 
     def refit_starts(self, options: Options) -> int:
         return UNLIMITED if options.max_size <= tuning.SMALL_NET else tuning.FEWEST_FOLDS

@@ -7,7 +7,7 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.data.matrix import TrainingMatrix
-from polycarve.learn.families.ordered import OrderedRules, Step, has_room_to_learn
+from polycarve.learn.families.ordered import NetPair, OrderedRules, has_room_to_learn
 from polycarve.learn.families.regions import Regions
 from polycarve.learn.kernels.histograms import grow_trees
 from polycarve.learn.options import Options
@@ -15,8 +15,6 @@ from polycarve.learn.soft.hard import STEEP
 from polycarve.learn.soft.net import Item, SoftNet
 from polycarve.learn.soft.settings import Settings
 from polycarve.learn.soft.trainer import SoftTrainer
-
-_SPLIT_SIZE = 3  # a term, a threshold and one more leaf
 
 
 class DecisionTree(OrderedRules):
@@ -26,18 +24,18 @@ class DecisionTree(OrderedRules):
         if not super().suits(matrix, options) or options.init or options.signs:
             return False
         plenty = matrix.rows >= tuning.TREE_ROWS_PER_CLASS * matrix.n_classes
-        return plenty and options.max_size > _SPLIT_SIZE and has_room_to_learn(matrix, options)
+        return plenty and options.max_size > tuning.CUT_SIZE and has_room_to_learn(matrix, options)
 
     def settings(self, matrix: TrainingMatrix, options: Options) -> Settings:
         return Regions().settings(matrix, options)
 
-    def climber(self, trainer: SoftTrainer, options: Options) -> Callable[[SoftNet, int], Step]:
+    def climber(self, trainer: SoftTrainer, options: Options) -> Callable[[SoftNet, int], NetPair]:
         grown = cache(lambda size: _GrownTree(trainer, size))
 
-        def step(_: SoftNet, size: int) -> Step:
+        def step(_: SoftNet, size: int) -> NetPair:
             stage = next((s for s in tuning.TREE_STAGES if s >= size), options.max_size)
             net = grown(min(stage, options.max_size)).cut_to(size)
-            return Step(net, net)
+            return NetPair(net, net)
 
         return step
 
@@ -68,7 +66,7 @@ class _GrownTree:
 
         rows, settings, weights = trainer.rows, trainer.settings, trainer.blocks.weights.ravel()
         own = trainer.blocks.rows[weights > 0]
-        leaves = max(min((size - 1) // _SPLIT_SIZE, settings.max_regions) + 1, 2)
+        leaves = max(min((size - 1) // tuning.CUT_SIZE, settings.max_regions) + 1, 2)
         self._features = rows.features
         self._tried = _shortlist(trainer, max(leaves, 2 * tuning.TREE_FEATURES))
         criterion = "log_loss" if settings.ranking else "gini"
@@ -83,7 +81,7 @@ class _GrownTree:
 
     def cut_to(self, size: int) -> SoftNet:
         """Return the largest tree within `size`."""
-        tree, splits = self._tree, (size - 1) // _SPLIT_SIZE
+        tree, splits = self._tree, (size - 1) // tuning.CUT_SIZE
         below, above, rows = tree.children_left, tree.children_right, tree.n_node_samples
         items, pending = [], [(0, 0)]
         while pending:

@@ -41,21 +41,6 @@ def pack(weights: np.ndarray, is_leaf: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 @kernel()
-def ridges(weights: np.ndarray, ridge: float, main_share: float) -> np.ndarray:
-    """Return the penalty on each weight: none on a bias, and a share on a plane's largest."""
-    penalties = np.empty(weights.shape)
-    for i in range(len(weights)):
-        main, largest = 0, 0.0
-        for f in range(1, weights.shape[1]):
-            penalties[i, f] = ridge
-            if abs(weights[i, f]) > largest:
-                main, largest = f, abs(weights[i, f])
-        penalties[i, main] = ridge * main_share
-        penalties[i, 0] = 0
-    return penalties
-
-
-@kernel()
 def leaf_values(
     counts: np.ndarray, sharpness: float, floors: np.ndarray, temperature: float
 ) -> np.ndarray:

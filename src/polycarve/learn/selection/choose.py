@@ -4,11 +4,12 @@ A held-out row costs its loss, and more if its label is wrong. A candidate's dem
 logarithm of its mean cost, plus a small price for each doubling of its size. Each family puts
 forward its candidate of least demerit. Where two of those differ by no more than noise, the earlier
 family wins, since sums rank risk better. The cleaner the classes' borders, the less risk there is
-to rank, and the more that benefit of the doubt passes to the smaller model.
+to rank, and the more that benefit of the doubt passes to the smaller model. Ordered rules of a
+given size are judged almost wholly by their labels, each size together with its two neighbours.
 """
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -20,8 +21,8 @@ from polycarve.learn.options import Options
 
 def row_costs(candidate: Candidate, options: Options) -> np.ndarray:
     """Return what each held-out row costs under a candidate, shape (rows,); NaN for the others."""
-    if options.wants_labels:  # the probability of the wrong classes steadies the count of errors
-        return candidate.errors - np.expm1(-candidate.losses)
+    if options.wants_labels:
+        return candidate.errors - tuning.DOUBT_WORTH * np.expm1(-candidate.losses)
     return candidate.losses + tuning.ERROR_WORTH * candidate.errors
 
 
@@ -44,17 +45,24 @@ def demerit_of(candidate: Candidate, matrix: TrainingMatrix, options: Options) -
     return demerit(matrix.mean(row_costs(candidate, options)), candidate.size, matrix, options)
 
 
+def _put_forward(sizes: Sequence[Candidate], matrix: TrainingMatrix, options: Options) -> Candidate:
+    """Return the best of one family's candidates, which come in order of size."""
+    demerits = np.array([demerit_of(candidate, matrix, options) for candidate in sizes])
+    if options.wants_labels:  # a count of errors is noisy, so a size shares its neighbours' luck
+        demerits = np.convolve(np.pad(demerits, 1, "edge"), np.ones(3), "valid")
+    return sizes[int(demerits.argmin())]
+
+
 def choose(candidates: Sequence[Candidate], matrix: TrainingMatrix, options: Options) -> Candidate:
     """Return the candidate to refit. The candidates come in the order of their families."""
-    alone = partial(demerit_of, matrix=matrix, options=options)
-    families = dict.fromkeys(candidate.family for candidate in candidates)
-    best, *others = (min((c for c in candidates if c.family is f), key=alone) for f in families)
+    families = groupby(candidates, key=lambda candidate: candidate.family)
+    best, *others = (_put_forward(list(sizes), matrix, options) for _, sizes in families)
     margin = 0 if options.combine == "first" else tuning.FAMILY_MARGIN  # they all read alike
     for other in others:
         leads = row_costs(best, options) - row_costs(other, options)  # NaN unless both held it out
         cost = matrix.mean(row_costs(other, options) + 0 * leads)
         best_cost, noise = cost + matrix.mean(leads), margin * matrix.standard_error(leads)
-        if options.automatic and other.size < best.size:
+        if options.automatic and other.size <= best.size:
             noise *= np.interp(_share_left(best_cost, matrix), tuning.BORDER_COSTS, (-1, 0, 0, 1))
         cost += noise
         to_beat = demerit(best_cost, best.size, matrix, options)

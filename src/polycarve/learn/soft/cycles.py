@@ -10,21 +10,14 @@ from polycarve.learn.soft.prune import prune
 from polycarve.learn.soft.trainer import SoftTrainer
 
 
-def _planes_to_add(trainer: SoftTrainer, net: SoftNet, size: int) -> int:
-    """Return about enough planes to double the size, once they have gathered some terms."""
-    cut_size = 3  # a term, a threshold and a leaf
-    each = cut_size + tuning.NEW_PLANE_MATURITY * net.size / max(net.n_planes, 1)
-    count = max(round(tuning.PLANE_GROWTH * size / each), 1)
-    return min(count, trainer.settings.max_regions, trainer.settings.max_planes - net.n_planes)
-
-
 def improve(trainer: SoftTrainer, net: SoftNet, size: int, cycles: int) -> SoftNet:
     """Return the best net within `size` that some cycles lead to."""
     settings, net = trainer.settings, net.copy()
+    planes = max(round(tuning.PLANE_GROWTH * size / tuning.NEW_PLANE_SIZE), 1)
     best, lowest = net, np.inf
     for cycle in range(cycles):
         loss = settings.late_loss if cycle > 0 and cycle % 2 == 0 else settings.search_loss
-        if (count := _planes_to_add(trainer, net, size)) > 0:
+        if (count := min(planes, settings.max_regions, settings.max_planes - net.n_planes)) > 0:
             net = add_planes(trainer, net, loss, count)
             trainer.optimise(net, loss)
         add_terms(trainer, net, loss, max(tuning.NEW_TERMS, int(tuning.TERM_GROWTH * size)))
@@ -40,6 +33,5 @@ def improve(trainer: SoftTrainer, net: SoftNet, size: int, cycles: int) -> SoftN
 def polish(trainer: SoftTrainer, net: SoftNet) -> SoftNet:
     """Return a sharper, hardened copy of the net."""
     net = net.copy()
-    for loss in trainer.settings.polish_losses:
-        trainer.optimise(net, loss, tuning.POLISH_STEPS)
+    trainer.optimise(net, trainer.settings.polish_loss, tuning.POLISH_STEPS)
     return hardened(trainer, net)

@@ -77,8 +77,7 @@ def add_terms(trainer: SoftTrainer, net: SoftNet, loss: SoftLoss, count: int) ->
     picks, gains = propose_terms(
         at.cells, found.gradients, found.hessians, found.slots, net.weights, at.ridge, signs, room
     )
-    # A weak term that opens the way for a strong one counts as strong.
-    merit = np.maximum.accumulate(np.abs(gains)[:, ::-1], axis=1)[:, ::-1]
+    merit = np.minimum.accumulate(np.abs(gains), axis=1)  # a gain assumes the picks before it
     bar = max(np.sort(merit, axis=None)[-min(count, merit.size)], tuning.LEAST_GAIN)
     items, turns = np.nonzero(merit >= bar)
     net.weights[items, picks[items, turns]] = _FIRST_WEIGHT * np.sign(gains[items, turns])

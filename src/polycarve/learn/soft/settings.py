@@ -1,6 +1,5 @@
 """What a family asks of its soft nets: their limits, and the losses to train them under."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +23,8 @@ class Settings:
         The net is a few long planes. For two classes it is a sparse logistic regression.
     search_loss, late_loss : SoftLoss
         The cycles run under the first, except every other one after the second.
-    polish_losses : sequence of SoftLoss
-        The last descents before the planes are made hard.
+    polish_loss : SoftLoss
+        The last descent before the planes are made hard.
     """
 
     max_terms: int
@@ -36,7 +35,7 @@ class Settings:
     linear: bool
     search_loss: SoftLoss
     late_loss: SoftLoss
-    polish_losses: Sequence[SoftLoss]
+    polish_loss: SoftLoss
 
 
 def falling_shares(counts: np.ndarray) -> np.ndarray:

@@ -94,7 +94,8 @@ class SoftTrainer:
     def measure(self, net: SoftNet, loss: SoftLoss, wanted: int = HESSIANS) -> Measurement:
         """Pass over the rows once, and fill the `wanted` buffers of `kernels.loss`."""
         stop_if_asked()
-        ridge = items.ridges(net.weights, float(loss.ridge), float(loss.main_share))
+        ridge = np.full(net.weights.shape, float(loss.ridge))
+        ridge[:, 0] = 0  # a bias is free
         if not self.settings.linear:
             self.rows.twins.discount(net.weights, ridge)
         start, item, feature = items.pack(net.weights, net.is_leaf)
