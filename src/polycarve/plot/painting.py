@@ -66,7 +66,7 @@ def _draw_rows(ax: Axes, view: Slice, data: KeyedRows, pooled: bool) -> str:
     # Most rows of a regressor leave their narrow band, so paling them would say nothing.
     pale = (here != view.key.predict(view.net, data.cells)) & (not view.net.is_regressor)
     marks.scatter(ax, _spread(view, points, here), data.labels, view.key, pale)
-    return f"Pale rows get another label from their other columns. {note}" if pale.any() else note
+    return f"Pale rows get another label from cells not shown. {note}" if pale.any() else note
 
 
 def _bins(axis: Axis, values: np.ndarray, count: int) -> tuple[float, float]:

@@ -181,7 +181,8 @@ class Geometry:
         return min(self._price(j), 1.0) if self.net.columns[j].ordered else self._price(j)
 
     def _levers(self) -> Levers:
-        columns, switches, choices, readings = self.net.columns, [], [], []
+        columns, switches, readings = self.net.columns, [], []
+        choices: list[float] = []
         amounts = [
             (i, j, self.cost.scale(j), *(columns[j].limits or (-math.inf, math.inf)))
             for j, i in self._amounts.items()
@@ -252,4 +253,5 @@ class Geometry:
         sizes = np.abs(weights)
         rates = self._rates(weights[..., :inputs]).full
         rates += sizes[..., inputs:-1] @ self.rules.rates.full[ramped]
-        return Points(ramped, weights, sizes.sum(axis=0), sizes[..., :-1].any(axis=(1, 2)), rates)
+        is_sloped = sizes[..., :-1].sum(axis=(1, 2)) > 0
+        return Points(ramped, weights, sizes.sum(axis=0), is_sloped, rates)
