@@ -16,7 +16,6 @@ from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.problem import Problem, make_problem
 from polycarve.learn.scores.run import Run
 from polycarve.learn.scores.space import Space, plain_covariates, read_covariates
-from polycarve.learn.scores.tidy import without_idle_knots
 from polycarve.learn.scores.trainer import evaluate
 from polycarve.learn.scores.warm_start import region_covariates, warm_start
 from polycarve.learn.selection.choose import row_costs
@@ -101,7 +100,7 @@ class Scorecard(Sums):
         run.improve(size, int(np.clip(tuning.REFIT_SUM_BUDGET // size, *tuning.REFIT_SUM_CYCLES)))
         if self.averages(start.can_teach, options) and options.max_size >= 2 * run.fitted.net.size:
             mean = largest_mean([run.fitted.net, *start.teachers[::-1]], options.max_size)
-            return problem.blueprint.rough_net(without_idle_knots(mean, run.trainer.rows))
+            return problem.blueprint.rough_net(mean)
         return self.finish(run, size)
 
     def finish(self, run: Run, size: int) -> PolytopeNet:

@@ -7,15 +7,16 @@ import numpy as np
 
 from polycarve.learn import tuning
 from polycarve.learn.finalise.rounding import shortest
-from polycarve.learn.scores.digits import Rounded, Scale, rounded
+from polycarve.learn.scores.digits import Rounded, Scale, rounded, without_dust
 from polycarve.learn.scores.network import Network
 from polycarve.learn.scores.space import Gate
 from polycarve.learn.scores.thresholds import Thresholds
+from polycarve.model.edits import with_regions, with_sums
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores, Sum
 from polycarve.model.parts import Region, conditions_size
 from polycarve.model.reading_order import in_reading_order
-from polycarve.model.terms import Condition, Plane
+from polycarve.model.terms import Condition, Plane, Term
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Blueprint:
         default = regions.pop()
         regions += [Region(tuple(conditions(gate)), Scores(sums[gate])) for gate in sorted(sums)]
         whole = replace(self.bare, planes=tuple(planes), regions=tuple(regions), default=default)
-        return in_reading_order(self._with_limits(whole, net), self.max_size)
+        return in_reading_order(_straightened(self._with_limits(whole, net)), self.max_size)
 
     def _with_limits(self, whole: PolytopeNet, net: Network) -> PolytopeNet:
         """Limit the columns that are multiplied into a score. A test alone needs no limit."""
@@ -85,3 +86,31 @@ class Blueprint:
         for j in (limited - net.drifting_columns) & self.limits.keys():
             columns[j] = replace(columns[j], limits=self.limits[j])
         return replace(whole, columns=tuple(columns))
+
+
+def _straightened(net: PolytopeNet) -> PolytopeNet:
+    """Write a bend as a term and a constant, if its column's limits keep it from ever bending.
+
+    A network has no terms within gates, so this is how a rule comes to have one.
+    """
+
+    def straight(part: Sum) -> Sum:
+        constant, terms, ramps = part.constant, dict(part.terms), []
+        for ramp in part.ramps:
+            (term, *others), threshold = net.planes[ramp.plane]
+            ends = net.columns[term.input.column].limits if term.input.is_number else None
+            side = 1 if ramp.above else -1
+            if (
+                others
+                or not ends
+                or min(side * (term.weight * end - threshold) for end in ends) < 0
+            ):
+                ramps.append(ramp)
+                continue
+            constant -= side * ramp.weight * threshold
+            terms[term.input] = terms.get(term.input, 0.0) + side * ramp.weight * term.weight
+        kept = tuple(Term(input, without_dust(weight)) for input, weight in terms.items() if weight)
+        return Sum(part.output, without_dust(constant), kept, tuple(ramps))
+
+    default, *regions = (with_sums(region, straight) for region in (net.default, *net.regions))
+    return min(with_regions(net, regions, default), net, key=lambda own: own.size)
