@@ -129,6 +129,7 @@ REPEATED_ROWS = 2  # for each different row, on average
 SEPARABLE_ERROR, SEPARABLE_SHARE = 0.01, 0.06  # of all rows, or of those outside the largest class
 FLAT_RISK = 0.12  # smooth risks lose more than this share when they are cut down to labels
 LONG_SUM = 48  # numbers a class; noisy oblique regions take 70 or more, and show no other sign
+SHORT_SUM, LATE_GAIN = 16, 0.15  # such regions gain a fifth of the cost or more past this size
 STEEP_DOUBLING = 0.3  # of the cost: sums that gain this from their last doubling lack room
 FIRST_TERMS_SHARE = 0.15  # of the whole gain; on the tuning sets with smooth risks it is over 0.2
 
@@ -246,6 +247,7 @@ SHORTLISTED_PER_DIRECTION_SET = 8  # more outputs are searched when there is mor
 SUM_FOLDS_BY_ROWS = ((3_000, 4),)  # more folds where noise is large and they are cheap
 THOROUGH_SUM_FOLDS_BY_ROWS = ((3_000, 5), (10_000, 3))  # where each teacher adds more
 FEWEST_SUM_FOLDS = 2
+THREADED_SUM_SIZE, THREADED_SUM_CELLS = 128, 500_000  # below both, threads only wait for each other
 LEAST_SUM_CLIMB = 32  # parts that work only together need this much room to show
 LEAST_DOUBLING_GAIN = 0.01  # of the cost: the next doubling would gain less than its price
 LARGEST_SUM, LARGEST_AUTOMATIC_SUM = 4_096, 1_024  # a cycle's time grows as the size cubed

@@ -38,7 +38,10 @@ def may_have_borders(matrix: TrainingMatrix, options: Options, sums: Sequence[Ca
     constant = demerit(matrix.constant_cost, 1, matrix, options)
     early, total = constant - demerits[0], constant - demerits.min()
     only_together = early < tuning.FIRST_TERMS_SHARE * total + tuning.LEAST_PROGRESS
-    is_long = best.size >= tuning.LONG_SUM * (matrix.n_classes - 1)  # it may be imitating jumps
+    # A long sum that gained much from its length may be imitating jumps.
+    sizes_per_class = np.array([candidate.size for candidate in sums]) / (matrix.n_classes - 1)
+    late = demerits[sizes_per_class <= tuning.SHORT_SUM].min(initial=np.inf) - demerits.min()
+    is_long = sizes_per_class[demerits.argmin()] >= tuning.LONG_SUM and late > tuning.LATE_GAIN
     halves = demerits[[2 * candidate.size <= best.size for candidate in sums]]
     last_doubling = halves.min(initial=np.inf) - demerits.min()
     short_of_room = options.max_size <= tuning.SMALL_NET and last_doubling > tuning.STEEP_DOUBLING

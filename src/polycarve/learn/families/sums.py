@@ -44,7 +44,6 @@ class Sums(Family):
         by_rows = tuning.THOROUGH_SUM_FOLDS_BY_ROWS if is_thorough else tuning.SUM_FOLDS_BY_ROWS
         count = next((n for most, n in by_rows if matrix.rows < most), tuning.FEWEST_SUM_FOLDS)
         folds, climb = range(min(count, matrix.folds.count)), self.climber(matrix, options)
-        is_light = matrix.rows < tuning.THREADED_FROM_ROWS
         constants = max(matrix.n_classes - 1, 1)
         enough = max(tuning.LEAST_SUM_CLIMB, 4 * constants)
         pending = _sizes(constants, self.largest_size(matrix, options), options)
@@ -52,6 +51,7 @@ class Sums(Family):
         while pending:
             size, *pending = pending
             pool.say(f"trying sums of size {size}")
+            is_light = size < min(tuning.THREADED_SUM_SIZE, tuning.THREADED_SUM_CELLS / matrix.rows)
             runs = pool.map(lambda fold: climb(fold, size, strength), folds, is_light)  # noqa: B023
             candidate, change = pooled_candidate(self, runs, size)
             candidates.append(candidate)
