@@ -154,12 +154,13 @@ def pooled_candidate(family: Family, runs: Sequence[Run], size: int) -> tuple[Ca
     evidence = matrix.mean(loosening) / (matrix.standard_error(loosening) + 1e-30)
     doublings = np.sign(evidence) * np.clip(abs(evidence) - 1, 0, 1)  # none within one error
     nets, trainer = tuple(run.fitted.net for run in runs), runs[0].trainer
+    largest = max(nets, key=lambda net: net.size)  # the refit gets at least as much room
     candidate = Candidate(
         family,
-        nets[0].size + blueprint.overhead,
+        largest.size + blueprint.overhead,
         losses,
         errors,
-        partial(blueprint.rough_net, nets[0]),
+        partial(blueprint.rough_net, largest),
         Checkpoint(
             matrix.can_teach, nets, size, trainer.strength, trainer.thrift, trainer.dispersion
         ),
