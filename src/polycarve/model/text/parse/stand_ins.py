@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from polycarve.model.outcomes import Sum
-from polycarve.model.parts import Structure
+from polycarve.model.parts import Region, Structure
 from polycarve.model.planes import is_level_set
 from polycarve.model.terms import IsMissing, Term
 from polycarve.model.text.parse.header import Declarations
@@ -35,8 +35,10 @@ def needing_stand_ins(net: Structure) -> set[int]:
     """Return the columns whose amounts some rule may read on a row that lacks them.
 
     A number is safe behind `x is not missing`, and after an ordered rule for `x is missing`.
+    Before that rule, it is safe in the rules that a 0 passes by.
     """
     needing: set[int] = set()
+    passing_by: set[int] = set()
     settled: set[int] = set()
     for region in (*net.regions, net.default):
         missing = {
@@ -49,10 +51,24 @@ def needing_stand_ins(net: Structure) -> set[int]:
         }
         read = _amounts([term for p, _ in region.conditions for term in net.planes[p].terms])
         read = read.union(*(_unscored(net, part) for part in region.sums))
-        needing |= read - settled - {j for j, fires in missing.items() if not fires}
+        read -= settled | {j for j, fires in missing.items() if not fires}
+        refused = _refused_at_zero(net, region)
+        needing |= read - refused
+        passing_by |= read & refused
         if net.is_ordered and len(region.conditions) == 1:
             settled |= {j for j, fires in missing.items() if fires}
-    return needing
+    return needing | (passing_by - settled)
+
+
+def _refused_at_zero(net: Structure, region: Region) -> set[int]:
+    """Return the numbers whose 0 fails one of a region's conditions, whatever the other cells."""
+    return {
+        terms[0].input.column
+        for p, fires in region.conditions
+        if len(terms := net.planes[p].terms) == 1
+        and terms[0].input.is_number
+        and fires != (net.planes[p].threshold < 0)
+    }
 
 
 def _amounts(terms: Sequence[Term]) -> set[int]:
