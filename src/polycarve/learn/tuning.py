@@ -149,7 +149,7 @@ THREADED_FROM_ROWS = 2_000  # with fewer, the interpreter takes most of the time
 LEAST_PROGRESS = 0.01  # of the held-out loss or error is a gain
 PATIENCE, AUTOMATIC_PATIENCE = 3, 2  # sizes without a gain end a climb...
 LEAST_AUTOMATIC_CLIMB = 32  # ...but not before a few planes have had room to work together
-UNUSED_ROOM = 0.7  # a linear net that fills less of its size has found all its terms
+UNUSED_ROOM = 0.7  # a net that fills less of its size has found all its terms
 CATCHING_UP = 2  # a climb ends if its last doubling's gain, this many times, leaves it behind
 SMOOTHINGS = (0.25, 0.5, 1, 2, 4, 8)  # rows added to each leaf; the held-out rows pick one
 REFIT_BUDGET, REFIT_CYCLES = 400, (4, 12)  # size times cycles, and bounds on the cycles
@@ -224,6 +224,7 @@ BFGS_TOLERANCE, BFGS_TOLERANCE_PER_ROW = 0.03, 1e-5  # far below any price, and 
 # Sums: growing and pruning
 
 OVERGROWTH = 1.4  # times the size: pruning needs a choice
+FREE_GROWTH = 128  # past this, a cycle at most doubles a net: its time grows as the room cubed
 LEAST_ROOM = 12  # even the smallest net needs a few rivals for its parts
 NEW_LEAD_WEIGHT = 2  # times the lead's: smaller swaps would go to and fro
 PRUNED_AT_ONCE = 0.35  # of the size, while the quadratic model holds

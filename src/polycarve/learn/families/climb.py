@@ -71,10 +71,9 @@ class Climb:
         best = min(self.candidates, key=self._demerit)
         behind = row_costs(best, self._options) - row_costs(self._rival, self._options)
         noise = tuning.FAMILY_MARGIN * self._matrix.standard_error(behind)
-        # On a clean border both costs are next to nothing, and the smaller model may still win.
-        return (
-            self._matrix.mean(behind) > noise + tuning.NEGLIGIBLE_COST * self._matrix.constant_cost
-        )
+        if best.size < self._rival.size:  # it may win by that where both costs are next to nothing
+            noise += tuning.NEGLIGIBLE_COST * self._matrix.constant_cost
+        return self._matrix.mean(behind) > noise
 
     def _may_catch_up(self) -> bool:
         if self._rival is None:

@@ -61,7 +61,8 @@ class Sums(Family):
             demerits[size] = demerit(cost, size, matrix, options)
             gain = _last_doubling_gain(demerits)
             has_levelled_off = gain < tuning.LEAST_DOUBLING_GAIN and size >= enough
-            if has_levelled_off and not runs[0].has_spread_signal():
+            is_full = candidate.size >= tuning.UNUSED_ROOM * size
+            if has_levelled_off and not (is_full and runs[0].has_spread_signal()):
                 break
             if gain < tuning.STEEP_GAIN and size < tuning.SKIPPING_BELOW and len(pending) > 1:
                 del pending[0]

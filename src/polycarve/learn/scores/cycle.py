@@ -15,7 +15,7 @@ from polycarve.learn.scores.trainer import Fitted, Trainer
 
 def cycle(trainer: Trainer, stats: Statistics, net: Network, size: int) -> Fitted:
     """Return a better network of at most `size`."""
-    room = round(tuning.OVERGROWTH * size) - net.size
+    room = min(round(tuning.OVERGROWTH * size) - net.size, max(net.size, tuning.FREE_GROWTH))
     if room > 0:
         net = without_idle_knots(net, trainer.rows, tuning.IDLE_KNOT_SHARE)
         net = with_largest_leads(net, stats.is_flag)
