@@ -63,7 +63,8 @@ class Run:
             self.trainer.strength, self.trainer.thrift = start.strength, start.thrift
             self.trainer.noise_share = problem.noise_share
             self.trainer.dispersion = start.dispersion * problem.noise_share
-        self.fitted = self.trainer.fit(start.nets[0] if start else problem.start)
+        nets = start.nets if start else (problem.start,)  # the folds end in different minima
+        self.fitted = min(map(self.trainer.fit, nets), key=self._priced_loss)
         self.trainer.measure_noise(self.fitted)
 
     def advance(self, size: int) -> None:
