@@ -10,6 +10,7 @@ A page's blocks run in order, in one namespace and one empty folder:
 """
 
 import io
+import platform
 import re
 import runpy
 import shlex
@@ -18,17 +19,23 @@ import tempfile
 import textwrap
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from difflib import SequenceMatcher
+from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
+
+import numpy as np
 
 from polycarve.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 GAP = "..."
+AVX_512 = re.compile("AVX512|X86_V4")  # as NumPy's versions name it
 VERSION = re.compile(r"\b\d+\.\d+\.\d+\b")  # of an engine, which differs between machines
 BLOCK = re.compile(
     r"^(?P<skip> *<!-- not run -->\n+)?(?P<indent> *)```(?P<language>\w+)(?P<options>.*)\n"
@@ -48,8 +55,38 @@ class Output(NamedTuple):
     printed: list[str]
 
 
-def outputs(page: Path) -> Iterator[Output]:
-    """Run a page's examples in the current folder, and yield the outputs that it shows."""
+def outputs(page: Path) -> list[Output]:
+    """Run a page's examples, and return the outputs that it shows."""
+    return _worker().submit(_outputs_in_empty_folder, page).result()
+
+
+@cache
+def _worker() -> ProcessPoolExecutor:
+    """Start the process that runs the examples, with the instructions that most x86 chips share.
+
+    Wider vectors add in another order, and that can steer a fit to another model.
+    """
+    variables = {"MPLBACKEND": "agg"}
+    if platform.machine() == "x86_64":
+        found = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+        variables |= {
+            "NUMBA_CPU_NAME": "haswell",
+            "NUMBA_CPU_FEATURES": "",
+            "OPENBLAS_CORETYPE": "Haswell",
+            "NPY_DISABLE_CPU_FEATURES": " ".join(filter(AVX_512.match, found)),
+        }
+    worker = ProcessPoolExecutor(1, get_context("spawn"))
+    with patch.dict("os.environ", variables):
+        worker.submit(int).result()  # the first task starts the process
+    return worker
+
+
+def _outputs_in_empty_folder(page: Path) -> list[Output]:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        return list(_run_blocks(page))
+
+
+def _run_blocks(page: Path) -> Iterator[Output]:
     text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
 
     def output(span: tuple[int, int], indent: str, printed: str) -> Output:
@@ -149,12 +186,11 @@ def _likest(line: str, printed: list[str], start: int, expected: int) -> int:
 
 def refresh(page: Path) -> bool:
     """Rewrite the outputs that a page shows, and say whether any changed."""
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        text = before = page.read_text(encoding="utf-8")
-        for one in reversed(list(outputs(page))):
-            if (lines := excerpt(one.shown, one.printed)) != one.shown:
-                body = "".join((one.indent + line).rstrip() + "\n" for line in lines)
-                text = text[: one.start] + body + text[one.end :]
+    text = before = page.read_text(encoding="utf-8")
+    for one in reversed(outputs(page)):
+        if (lines := excerpt(one.shown, one.printed)) != one.shown:
+            body = "".join((one.indent + line).rstrip() + "\n" for line in lines)
+            text = text[: one.start] + body + text[one.end :]
     if text != before:
         page.write_text(text, encoding="utf-8")
     return text != before
@@ -162,13 +198,12 @@ def refresh(page: Path) -> bool:
 
 if __name__ == "__main__":
     failed = False
-    with patch.dict("os.environ", MPLBACKEND="agg"):
-        for path in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
-            try:
-                if refresh(path):
-                    print(f"Rewrote {path}", flush=True)
-            except (Exception, SystemExit):  # the other pages can still be refreshed
-                failed = True
-                print(f"An example of {path} failed:", flush=True)
-                sys.excepthook(*sys.exc_info())
+    for path in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
+        try:
+            if refresh(path):
+                print(f"Rewrote {path}", flush=True)
+        except (Exception, SystemExit):  # the other pages can still be refreshed
+            failed = True
+            print(f"An example of {path} failed:", flush=True)
+            sys.excepthook(*sys.exc_info())
     sys.exit(failed)

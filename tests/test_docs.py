@@ -43,12 +43,6 @@ def check(page):
         assert "\n".join(output.shown) == "\n".join(excerpt(output.shown, output.printed)), advice
 
 
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-
-
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if EXAMPLE.search(page.read_text(encoding="utf-8"))],

@@ -15,6 +15,7 @@ import polycarve
 from polycarve import circuits, plot
 from polycarve.memory import Hopfield
 from polycarve.model import text
+from polycarve.model.text.phrases import format_support
 from polycarve.plot.canvas import tint
 from polycarve.plot.palette import INK, MUTED, colour, marker
 from polycarve.report import report
@@ -145,7 +146,7 @@ def regions():
         page.plot(0.05, line + 0.52, marker(label), color=shade, ms=8)
         words = f"{number}. " * bool(number) + text.format_rule(net, number)
         page.text(0.1, line + 0.48, words, size=10, family="monospace", color=INK)
-        page.text(0.1, line + 0.8, text.format_support(net, region), size=8.5, color=MUTED)
+        page.text(0.1, line + 0.8, format_support(net, region), size=8.5, color=MUTED)
     return picture
 
 
