@@ -17,7 +17,7 @@ from polycarve.learn.scores.network import Links, Network, Unit
 from polycarve.learn.scores.rows import Rows
 from polycarve.learn.scores.sliding import with_best_cuts, with_tests_moved
 from polycarve.learn.scores.space import Comparison, Covariate, Space
-from polycarve.learn.scores.tidy import with_largest_leads, without_idle_knots
+from polycarve.learn.scores.tidy import with_largest_leads, without_dead_ramps, without_idle_knots
 from polycarve.learn.scores.trainer import Trainer, evaluate, loss_gradient, systematic_sample
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Scores
@@ -69,6 +69,17 @@ def loss(objective, net, rows, weights):
         return np.square(own - rows.target)[0] @ rows.weights / 2
     whole = np.logaddexp(0, own[0]) if len(own) == 1 else special.logsumexp(own, axis=0)
     return (whole - (own * rows.target).sum(axis=0)) @ rows.weights
+
+
+@each_objective
+def test_a_ramp_that_no_row_reaches_is_dropped(objective):
+    rows, net = example(objective)
+    assert without_dead_ramps(net, rows).units == net.units
+    is_knot = (net.links.unit == 3) & ~net.links.is_output
+    net = net.with_weights(np.where(is_knot, -10.0, net.links.weights))
+    smaller = without_dead_ramps(net, rows)
+    assert smaller.units == net.units[:3] + net.units[4:]
+    assert scores(smaller, rows) == pytest.approx(scores(net, rows))
 
 
 @each_objective

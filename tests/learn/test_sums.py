@@ -34,6 +34,16 @@ def test_the_default_is_a_small_scorecard_near_the_best_possible():
     assert (parse_rules(net.rules(full=True)).points(X_test) == net.points(X_test)).all()
 
 
+@pytest.mark.parametrize("Model", [PolytopeClassifier, PolytopeRegressor])
+@pytest.mark.parametrize("seed", range(2))
+def test_columns_of_noise_stay_off_the_card_of_a_long_table(Model, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60_000, 16))
+    y = X[:, 0] - 0.5 * X[:, 1] + np.abs(X[:, 2]) + 0.1 * X[:, 3] + rng.logistic(size=len(X))
+    net = Model(random_state=0).fit(X, y > 1 if Model is PolytopeClassifier else y).net_
+    assert np.flatnonzero(net.feature_importances_).tolist() == [0, 1, 2, 3]
+
+
 def test_a_formula_without_noise_is_recovered_with_its_own_digits():
     X, _ = table(500, 0)
     net = PolytopeRegressor(random_state=0).fit(X, 7 + 2.5 * X.a - 0.125 * X.c).net_

@@ -18,7 +18,7 @@ from polycarve.learn.scores.run import Run
 from polycarve.learn.scores.space import Space, plain_covariates, read_covariates
 from polycarve.learn.scores.trainer import evaluate
 from polycarve.learn.scores.warm_start import region_covariates, warm_start
-from polycarve.learn.selection.choose import row_costs
+from polycarve.learn.selection.choose import doubling_price, row_costs
 from polycarve.model.net import PolytopeNet
 
 
@@ -97,6 +97,7 @@ class Scorecard(Sums):
             size = min(
                 size, round(tuning.REFIT_GROWTH * max(net.size for net in start.teachers)) + 1
             )
+        run.trainer.size_price = _size_price(run, options)
         run.improve(size, int(np.clip(tuning.REFIT_SUM_BUDGET // size, *tuning.REFIT_SUM_CYCLES)))
         if self.averages(start.can_teach, options) and options.max_size >= 2 * run.fitted.net.size:
             mean = largest_mean([run.fitted.net, *start.teachers[::-1]], options.max_size)
@@ -134,6 +135,19 @@ class Scorecard(Sums):
             max_terms=options.max_terms,
             max_regions=options.max_regions,
         )
+
+
+def _size_price(run: Run, options: Options) -> float:
+    """Return the nats that a number must gain to be worth reading, as a share of the whole loss.
+
+    The other prices are a few nats whatever the table's length. Some columns of pure noise always
+    gain that much by luck, and on a long table they would fill all the spare room.
+    """
+    trainer, fitted = run.trainer, run.fitted
+    # For a numeric target, 1% of the root mean squared error is 0.01 nats a row.
+    nats = fitted.loss if run.problem.matrix.n_classes else trainer.evidence
+    share = tuning.REFIT_SIZE_PRICE * doubling_price(options) / max(fitted.net.size, 1)
+    return share * nats / trainer.noise_share
 
 
 def _taught(problem: Problem, teachers: Sequence[Network]) -> Problem:

@@ -45,7 +45,7 @@ class Sums(Family):
         count = next((n for most, n in by_rows if matrix.rows < most), tuning.FEWEST_SUM_FOLDS)
         folds, climb = range(min(count, matrix.folds.count)), self.climber(matrix, options)
         constants = max(matrix.n_classes - 1, 1)
-        enough = max(tuning.LEAST_SUM_CLIMB, 4 * constants)
+        enough = max(tuning.LEAST_SUM_CLIMB, tuning.LEAST_SUM_CLIMB_PER_OUTPUT * constants)
         pending = _sizes(constants, self.largest_size(matrix, options), options)
         candidates, demerits, strength = [], {}, 1.0
         while pending:

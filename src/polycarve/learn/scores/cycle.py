@@ -34,7 +34,7 @@ def pruned(trainer: Trainer, fitted: Fitted, size: int) -> Fitted:
         weights, covariance = net.links.weights.copy(), fitted.covariance.copy()
         kept = weights * net.required_signs() >= 0
         if kept.all():
-            costs = costs_of_keeping(net, trainer.thrift)
+            costs = costs_of_keeping(net, trainer)
             excess = float(min(net.size - size, tuning.PRUNED_AT_ONCE * net.size))
             block = np.empty((np.bincount(net.links.unit).max(initial=0) + 1,) * 2)
             starts, is_rule = net.wiring.starts, net.is_rule

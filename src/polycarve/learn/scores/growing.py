@@ -47,7 +47,7 @@ def grown(trainer: Trainer, stats: Statistics, net: Network, room: int) -> Netwo
     moving, sample = np.append(old, new), trainer.sample(trace.fitted, len(old) + room)
     loss, penalty = _quadratic(trainer, wide, in_new_unit, moving, sample)
     gradient, hessian = loss.with_first_refitted(len(old))
-    costs, picks = costs_of_adding(net, wide, new, trainer.thrift), np.zeros(len(new), int)
+    costs, picks = costs_of_adding(net, wide, new, trainer), np.zeros(len(new), int)
     count, promised = stepwise.select(
         hessian, gradient, wide.required_signs()[new], costs, room, picks, hessian.diagonal().copy()
     )

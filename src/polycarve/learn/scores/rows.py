@@ -27,9 +27,8 @@ class Rows(NamedTuple):
         is_blank = np.zeros(values.size // WIDTH, bool)
         if used is None:
             self.values.take(padded, 1, values[: len(self.values)], "clip")
-            is_blank = (
-                np.packbits(values != 0).view(np.uint64) == 0
-            )  # a bit for each of a block's rows
+            # A block has as many rows as this integer has bits.
+            is_blank = np.packbits(values != 0).view(np.uint64) == 0
         else:
             values[used] = self.values.take(used[:, None] * len(self.weights) + padded)
         target, offsets, (weights,) = (

@@ -15,7 +15,7 @@ from polycarve.learn.scores.prices import link_prices, unit_prices
 from polycarve.learn.scores.problem import Problem
 from polycarve.learn.scores.statistics import Statistics
 from polycarve.learn.scores.thresholds import with_short_thresholds
-from polycarve.learn.scores.tidy import without_idle_knots
+from polycarve.learn.scores.tidy import without_dead_ramps, without_idle_knots
 from polycarve.learn.scores.trainer import Fitted, Trainer, evaluate
 from polycarve.model.net import PolytopeNet
 
@@ -86,7 +86,8 @@ class Run:
 
     def _priced_loss(self, fitted: Fitted) -> float:
         prices = link_prices(fitted.net).sum() + unit_prices(fitted.net).sum()
-        return fitted.loss / self.trainer.dispersion + self.trainer.thrift * prices
+        reading = self.trainer.size_price * fitted.net.size
+        return fitted.loss / self.trainer.dispersion + self.trainer.thrift * prices + reading
 
     def held_out(self) -> HeldOut:
         """Score the network on the held-out rows."""
@@ -131,7 +132,8 @@ class Run:
         """Return the network as a net with short numbers."""
         trainer, blueprint = self.trainer, self.problem.blueprint
         net, thresholds = with_short_thresholds(trainer, self.fitted.net)
-        fitted = trainer.fit(without_idle_knots(net, trainer.rows))
+        net = without_idle_knots(without_dead_ramps(net, trainer.rows), trainer.rows)
+        fitted = trainer.fit(net)
         if not fitted.net.is_monotonic:
             fitted = pruned(trainer, fitted, size)
         net, covariance = fitted.net, fitted.covariance * trainer.rounding_variance

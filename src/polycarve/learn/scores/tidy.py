@@ -6,6 +6,7 @@ from polycarve.learn import tuning
 from polycarve.learn.scores.network import Network, Unit
 from polycarve.learn.scores.rows import Rows
 from polycarve.learn.scores.space import CONSTANT
+from polycarve.learn.scores.trainer import evaluate
 
 
 def with_largest_leads(net: Network, is_flag: np.ndarray) -> Network:
@@ -24,6 +25,13 @@ def with_largest_leads(net: Network, is_flag: np.ndarray) -> Network:
         weights[own] *= np.where(links.is_output[own], scale, 1 / scale)
         units[u] = units[u]._replace(lead=lead, sign=sign)
     return Network(net.space, tuple(units), links._replace(endpoint=endpoint, weights=weights))
+
+
+def without_dead_ramps(net: Network, rows: Rows) -> Network:
+    """Drop the ramps that are 0 on every row. They have no gradient, so pruning can miss them."""
+    ramps = np.flatnonzero(net.is_ramp)
+    dead = ramps[~evaluate(rows, net, ramps).values.any(axis=1)]
+    return net.keeping(~np.isin(net.links.unit, dead))[0] if len(dead) else net
 
 
 def without_idle_knots(net: Network, rows: Rows, share: float = 0.0) -> Network:

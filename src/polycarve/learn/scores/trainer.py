@@ -85,6 +85,8 @@ class Trainer:
         Below 1, the target has been blended with a prediction, and has only so much of its noise.
     thrift : float
         Multiplies the prices of parts.
+    size_price : float
+        The nats that each number must gain on top of those prices, for the trouble of reading it.
     damping : float
         Curvature that is added to every link, as in Levenberg-Marquardt, in sampled rows.
     """
@@ -96,6 +98,7 @@ class Trainer:
         self.random = np.random.default_rng(seed)
         self.strength, self.dispersion, self.noise_share = 1.0, 1.0, 1.0
         self.damping, self.thrift = tuning.FIRST_DAMPING, 1.0
+        self.size_price = 0.0
         self._scratch = aligned(len(rows.values), WIDTH)
         self._sorted: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 

@@ -33,11 +33,16 @@ def _share_left(cost: float, matrix: TrainingMatrix) -> float:
     return cost / (matrix.constant_cost + 1e-12)
 
 
+def doubling_price(options: Options) -> float:
+    """Return the share of the cost that a model of twice the size must save."""
+    return tuning.AUTOMATIC_DOUBLING_PRICE if options.automatic else tuning.DOUBLING_PRICE
+
+
 def demerit(cost: float, size: int, matrix: TrainingMatrix, options: Options) -> float:
     """Return how bad a mean cost is at a size. A difference of 0.01 is about 1% of the cost."""
     left = _share_left(max(cost, 0.0), matrix)
-    price = tuning.AUTOMATIC_DOUBLING_PRICE if options.automatic else tuning.DOUBLING_PRICE
-    return float(np.log(left + tuning.NEGLIGIBLE_COST) + price * np.log2(max(size, 1)))
+    reading = doubling_price(options) * np.log2(max(size, 1))
+    return float(np.log(left + tuning.NEGLIGIBLE_COST) + reading)
 
 
 def demerit_of(candidate: Candidate, matrix: TrainingMatrix, options: Options) -> float:
