@@ -96,10 +96,8 @@ def _layer(
     layer, names = net.layers[depth], net.unit_names[depth]
     if net.source is not None:
         names = tuple(re.sub("^(plane|region|rule) ", "", name) for name in names)
-    lit, fitted = (
-        np.zeros(layer.units) if bits is None else bits,
-        [canvas.fit(n, 16, 2) for n in names],
-    )
+    lit = np.zeros(layer.units) if bits is None else bits
+    fitted = [canvas.fit(name, 16, 2) for name in names]
     size = wiring.layer(ax, places, pitch, lit, fitted, last=layer is net.layers[-1])
     if pitch >= 35 and 72 * canvas.inches(ax)[1] >= 52 * layer.units:
         for at, bias, bit in zip(places, layer.biases, lit, strict=True):

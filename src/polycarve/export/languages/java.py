@@ -260,9 +260,8 @@ JAVA = Language(
 def _parts(net: PolytopeNet, name: str) -> dict[str, str]:
     """Return the frame's own parts. Refuse a name or a net that would not compile."""
     *package, short = name.split(".")
-    used = re.findall(
-        r"\b[A-Z]\w+(?=[.(<\[:]| \w+(?:[,;)]| [=:]))", _FRAME + _DRIVER
-    )  # which it would hide
+    # A class of this name would hide one that the code itself uses.
+    used = re.findall(r"\b[A-Z]\w+(?=[.(<\[:]| \w+(?:[,;)]| [=:]))", _FRAME + _DRIVER)
     are_words = all(re.fullmatch(r"[A-Za-z]\w*", part, re.ASCII) for part in (*package, short))
     if not are_words or {*package, short} & {*_KEYWORDS.split(), *used, "Math", "IOException"}:
         raise PolycarveError(

@@ -180,9 +180,11 @@ def typed(database: Database, cells: dict[str, list[Any]]) -> Typed:
     columns = {}
     for name, own in cells.items():
         kinds = set(map(type, own)) - {type(None)} or {float}
-        kind: Any = (
-            next(iter(kinds)) if len(kinds) == 1 else float if kinds == {int, float} else str
-        )
+        kind: Any = str
+        if len(kinds) == 1:
+            (kind,) = kinds
+        elif kinds == {int, float}:
+            kind = float
         if kind is int and max(map(abs, filter(None, own)), default=0) >= 2**63:
             kind = str
         if kinds != {kind}:

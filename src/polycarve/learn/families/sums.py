@@ -81,7 +81,7 @@ def _sizes(constants: int, largest: int, options: Options) -> list[int]:
     sizes, room = [largest], float(largest)
     least = max(options.init.size, 1) if options.init else constants + tuning.FIRST_ROOM
     while True:
-        is_small = room < 1.2 * tuning.DOUBLING_SIZES_BELOW
+        is_small = room < tuning.DOUBLING_SIZES_BELOW
         room /= 2 if is_small else 2 ** (1 / tuning.STEPS_PER_DOUBLING)
         if round(room) < least:
             break

@@ -144,9 +144,8 @@ class Outline(defaultdict[int, ColumnOutline]):
         """Note that some inputs on a net's columns are read."""
         for source in inputs:
             j, levels = source.column, self[view.positions[source.column]].levels
-            for level in (
-                range(len(view.net.columns[j].levels)) if source.is_rank else [source.cell]
-            ):
+            read = range(len(view.net.columns[j].levels)) if source.is_rank else [source.cell]
+            for level in read:
                 levels.update(view.cells_of(j, level))
 
     def add_terms(

@@ -161,9 +161,8 @@ class MixedProgram:
         elif not expression.terms:
             self.rows.append(Row(-when))
         else:
-            least = (
-                expression.constant - self._most(expression.terms, -1.0) if least is None else least
-            )
+            if least is None:
+                least = expression.constant - self._most(expression.terms, -1.0)
             self.rows.append(
                 Row(expression, self._as_binary(when), least, border=border, strict=strict)
             )
