@@ -37,7 +37,7 @@ SETS = {  # none was used in tuning
 GROWTH_ROWS = (50_000, 1_000_000)
 
 
-def wall(function, *args, repeats=2):
+def wall(function, *args, repeats=5):
     """Return the least wall time of a call."""
     times = []
     for _ in range(repeats):
