@@ -22,9 +22,9 @@ def uncounted(region: Region) -> Region:
 
 def with_sums(region: Region, change: Callable[[Sum], Sum]) -> Region:
     """Return a region with each of its sums changed."""
-    return (
-        region if region.label else replace(region, outcome=Scores(tuple(map(change, region.sums))))
-    )
+    if region.label:
+        return region
+    return replace(region, outcome=Scores(tuple(map(change, region.sums))))
 
 
 def with_each_region(net: Net, change: Callable[[Region], Region], **fields: Any) -> Net:

@@ -165,9 +165,8 @@ class PolytopeNet(Structure):
         With `first`: the rule's printed number, or 0 for `otherwise`, shape (rows,).
         With `vote`: whether each rule fired, shape (rows, regions).
         """
-        return self._evaluator.run(
-            X, RowOutput.RULE if self.is_ordered else RowOutput.MEMBERS, encoded
-        )
+        output = RowOutput.RULE if self.is_ordered else RowOutput.MEMBERS
+        return self._evaluator.run(X, output, encoded)
 
     def members(self, X: Any, encoded: bool = False) -> np.ndarray:
         """Say whether each region holds each row, whatever the order, shape (rows, regions)."""

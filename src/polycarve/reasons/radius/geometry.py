@@ -17,6 +17,7 @@ from polycarve.reasons.milp.program import DUAL_NORM
 from polycarve.reasons.search.cost import Cost
 
 _SHORT_RULES = 16  # each rule of one condition lengthens all later paths, so only so many do
+_ANY_AMOUNT = math.pi  # which nobody uses as a special code
 
 
 class Sparse(NamedTuple):
@@ -167,7 +168,7 @@ class Geometry:
     def _choices_of(self, j: int) -> np.ndarray:
         column = self.net.columns[j]
         if column.kind == "number":  # an empty cell or a code may be filled
-            return np.array([column.fill if column.fill not in column.special else math.pi])
+            return np.array([_ANY_AMOUNT if column.fill in column.special else column.fill])
         cells = np.array(offered_levels(self.net, column))
         if column.ordered:
             return cells
