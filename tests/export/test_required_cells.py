@@ -6,7 +6,6 @@ import subprocess
 import warnings
 
 import numpy as np
-import onnxruntime
 import pytest
 from export_nets import WARNINGS, build_and_run, need
 
@@ -100,6 +99,7 @@ def test_c_gives_no_class(tmp_path):
 
 
 def test_onnx_stops():
+    onnxruntime = pytest.importorskip("onnxruntime")
     session = onnxruntime.InferenceSession(to_onnx(NET, outputs="score").SerializeToString())
     whole, *others = np.array(ENCODED, float)[:, None]
     assert session.run(None, {"X": whole})[0].tolist() == [11]

@@ -230,8 +230,12 @@ def test_hundreds_of_levels_and_huge_numbers(visit):
 def test_a_notebook_shows_the_page_in_a_frame(visit, mixed):
     tab = visit(type(mixed[2])('<link rel="icon" href="data:,">' + mixed[2]._repr_html_()))
     inside = tab.frame_locator("iframe")
-    inside.locator("#play").click()
-    assert inside.locator("#status").inner_text().startswith("Touring.")
+    # The frame may start touring before the browser has passed on our wish for reduced motion.
+    seen = set()
+    for _ in range(2):
+        inside.locator("#play").click()
+        seen.add(inside.locator("#status").inner_text().split()[0])
+    assert seen == {"Touring.", "Paused."}
 
 
 @pytest.mark.parametrize(
