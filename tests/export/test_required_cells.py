@@ -99,7 +99,8 @@ def test_c_gives_no_class(tmp_path):
 
 
 def test_onnx_stops():
-    onnxruntime = pytest.importorskip("onnxruntime")
+    import onnxruntime
+
     session = onnxruntime.InferenceSession(to_onnx(NET, outputs="score").SerializeToString())
     whole, *others = np.array(ENCODED, float)[:, None]
     assert session.run(None, {"X": whole})[0].tolist() == [11]
