@@ -11,8 +11,6 @@ from polycarve.cli.table_options import add_table_options, check_output, read_fo
 from polycarve.errors import PolycarveError
 from polycarve.model.net import PolytopeNet
 
-_SIZE = (7.0, 4.8)  # inches
-
 
 class _Kind(NamedTuple):
     """The flags that a kind of picture needs, those that it may take, and if it needs labels."""
@@ -75,7 +73,7 @@ def _check(args: argparse.Namespace) -> str:
     check_output(args.output, args.model, args.file)
     if Path(args.output).suffix.lower() not in (".png", ".svg"):
         raise PolycarveError(f"Cannot tell the format of {args.output}. End it in .png or .svg.")
-    if not all(3 <= side <= 30 for side in args.size or _SIZE) or not 30 <= args.dpi <= 600:
+    if not all(3 <= side <= 30 for side in args.size or ()) or not 30 <= args.dpi <= 600:
         raise PolycarveError("Give a --size of 3 to 30 inches a side, and a --dpi of 30 to 600.")
     implied = (kind for flag, kind in _IMPLIED.items() if getattr(args, flag) is not None)
     kind = args.kind or next(implied, "regions")
@@ -105,7 +103,7 @@ def _draw(kind: str, net: PolytopeNet, args: argparse.Namespace) -> Any:
 
     import polycarve
     from polycarve import plot
-    from polycarve.plot.canvas import detached_axes
+    from polycarve.plot.canvas import SIZE, detached_axes
     from polycarve.plot.rows import choose_row
     from polycarve.tables.encode import decode, encode
 
@@ -115,7 +113,7 @@ def _draw(kind: str, net: PolytopeNet, args: argparse.Namespace) -> Any:
         X, y, weights = table.features, table.labels, table.weights
     if args.row is not None:
         row = decode(net.columns, choose_row(net, args.row, encode(net.columns, X)))
-    ax, pooled = detached_axes(args.size or _SIZE), bool(args.pooled)
+    ax, pooled = detached_axes(args.size or SIZE), bool(args.pooled)
     match kind:
         case "regions":
             return plot.regions(net, X, y, columns=args.axes, row=args.row, pooled=pooled, ax=ax)

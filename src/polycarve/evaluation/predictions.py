@@ -14,6 +14,8 @@ from polycarve.model.net import as_net
 from polycarve.tables.encode import encode
 from polycarve.tables.frames import Encoded
 
+_PLAIN_WIDTH = 3  # cells: the prediction, and the two ends of its interval
+
 
 class Predictions:
     """Makes the table that `polycarve predict` writes. Call it with rows.
@@ -95,7 +97,7 @@ class Predictions:
         """At most how many cells it makes for a row."""
         by_class = (self._probabilities + self._points + bool(self._favoured)) * self._net.n_outputs
         explaining = self._rule * len(self._net.regions) + 2 * self._outside + self._reasons
-        return 3 + by_class + explaining
+        return _PLAIN_WIDTH + by_class + explaining
 
     def __call__(self, X: Any, carried: pl.DataFrame | None = None) -> pl.DataFrame:
         """Return the answers for the rows of `X`, after any `carried` columns."""
@@ -112,7 +114,7 @@ class Predictions:
 
     def _columns(self, X: Any) -> Iterator[pl.Series]:
         net = self._net
-        if self.width > 3:  # several methods will read the rows
+        if self.width > _PLAIN_WIDTH:  # several methods will read the rows
             X = Encoded(encode(net.columns, X))
         answers = net.predict(X) if net.is_regressor else self._labels.gather(self._positions(X))
         yield pl.Series("prediction", answers)

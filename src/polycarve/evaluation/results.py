@@ -127,9 +127,9 @@ class Evaluation:
     origin : {"training", "other", "unknown"}
         Whether these are the rows that the model was fitted on, in any order.
     measures : dict of Measure
-        For classes `accuracy`, `auc`, `log_loss` and, with costs, `cost`; for two classes also
-        `gini`, `ks`, `brier`, `recall` and `precision`. For a number `rmse`, `mae`, `r2`, `bias`
-        and `coverage`. Always `psi`, of the score.
+        For classes `accuracy`, `auc`, `gini`, `log_loss` and, with costs, `cost`; for two classes
+        also `ks`, `brier`, `recall` and `precision`. For a number `rmse`, `mae`, `r2`, `bias` and
+        `coverage`. Always `psi`, of the score.
     tables : dict of ResultTable
         In reading order, those that apply of `measures`, `classes`, `confusion`, `bands`,
         `cutoffs`, `groups`, `fairness` and `drift`.

@@ -75,6 +75,10 @@ class Counterfactual:
         return self.row is not None
 
     def __str__(self) -> str:
+        others = (other._words("Or it", "next cheapest") for other in self.alternatives)
+        return "\n".join([self._words("It", "cheapest"), *others])
+
+    def _words(self, opening: str, rank: str) -> str:
         if self.status == "unknown":
             return (
                 "No change was found before the search stopped, and none is ruled out. "
@@ -91,15 +95,13 @@ class Counterfactual:
         )
         if not self.changes:
             return f"The row is {label} as it is."
-        proof = "proved cheapest" if self.optimal else f"not proved cheapest, gap {self.gap:.1%}"
+        proof = f"proved {rank}" if self.optimal else f"not proved {rank}, gap {self.gap:.1%}"
         if self.optimal and self._trimmed:
-            proof = f"{self.cost - self.lower_bound:.2g} above the cheapest, which has idle changes"
-        lines = [f"It becomes {label} with (cost {self.cost:.4g}, {proof}):"]
+            proof = f"{self.cost - self.lower_bound:.2g} above the {rank}, which has idle changes"
+        lines = [f"{opening} becomes {label} with (cost {self.cost:.4g}, {proof}):"]
         for column, cells in zip(self._columns, self.changes.values(), strict=True):
             before, after = (format_cell(column, cell) for cell in cells)
             lines.append(f"  {format_name(column.name)}: {before} -> {after}")
-        for other in self.alternatives:
-            lines.append("Or i" + str(other)[1:].replace("cheapest", "next cheapest", 1))
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
