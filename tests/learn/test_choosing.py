@@ -89,3 +89,12 @@ def test_a_climb_is_given_up_only_if_clearly_behind(loss, is_beaten):
     climb = Climb(MATRIX, options, linear=False, rivals=[candidate("sums", 16, 0.5)])
     climb.goes_on(candidate("rules", 16, np.where(NUMBERS % 5, np.nan, loss * NOISE)), 16)
     assert climb.is_beaten() == is_beaten
+
+
+@pytest.mark.parametrize(("rival_size", "goes_on"), [(64, False), (512, True)])
+def test_a_climb_has_until_its_rivals_size_to_catch_up(rival_size, goes_on):
+    options = SimpleNamespace(automatic=True, wants_labels=False)
+    climb = Climb(MATRIX, options, linear=False, rivals=[candidate("sums", rival_size, 0.25)])
+    for size, loss in (16, 0.45), (23, 0.41), (32, 0.38):
+        verdict = climb.goes_on(candidate("rules", size, loss), size)
+    assert verdict == goes_on

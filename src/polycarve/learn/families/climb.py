@@ -62,7 +62,7 @@ class Climb:
         if size < max(least, tuning.CUT_SIZE * matrix.n_classes):  # room for a rule a class
             return True
         patience = tuning.AUTOMATIC_PATIENCE if automatic and not linear else tuning.PATIENCE
-        return self._idle < patience and self._may_catch_up()
+        return self._idle < patience and self._may_catch_up(size)
 
     def is_beaten(self) -> bool:
         """Say whether the best candidate is behind the best rival by more than noise."""
@@ -75,10 +75,13 @@ class Climb:
             noise += tuning.NEGLIGIBLE_COST * self._matrix.constant_cost
         return self._matrix.mean(behind) > noise
 
-    def _may_catch_up(self) -> bool:
+    def _may_catch_up(self, size: int) -> bool:
+        """Say whether further doublings, each as good as the last, would pass the best rival."""
         if self._rival is None:
             return True
         doubling = self.candidates[-1 - tuning.STEPS_PER_DOUBLING :]
         demerits = [self._demerit(candidate) for candidate in doubling]
         gain = demerits[0] - min(demerits)
-        return min(demerits) - tuning.CATCHING_UP * gain < self._demerit(self._rival)
+        # Rules gain late, once their planes close a region, so count up to the rival's size.
+        doublings = max(tuning.CATCHING_UP, np.log2(max(self._rival.size, 1) / size))
+        return min(demerits) - doublings * gain < self._demerit(self._rival)
