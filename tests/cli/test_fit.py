@@ -152,7 +152,8 @@ def test_steadiness_is_shown_on_request(shell):
 def test_bad_input_gives_one_message_and_no_file(shell, loans, flags, message):
     loans.filter(status="paid").write_csv("paid.csv")
     before = os.listdir()
-    assert message in shell(f"fit {flags}", status=1).err
+    printed = shell(f"fit {flags}", status=1).err
+    assert message in printed and printed.count("error:") == 1
     assert os.listdir() == before
 
 

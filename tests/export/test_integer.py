@@ -22,6 +22,7 @@ from export_nets import (
 from nets import KINDS, random_net, random_rows
 
 from polycarve import PolycarveError, quantize, to_c
+from polycarve.export.c.steps import Cut
 from polycarve.export.c.targets import check_scaled
 from polycarve.model.net import PolytopeNet
 from polycarve.model.outcomes import Label
@@ -49,12 +50,9 @@ def test_python_and_c_agree_bit_for_bit_and_nothing_overflows(name, bits):
     rows = scaled_rows(small)
     assert check_scaled(small, rows, "m", [need("gcc"), "-std=c99", *TRAP, *WARNINGS])
     assert small.largest_sum < 2**31
-    assert all(abs(w) < 2 ** (bits - 1) for w in weights_in(to_c(small)))
-
-
-def weights_in(source):
-    listed = re.search(r"m_term_weight\[\][^{]*{([^}]*)}", source)
-    return [int(word) for word in re.findall(r"-?\d+", listed[1])] if listed else []
+    sums = [step.sum for step in small.tables.steps if not isinstance(step, Cut)]
+    sums += [whole for whole, _ in small.tables.excesses]
+    assert all(abs(weight) < 2 ** (bits - 1) for whole in sums for _, weight in whole.terms)
 
 
 @pytest.mark.parametrize("name", ["first hostile", "card-3"])

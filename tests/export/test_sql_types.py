@@ -160,9 +160,12 @@ def test_a_number_that_means_no_date(database, dialect, form, literal):
     ],
 )
 def test_a_date_or_time_that_the_engine_would_misread_stops_it(database, dialect, column, literal):
+    query = f"SELECT {to_sql(formula([column], [value(0)]), dialect)} FROM {TABLE}"
+    stored(database, dialect, "d", "DATE" if column.date else "TEXT", ["NULL"])
+    assert len(database.run(query)) == 1  # so the text is at fault, and not the query
     stored(database, dialect, "d", "TEXT", [literal])
     with pytest.raises(database.error):
-        database.run(f"SELECT {to_sql(formula([column], [value(0)]), dialect)} FROM {TABLE}")
+        database.run(query)
 
 
 def test_clock_times_are_hours(database, dialect):

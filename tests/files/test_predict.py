@@ -232,7 +232,10 @@ def test_an_output_never_overwrites_an_input(predict, tmp_path):
     text = "Total Pay,ok\n1,no\n"
     os.link(save(tmp_path, text), tmp_path / "link.csv")
     for name in ("t.csv", "link.csv", "m.json"):
-        assert "overwrite" in predict(text, "-o", str(tmp_path / name))[2]
+        status, _, message = predict(text, "-o", str(tmp_path / name))
+        assert status == 1 and "would overwrite an input" in message
+        assert (tmp_path / "t.csv").read_text() == text
+        assert (tmp_path / "m.json").read_text().startswith("{")
     inside = str(tmp_path / "o.parquet")
     assert main(["predict", str(tmp_path / "m.json"), str(tmp_path), "-o", inside]) == 1
     assert (tmp_path / "t.csv").read_text() == text

@@ -239,7 +239,7 @@ def test_score_does_not_depend_on_the_files(loans, folder, shell):
     assert figure(out, "accuracy") == round(100 * right, 2)
 
 
-def test_a_fit_in_memory_adds_less_than_the_table():
+def test_a_fit_in_memory_adds_about_one_table_at_most():
     X = np.random.default_rng(0).normal(size=(400_000, 12))
     y, model = X[:, 0] > X[:, 1], PolytopeClassifier(max_size=6)
     model.fit(X[:5_000], y[:5_000])

@@ -133,11 +133,11 @@ def test_a_line_that_is_not_worth_a_point_leaves_a_sound_scale():
 def test_no_bend_lies_outside_its_columns_range(seed):
     rng = np.random.default_rng(seed)
     X = rng.uniform(0, 10, (1000, 3))
-    y = X[:, 0] + (X[:, 1] > 5) * X[:, 2] + rng.normal(0, 0.1, 1000)
+    y = np.abs(X[:, 0] - 3) + (X[:, 1] > 5) * X[:, 2] + rng.normal(0, 0.1, 1000)
     net = PolytopeRegressor().fit(X, y).net_
     planes = [net.planes[ramp.plane] for part in net.sums for ramp in part.ramps]
     knots = [plane.threshold / plane.terms[0].weight for plane in planes if len(plane.terms) == 1]
-    assert all(0 < knot < 10 for knot in knots)
+    assert knots and all(0 < knot < 10 for knot in knots)
 
 
 def test_another_seed_changes_few_labels():

@@ -128,5 +128,5 @@ def test_no_answer_empties_a_cell_that_the_model_needs():
     assert audit.always(net, "high", "x > 5")
     assert net.predict(audit.always(net, "high").counterexample) == "low"
     assert counterfactual(net, {"x": 100}, allow_missing=True).row == {"x": 5}
-    with pytest.raises(PolycarveError, match="x"):
+    with pytest.raises(PolycarveError, match="missing counts as: x"):
         to_lp(net, "low", {"x": (0, 9)}, missing=["x"])

@@ -179,7 +179,7 @@ def test_a_time_limit_gives_the_best_so_far_and_an_honest_gap():
     for seed in range(4):
         net = random_net(seed, "vote", numbers=12, classes=2, regions=40, planes=50)
         row = decode(net.columns, 3 * np.nan_to_num(random_rows(net, 1, seed)[0]) % 3)
-        rushed, best = counterfactual(net, row, time_limit=0), counterfactual(net, row)
+        rushed, best = (counterfactual(net, row, time_limit=limit) for limit in (0, None))
         assert best.optimal and rushed.status != "infeasible"
         assert rushed.lower_bound <= best.cost <= rushed.cost * 1.0002
         stopped += rushed.status == "feasible" and rushed.gap > 0 and "not proved" in str(rushed)

@@ -153,7 +153,8 @@ def test_each_columns_points_add_up_and_are_ranked_by_their_effect(kind):
             usual[j] = column.fill if column.kind == "number" else -1
             assert effects.get(column.name, 0) == pytest.approx(why.score - score(usual))
         ranked = [abs(effect) if net.is_regressor else effect for effect in effects.values()]
-        assert ranked in (sorted(ranked), sorted(ranked, reverse=True))
+        wants_low_score = len(net.classes) == 2 and why.label != net.classes[net.positive]
+        assert ranked == sorted(ranked, reverse=not wants_low_score)
         assert str(why) and json.dumps(why.to_dict(), allow_nan=False)
 
 
