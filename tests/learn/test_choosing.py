@@ -95,6 +95,6 @@ def test_a_climb_is_given_up_only_if_clearly_behind(loss, is_beaten):
 def test_a_climb_has_until_its_rivals_size_to_catch_up(rival_size, goes_on):
     options = SimpleNamespace(automatic=True, wants_labels=False)
     climb = Climb(MATRIX, options, linear=False, rivals=[candidate("sums", rival_size, 0.25)])
-    for size, loss in (16, 0.45), (23, 0.41), (32, 0.38):
+    for size, loss in (8, 0.51), (11, 0.46), (16, 0.41), (23, 0.40), (32, 0.38):
         verdict = climb.goes_on(candidate("rules", size, loss), size)
     assert verdict == goes_on

@@ -76,12 +76,17 @@ class Climb:
         return self._matrix.mean(behind) > noise
 
     def _may_catch_up(self, size: int) -> bool:
-        """Say whether further doublings, each as good as the last, would pass the best rival."""
+        """Say whether further doublings, at the pace of the last ones, would pass the rival."""
         if self._rival is None:
             return True
-        doubling = self.candidates[-1 - tuning.STEPS_PER_DOUBLING :]
-        demerits = [self._demerit(candidate) for candidate in doubling]
-        gain = demerits[0] - min(demerits)
-        # Rules gain late, once their planes close a region, so count up to the rival's size.
-        doublings = max(tuning.CATCHING_UP, np.log2(max(self._rival.size, 1) / size))
-        return min(demerits) - doublings * gain < self._demerit(self._rival)
+        steps = tuning.STEPS_PER_DOUBLING
+        demerits = [self._demerit(candidate) for candidate in self.candidates[-1 - 2 * steps :]]
+        recent = demerits[-1 - steps :]
+        best = min(recent)
+        reached = best - tuning.CATCHING_UP * (recent[0] - best)
+        # Rules stall until their planes close a region. Against a far larger rival they have
+        # time for that, so their pace is taken over two doublings.
+        doublings = np.log2(max(self._rival.size, 1) / size)
+        if doublings > tuning.CATCHING_UP:
+            reached = min(reached, best - doublings * (demerits[0] - best) / 2)
+        return reached < self._demerit(self._rival)
