@@ -129,15 +129,20 @@ def test_a_line_that_is_not_worth_a_point_leaves_a_sound_scale():
     assert points.tolist() == [0] and 0 < scale < np.inf
 
 
+@pytest.mark.parametrize("bent", [False, True])
 @pytest.mark.parametrize("seed", range(3))
-def test_no_bend_lies_outside_its_columns_range(seed):
+def test_no_bend_lies_outside_its_columns_range(seed, bent):
     rng = np.random.default_rng(seed)
     X = rng.uniform(0, 10, (1000, 3))
-    y = np.abs(X[:, 0] - 3) + (X[:, 1] > 5) * X[:, 2] + rng.normal(0, 0.1, 1000)
+    # A ramp that starts outside the range can pass for a straight line, so both shapes are tried.
+    effect = np.abs(X[:, 0] - 3) if bent else X[:, 0]
+    y = effect + (X[:, 1] > 5) * X[:, 2] + rng.normal(0, 0.1, 1000)
     net = PolytopeRegressor().fit(X, y).net_
     planes = [net.planes[ramp.plane] for part in net.sums for ramp in part.ramps]
     knots = [plane.threshold / plane.terms[0].weight for plane in planes if len(plane.terms) == 1]
-    assert knots and all(0 < knot < 10 for knot in knots)
+    assert all(0 < knot < 10 for knot in knots)
+    if bent:
+        assert knots
 
 
 def test_another_seed_changes_few_labels():
